@@ -1,0 +1,3 @@
+//! Rules as pure state machines: events and the time go in, effects come out.
+
+pub mod quality;

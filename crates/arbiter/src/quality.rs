@@ -1,0 +1,1 @@
+//! Which tier a viewer is sent.

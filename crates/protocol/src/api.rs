@@ -1,0 +1,167 @@
+//! Bodies of the HTTP API. Times are RFC 3339 in UTC.
+
+use crate::*;
+
+wire! {
+    /// An RFC 9457 problem document.
+    pub struct Problem {
+        pub code: ProblemCode,
+        pub status: u16,
+        pub title: String,
+        /// The cause and the way out.
+        pub detail: String,
+        /// The sessions that fill a limit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        pub sessions: Option<Vec<Session>>,
+        /// Why the session ended, with `session-ended`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        pub reason: Option<CloseReason>,
+    }
+
+    /// One page of a list, newest first.
+    pub struct List<T> {
+        pub items: Vec<T>,
+        /// Pass as `?cursor=` for the next page.
+        pub next: Option<String>,
+    }
+
+    /// The token from a sign-in link, or an API token.
+    pub struct SignIn {
+        pub token: String,
+    }
+
+    /// The signed-in person, and how this server presents itself.
+    pub struct Me {
+        pub user: Person,
+        /// The first words of the watermark.
+        pub brand: String,
+    }
+
+    #[derive(Eq)]
+    pub struct Person {
+        pub id: UserId,
+        pub name: String,
+    }
+
+    pub struct Agent {
+        pub id: AgentId,
+        pub name: String,
+        /// The node that its work runs on.
+        pub node_id: Option<NodeId>,
+        /// `None` when it has no Run in flight.
+        pub brief: Option<Brief>,
+    }
+
+    pub struct Node {
+        pub id: NodeId,
+        pub name: String,
+        pub online: bool,
+        pub platform: Option<String>,
+        pub last_seen_at: Option<String>,
+    }
+
+    /// What an agent is working on.
+    #[derive(Eq)]
+    pub struct Brief {
+        pub run_id: RunId,
+        pub task_id: TaskId,
+        pub title: String,
+        pub mission: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct OpenSession {
+        /// The agent's own node by default.
+        #[ts(optional)]
+        pub node_id: Option<NodeId>,
+        /// `screen` by default.
+        #[ts(optional)]
+        pub channel: Option<Channel>,
+    }
+
+    pub struct Session {
+        pub id: SessionId,
+        pub agent_id: AgentId,
+        pub node_id: NodeId,
+        pub user: Person,
+        pub channel: Channel,
+        pub state: SessionState,
+        pub open_reason: OpenReason,
+        pub opened_at: String,
+        pub closed_at: Option<String>,
+        pub close_reason: Option<CloseReason>,
+        /// The Runs seen in it, oldest first. The first is the one that it is bound to.
+        pub runs: Vec<RunBinding>,
+    }
+
+    pub struct RunBinding {
+        pub run_id: RunId,
+        pub bound_at: String,
+    }
+
+    /// A session, and a ticket that opens one socket to it within a minute.
+    pub struct SessionTicket {
+        #[serde(flatten)]
+        pub session: Session,
+        pub ticket: String,
+    }
+
+    pub struct StartRun {
+        pub task: NewTask,
+        #[ts(optional)]
+        pub mission: Option<String>,
+    }
+
+    pub struct NewTask {
+        pub title: String,
+        #[ts(optional)]
+        pub url: Option<String>,
+    }
+
+    /// An empty body, or `running`, renews a Run. `succeeded`, `failed` or `cancelled` finishes it.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct UpdateRun {
+        #[ts(optional)]
+        pub state: Option<RunState>,
+    }
+
+    pub struct Run {
+        pub id: RunId,
+        pub agent_id: AgentId,
+        pub task: Task,
+        pub mission: Option<String>,
+        pub state: RunState,
+        pub started_at: String,
+        pub finished_at: Option<String>,
+    }
+
+    pub struct Task {
+        pub id: TaskId,
+        pub title: String,
+        /// As the agent gave it. The page links only to http and https addresses.
+        pub url: Option<String>,
+    }
+
+    /// A Task with its Runs, newest first.
+    pub struct TaskDetail {
+        #[serde(flatten)]
+        pub task: Task,
+        pub agent_id: AgentId,
+        pub runs: Vec<Run>,
+    }
+
+    pub struct AuditRow {
+        pub id: AuditId,
+        pub kind: AuditKind,
+        pub at: String,
+        /// The person that the row is about.
+        pub actor: Option<Person>,
+        pub node_id: Option<NodeId>,
+        pub agent_id: Option<AgentId>,
+        pub session_id: Option<SessionId>,
+        pub reason: Option<String>,
+    }
+}

@@ -1,0 +1,122 @@
+//! Every number that an operator can set, named once with its default and its clamp.
+
+use std::time::Duration;
+
+use crate::{Layer, PerQuality};
+
+/// Describes one field of [`Limits`], for reading settings and for the settings reference.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    pub name: &'static str,
+    pub default: u32,
+    pub min: u32,
+    pub max: u32,
+    pub doc: &'static str,
+    pub field: fn(&mut Limits) -> &mut u32,
+}
+
+macro_rules! limits {
+    ($(#[doc = $doc:literal] $name:ident = $default:literal in $min:literal..=$max:literal;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub struct Limits { $(#[doc = $doc] pub $name: u32,)* }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        impl Limits {
+            pub const ALL: &[Limit] = &[$(Limit {
+                name: stringify!($name),
+                default: $default,
+                min: $min,
+                max: $max,
+                doc: $doc.trim_ascii(),
+                field: |limits| &mut limits.$name,
+            },)*];
+        }
+    };
+}
+
+limits! {
+    /// Live sessions on one node. A session is one person on one agent.
+    sessions_per_node = 2 in 1..=10;
+    /// Live sessions in one organization.
+    sessions_per_organization = 5 in 1..=50;
+    /// Pages and players attached to one session.
+    viewers_per_session = 8 in 1..=5000;
+    /// Minutes after which a session ends.
+    session_max_minutes = 240 in 15..=720;
+    /// Sessions that one person may open in a minute. Attaching to an open one does not count.
+    session_opens_per_minute = 10 in 1..=10000;
+    /// Refreshes of the picture in a minute, for each session.
+    refreshes_per_minute = 30 in 1..=10000;
+    /// Seconds after which a Run expires, if it is not renewed and its agent is silent.
+    run_expiry_seconds = 300 in 10..=86400;
+    /// CDP connections to one agent's browser.
+    cdp_clients_per_agent = 16 in 1..=256;
+    /// Width of the browser's pages, in pixels, until an agent sets another.
+    window_width = 1280 in 320..=3840;
+    /// Height of the browser's pages, in pixels, until an agent sets another.
+    window_height = 720 in 240..=2160;
+    /// Width of Sharp, in pixels.
+    sharp_width = 1280 in 160..=3840;
+    /// Most frames a second on Sharp.
+    sharp_fps = 8 in 1..=60;
+    /// Seconds between keyframes on Sharp while the picture changes; 0 sends them only on request.
+    sharp_keyframe_seconds = 5 in 0..=3600;
+    /// Cap on Sharp's average bitrate, in kbit/s.
+    sharp_kbps = 1500 in 50..=50000;
+    /// Width of Smooth, in pixels.
+    smooth_width = 960 in 160..=3840;
+    /// Most frames a second on Smooth.
+    smooth_fps = 15 in 1..=60;
+    /// Seconds between keyframes on Smooth while the picture changes; 0 sends them only on request.
+    smooth_keyframe_seconds = 5 in 0..=3600;
+    /// Cap on Smooth's average bitrate, in kbit/s.
+    smooth_kbps = 800 in 50..=50000;
+    /// Width of Steady, in pixels.
+    steady_width = 800 in 160..=3840;
+    /// Most frames a second on Steady.
+    steady_fps = 2 in 1..=60;
+    /// Seconds between keyframes on Steady while the picture changes; 0 sends them only on request.
+    steady_keyframe_seconds = 2 in 0..=3600;
+    /// Cap on Steady's average bitrate, in kbit/s.
+    steady_kbps = 250 in 50..=50000;
+}
+
+impl Limits {
+    pub fn layers(&self) -> PerQuality<Layer> {
+        let layer = |width, max_fps, keyframes: u32, ceiling_kbps| Layer {
+            width,
+            max_fps,
+            keyframe_interval: (keyframes > 0).then(|| Duration::from_secs(keyframes.into())),
+            ceiling_kbps,
+        };
+        PerQuality([
+            layer(self.sharp_width, self.sharp_fps, self.sharp_keyframe_seconds, self.sharp_kbps),
+            layer(
+                self.smooth_width,
+                self.smooth_fps,
+                self.smooth_keyframe_seconds,
+                self.smooth_kbps,
+            ),
+            layer(
+                self.steady_width,
+                self.steady_fps,
+                self.steady_keyframe_seconds,
+                self.steady_kbps,
+            ),
+        ])
+    }
+}
+
+/// An HTTP body, an SDP, or a message on a page's or a node's socket.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
+/// A message on a data channel.
+pub const MAX_CHANNEL_MESSAGE_BYTES: usize = 16 << 10;
+/// A CDP message in either direction. Playwright sends uploads of up to 50 MB in base64.
+pub const MAX_CDP_MESSAGE_BYTES: usize = 128 << 20;
+/// An encoded frame. A larger one is encoded again, coarser.
+pub const MAX_FRAME_BYTES: usize = 512 << 10;

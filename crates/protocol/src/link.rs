@@ -1,0 +1,71 @@
+//! A node's WebSocket to the server: one JSON message in each text frame.
+//!
+//! The node dials [`LINK_PATH`] with its token as `Authorization: Bearer`. Either side ignores a
+//! message that it cannot read, so that a newer peer does not break an older one.
+
+use std::time::Duration;
+
+use crate::{AgentId, BootId, Restarted, TunnelId};
+
+pub const LINK_PATH: &str = "/api/v1/node/link";
+/// The node dials this, followed by `/` and a tunnel's id, with the same token. Each text frame on
+/// that socket is one CDP message, and a close frame's reason is passed on to the agent.
+pub const TUNNEL_PATH: &str = "/api/v1/node/tunnels";
+pub const PROTOCOL_VERSION: u32 = 1;
+/// How often a node sends [`FromNode::Heartbeat`].
+pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(2);
+/// Either side drops a link on which it has heard nothing for this long.
+pub const LINK_TIMEOUT: Duration = Duration::from_secs(15);
+
+crate::wire! {
+    #[serde(tag = "type", rename_all = "kebab-case")]
+    pub enum FromNode {
+        /// The first message on every link.
+        Hello {
+            protocol: u32,
+            boot: BootId,
+            version: String,
+            /// `linux`, `macos` or `windows`.
+            platform: String,
+            has_browser: bool,
+        },
+        Heartbeat { clock: Clock },
+        /// Offers an agent's screen, after [`ToNode::Watch`]. A new offer replaces the last one.
+        Offer { agent: AgentId, sdp: String },
+        /// The page that is being captured, sent when it changes and after [`ToNode::Watch`].
+        Page { agent: AgentId, page: Page },
+        Restarted { agent: AgentId, what: Restarted },
+        /// The agent's browser does not start. The node keeps trying while it is watched.
+        ScreenFailed { agent: AgentId, detail: String },
+    }
+
+    #[serde(tag = "type", rename_all = "kebab-case")]
+    pub enum ToNode {
+        /// Answers [`FromNode::Heartbeat`].
+        Heartbeat,
+        /// Start the agent's browser if need be, and publish its screen. A node stops publishing
+        /// when its link drops, so the server says this again on a new link.
+        Watch { agent: AgentId },
+        /// The last session on this screen has ended.
+        Unwatch { agent: AgentId },
+        Answer { agent: AgentId, sdp: String },
+        OfferRefused { agent: AgentId, detail: String },
+        /// An agent has connected to its CDP address: dial [`TUNNEL_PATH`].
+        OpenTunnel { agent: AgentId, tunnel: TunnelId },
+    }
+
+    /// A node's wall clock.
+    #[derive(Copy, Eq)]
+    pub struct Clock {
+        #[ts(type = "number")]
+        pub unix_ms: i64,
+        pub utc_offset_seconds: i32,
+    }
+
+    /// A browser tab. The node cuts both fields to a bounded length.
+    #[derive(Default, Eq)]
+    pub struct Page {
+        pub title: String,
+        pub url: String,
+    }
+}

@@ -1,0 +1,97 @@
+//! Closed sets of states and reasons.
+
+crate::closed_set! {
+    /// Why a session ended.
+    CloseReason {
+        ClosedByUser = "closed-by-user",
+        NoViewer = "no-viewer",
+        SessionCeiling = "session-ceiling",
+        Stalled = "stalled",
+        NodeRestarted = "node-restarted",
+        NodeUnavailable = "node-unavailable",
+        Stopped = "stopped",
+        AccessRevoked = "access-revoked",
+        Abandoned = "abandoned",
+        Error = "error",
+    }
+}
+
+crate::closed_set! {
+    /// What opened a session.
+    OpenReason {
+        Watch = "watch",
+        Whep = "whep",
+    }
+}
+
+crate::closed_set! {
+    /// What a session shows.
+    Channel {
+        Screen = "screen",
+        Terminal = "terminal",
+    }
+}
+
+crate::closed_set! {
+    SessionState {
+        /// Opened, with no picture from the node yet.
+        Connecting = "connecting",
+        Live = "live",
+        Ended = "ended",
+    }
+}
+
+crate::closed_set! {
+    RunState {
+        Running = "running",
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Cancelled = "cancelled",
+        /// Not renewed, and its agent was silent.
+        Expired = "expired",
+    }
+}
+
+crate::closed_set! {
+    AuditKind {
+        SessionOpened = "session.opened",
+        SessionClosed = "session.closed",
+    }
+}
+
+crate::closed_set! {
+    /// The part of a screen that the node had to start again.
+    Restarted {
+        Browser = "browser",
+        Capture = "capture",
+    }
+}
+
+crate::closed_set! {
+    /// The stable `code` of a problem document.
+    ProblemCode {
+        BadRequest = "bad-request",
+        BadOffer = "bad-offer",
+        /// The offer has no H.264 that we can send.
+        NoH264 = "no-h264",
+        TooLarge = "too-large",
+        UnsupportedMediaType = "unsupported-media-type",
+        Unauthenticated = "unauthenticated",
+        Forbidden = "forbidden",
+        CrossSite = "cross-site",
+        NotFound = "not-found",
+        MethodNotAllowed = "method-not-allowed",
+        RateLimited = "rate-limited",
+        NodeSessionLimit = "node-session-limit",
+        OrgSessionLimit = "org-session-limit",
+        ViewerLimit = "viewer-limit",
+        ClientLimit = "client-limit",
+        SessionEnded = "session-ended",
+        RunFinished = "run-finished",
+        NodeOffline = "node-offline",
+        NoBrowser = "no-browser",
+        NoTerminal = "no-terminal",
+        Unavailable = "unavailable",
+        Internal = "internal",
+    }
+}

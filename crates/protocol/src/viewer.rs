@@ -1,0 +1,61 @@
+//! A page's WebSocket to the server: one JSON message in each text frame.
+//!
+//! The page opens a session, then dials `/api/v1/sessions/{id}/socket?ticket=…`. The socket is the
+//! viewer: when it closes, the viewer detaches and its media stops. The server keeps it alive with
+//! WebSocket pings, which a browser answers even while it throttles a hidden tab's timers.
+
+use crate::api::{Brief, Problem};
+use crate::link::{Clock, Page};
+use crate::{CloseReason, Quality, Restarted, SessionState};
+
+crate::wire! {
+    #[serde(tag = "type", rename_all = "kebab-case")]
+    pub enum FromPage {
+        /// One receive-only video section and the data channel; no candidates are needed. A new
+        /// offer replaces this viewer's connection. `quality` overrides the person's choice for
+        /// this viewer alone, and is not remembered.
+        Offer {
+            sdp: String,
+            #[ts(optional)]
+            #[serde(skip_serializing_if = "Option::is_none")]
+            quality: Option<Quality>,
+        },
+        /// Switches this viewer, and is remembered for the person and node.
+        Quality { quality: Quality },
+        /// Asks for a keyframe.
+        Refresh,
+    }
+
+    #[serde(tag = "type", rename_all = "kebab-case")]
+    pub enum ToPage {
+        /// Sent first, and again whenever any part of it changes.
+        View { view: Box<View> },
+        Answer { sdp: String },
+        /// Sent on attaching and at each of the node's heartbeats. `bytes` is what the session's
+        /// viewers have been sent since it opened.
+        Tick {
+            clock: Clock,
+            #[ts(type = "number")]
+            bytes: u64,
+        },
+        Restarted { what: Restarted },
+        /// A message from this page was refused. The socket stays open.
+        Problem { problem: Box<Problem> },
+        /// The last message.
+        Ended { reason: CloseReason },
+    }
+
+    /// What one viewer needs to draw the surface.
+    pub struct View {
+        pub state: SessionState,
+        /// The tier that this viewer asked for.
+        pub chosen: Quality,
+        /// The tier that it is sent: lower than `chosen` while its connection is slow.
+        pub active: Quality,
+        pub page: Option<Page>,
+        /// `None` when the agent has no Run in flight.
+        pub brief: Option<Brief>,
+        /// Why the agent's browser does not start, if it does not.
+        pub failure: Option<String>,
+    }
+}

@@ -1,0 +1,34 @@
+//! Keeps the page's types in step with this crate. `UPDATE=1 cargo test` rewrites them.
+
+use deskside_protocol::*;
+use ts_rs::{Config, TS};
+
+macro_rules! declarations {
+    ($($type:ty),* $(,)?) => {{
+        let config = Config::default();
+        [$(format!("export {}\n", <$type>::decl(&config))),*].join("\n")
+    }};
+}
+
+#[test]
+fn the_pages_types_match_the_wire_types() {
+    let types = declarations! {
+        UserId, AgentId, NodeId, SessionId, RunId, TaskId, AuditId,
+        Quality, CloseReason, OpenReason, Channel, SessionState, RunState, AuditKind, Restarted,
+        ProblemCode,
+        api::Problem, api::List<()>, api::SignIn, api::Me, api::Person, api::Agent, api::Node,
+        api::Brief, api::OpenSession, api::Session, api::RunBinding, api::SessionTicket, api::Run,
+        api::Task, api::TaskDetail, api::AuditRow,
+        link::Clock, link::Page,
+        viewer::FromPage, viewer::ToPage, viewer::View,
+        channel::FromViewer, channel::ToViewer,
+    };
+    let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
+    let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web/src/protocol.ts");
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(path, &expected).unwrap();
+    }
+    let actual = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+    assert!(actual == expected, "web/src/protocol.ts is stale: run `UPDATE=1 cargo test`");
+}

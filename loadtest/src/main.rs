@@ -1,0 +1,2 @@
+//! Load tester: real WebRTC viewers against a Deskside server.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Deskside's selective forwarding unit.

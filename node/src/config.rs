@@ -1,0 +1,45 @@
+//! What the binary tells a node.
+
+use std::path::PathBuf;
+
+use deskside_protocol::{AgentId, Limits};
+use url::Url;
+
+#[derive(Clone)]
+pub struct Config {
+    /// The server's `http` or `https` address.
+    pub server: Url,
+    pub token: String,
+    /// Each agent's profile and file root go in `agents/<id>` under this.
+    pub data_dir: PathBuf,
+    /// Agents whose browsers start with the node instead of on first use.
+    pub warm: Vec<AgentId>,
+    pub browser: BrowserConfig,
+    /// Cisco's OpenH264 library, to use in place of the one built in.
+    pub openh264: Option<PathBuf>,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct BrowserConfig {
+    /// A path, or a name on `PATH`. Without it the usual names and places are tried.
+    pub program: Option<PathBuf>,
+    /// As Chromium's `--proxy-server` takes it.
+    pub proxy: Option<String>,
+    /// A language tag, such as `de-DE`.
+    pub locale: Option<String>,
+    /// An IANA name, such as `Europe/Berlin`.
+    pub time_zone: Option<String>,
+    pub args: Vec<String>,
+}
+
+impl Config {
+    /// The one folder that an agent's browser may upload from, download to and open files in.
+    pub fn file_root(&self, agent: AgentId) -> PathBuf {
+        self.agent_dir(agent).join("files")
+    }
+
+    pub(crate) fn agent_dir(&self, agent: AgentId) -> PathBuf {
+        self.data_dir.join("agents").join(agent.to_string())
+    }
+}

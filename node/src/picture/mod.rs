@@ -1,0 +1,3 @@
+//! From a captured picture to H.264 frames.
+
+pub mod source;

@@ -1,0 +1,1 @@
+//! Publishes a screen's layers to the SFU.

@@ -1,0 +1,1 @@
+//! Deskside's API, sessions, storage and audit trail.
