@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { defer } from "./scope.mjs";
+import { trackPeers, Viewer } from "./viewer.mjs";
+
+export function postOffer(desk, sdp, { quality, ...init } = {}) {
+  return desk.fetch(`/api/v1/agents/${desk.agent.id}/whep${quality ? `?quality=${quality}` : ""}`, {
+    method: "POST",
+    headers: { "content-type": "application/sdp" },
+    body: sdp,
+    ...init,
+  });
+}
+
+/** A page with a bare player, and its offer. `codecs` is a pattern over "mime type, fmtp line". */
+export async function makeOffer(scope, browser, codecs = "") {
+  const page = await browser.newPage();
+  defer(scope, () => page.close());
+  await page.setContent("<video autoplay muted></video>");
+  await page.evaluate(trackPeers);
+  const offer = await page.evaluate(async (codecs) => {
+    const peer = new RTCPeerConnection();
+    peer.ontrack = ({ track }) => {
+      document.querySelector("video").srcObject = new MediaStream([track]);
+    };
+    const wanted = (codec) => new RegExp(codecs).test(`${codec.mimeType} ${codec.sdpFmtpLine}`);
+    peer
+      .addTransceiver("video", { direction: "recvonly" })
+      .setCodecPreferences(RTCRtpReceiver.getCapabilities("video").codecs.filter(wanted));
+    await peer.setLocalDescription();
+    return peer.localDescription.sdp;
+  }, codecs);
+  return { page, offer };
+}
+
+/** Plays the agent's screen over WHEP. The viewer also has the `answer`, and `leave()`. */
+export async function whep(scope, browser, desk, { quality, codecs } = {}) {
+  const { page, offer } = await makeOffer(scope, browser, codecs);
+  const response = await postOffer(desk, offer, { quality });
+  const answer = await response.text();
+  assert.equal(response.status, 201, answer);
+  await page.evaluate(
+    (sdp) => window.testPeers[0].setRemoteDescription({ type: "answer", sdp }),
+    answer,
+  );
+  const leave = () => desk.fetch(response.headers.get("location"), { method: "DELETE" });
+  return Object.assign(new Viewer(page), { offer, answer, leave });
+}
