@@ -1,0 +1,43 @@
+# Each of run, test and bench first installs what it needs. Pass arguments in ARGS:
+#   make run ARGS="--listen 127.0.0.1:8080"
+
+RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+
+.PHONY: run test bench setup-test lint clippy debug unit e2e
+# The steps of `test` share one build folder, and its browsers need the cores.
+.NOTPARALLEL:
+
+run:
+	@scripts/setup run
+	cargo build --release --locked -p deskside
+	exec $(RELEASE)/deskside up $(ARGS)
+
+test: setup-test lint clippy unit e2e
+
+bench:
+	@scripts/setup bench
+	cargo build --release --locked
+	node bench/run.mjs $(ARGS)
+
+setup-test:
+	@scripts/setup test
+
+lint:
+	cargo fmt --all --check
+	npx biome ci --error-on-warnings
+	npm --prefix web run check
+	node scripts/check-requirements.mjs
+
+clippy:
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# With the tests' features, so that no dependency is built twice.
+debug:
+	cargo build --locked --workspace --all-targets
+
+unit: debug
+	npm --prefix web test
+	scripts/with-postgres cargo test --locked --workspace
+
+e2e: debug
+	node --test --test-concurrency=$(or $(JOBS),2) --test-reporter=spec $(or $(ARGS),tests/*.test.mjs)
