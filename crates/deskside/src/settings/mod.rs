@@ -1,0 +1,96 @@
+//! Settings. [`table`] names each one once; [`load`] fills them from a file, the environment and
+//! flags, in that order.
+
+mod file;
+mod load;
+mod parse;
+#[cfg(test)]
+mod reference;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Context;
+use deskside_node::BrowserConfig;
+use deskside_protocol::Limits;
+use tracing::Level;
+use url::Url;
+
+pub use load::{Loaded, Sources, load};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub listen: SocketAddr,
+    pub media_listen: Option<SocketAddr>,
+    pub public_url: Option<Url>,
+    data: Option<PathBuf>,
+    pub brand: String,
+    pub owner_name: String,
+    pub agent_name: String,
+    node_name: Option<String>,
+    pub browser: BrowserConfig,
+    pub openh264_library: Option<PathBuf>,
+    pub log_level: Level,
+    pub log_format: LogFormat,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 7420).into(),
+            media_listen: None,
+            public_url: None,
+            data: None,
+            brand: "DESKSIDE".into(),
+            owner_name: "Owner".into(),
+            agent_name: "Agent".into(),
+            node_name: None,
+            browser: BrowserConfig::default(),
+            openh264_library: None,
+            log_level: Level::INFO,
+            log_format: LogFormat::Text,
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn data_folder(&self) -> anyhow::Result<PathBuf> {
+        self.data
+            .clone()
+            .or_else(|| Some(user_data_folder()?.join("deskside")))
+            .context("this user has no home folder to keep data in: choose a folder with --data")
+    }
+
+    pub fn node_name(&self) -> String {
+        self.node_name.clone().or_else(host_name).unwrap_or_else(|| "This computer".into())
+    }
+}
+
+fn user_data_folder() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|dir| dir.is_absolute());
+    if cfg!(windows) {
+        variable("LOCALAPPDATA")
+    } else if cfg!(target_os = "macos") {
+        Some(std::env::home_dir()?.join("Library/Application Support"))
+    } else {
+        variable("XDG_DATA_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/share")))
+    }
+}
+
+fn host_name() -> Option<String> {
+    let output = Command::new("hostname").output().ok()?;
+    let name = String::from_utf8(output.stdout).ok()?;
+    parse::name(&name.split('.').next()?.into())
+}

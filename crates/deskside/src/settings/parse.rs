@@ -1,0 +1,96 @@
+//! Reads one value. A variable or a flag arrives as a string, whatever its type.
+
+use std::net::SocketAddr;
+use std::num::IntErrorKind;
+use std::path::PathBuf;
+
+use toml::Value;
+use tracing::Level;
+use url::Url;
+
+use super::LogFormat;
+
+fn text(value: &Value) -> Option<&str> {
+    Some(value.as_str()?.trim()).filter(|text| !text.is_empty() && !text.contains(char::is_control))
+}
+
+/// Saturates, since the caller clamps it anyway.
+pub fn number(value: &Value) -> Option<i64> {
+    value.as_integer().or_else(|| match text(value)?.parse::<i64>() {
+        Ok(number) => Some(number),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(i64::MAX),
+        Err(_) => None,
+    })
+}
+
+pub fn address(value: &Value) -> Option<SocketAddr> {
+    text(value)?.replacen("localhost:", "127.0.0.1:", 1).parse().ok()
+}
+
+pub fn origin(value: &Value) -> Option<Url> {
+    let url = Url::parse(text(value)?).ok()?;
+    let bare = url.as_str() == format!("{}/", url.origin().ascii_serialization());
+    (bare && matches!(url.scheme(), "http" | "https")).then_some(url)
+}
+
+/// No shell has seen a path in a file, so `~/` is expanded here.
+pub fn path(value: &Value) -> Option<PathBuf> {
+    let text = text(value)?;
+    match text.strip_prefix("~/") {
+        Some(rest) => Some(std::env::home_dir()?.join(rest)),
+        None => Some(text.into()),
+    }
+}
+
+pub fn name(value: &Value) -> Option<String> {
+    text(value).filter(|name| name.chars().count() <= 80).map(String::from)
+}
+
+/// Chromium cannot use credentials given this way, and fails every request without saying why.
+pub fn proxy(value: &Value) -> Option<String> {
+    text(value).filter(|proxy| !proxy.contains(['@', ' '])).map(String::from)
+}
+
+/// Also takes the POSIX spelling, `de_DE.UTF-8`.
+pub fn locale(value: &Value) -> Option<String> {
+    let tag = text(value)?.split('.').next()?.replace('_', "-");
+    let mut parts = tag.split('-');
+    let language = parts.next()?;
+    let valid = matches!(language.len(), 2..=3)
+        && language.chars().all(|c| c.is_ascii_alphabetic())
+        && parts.all(|part| {
+            matches!(part.len(), 1..=8) && part.chars().all(|c| c.is_ascii_alphanumeric())
+        });
+    valid.then_some(tag)
+}
+
+/// In the database's own spelling, because Chromium silently ignores any other.
+pub fn time_zone(value: &Value) -> Option<String> {
+    let (name, zones) = (text(value)?, jiff::tz::db());
+    if zones.is_definitively_empty() {
+        return Some(name.into());
+    }
+    zones.get(name).ok()?.iana_name().map(String::from)
+}
+
+/// A list, a list written out in a string, or words separated by spaces.
+pub fn switches(value: &Value) -> Option<Vec<String>> {
+    let list: Vec<String> = match value.as_str().map(str::trim) {
+        Some(list) if list.starts_with('[') => list.parse::<Value>().ok()?.try_into().ok()?,
+        Some(words) => words.split_whitespace().map(String::from).collect(),
+        None => value.clone().try_into().ok()?,
+    };
+    list.iter().all(|switch| switch.starts_with('-')).then_some(list)
+}
+
+pub fn level(value: &Value) -> Option<Level> {
+    text(value)?.parse().ok()
+}
+
+pub fn log_format(value: &Value) -> Option<LogFormat> {
+    match text(value)?.to_ascii_lowercase().as_str() {
+        "text" => Some(LogFormat::Text),
+        "json" => Some(LogFormat::Json),
+        _ => None,
+    }
+}

@@ -1,0 +1,107 @@
+//! Every setting, with what it takes and what it is for.
+
+use deskside_protocol::Limits;
+use deskside_protocol::limits::Limit;
+use toml::Value;
+
+use super::{Settings, parse};
+
+#[derive(Clone, Copy)]
+pub enum Setting {
+    General(&'static General),
+    /// A number, which is clamped to its range.
+    Limit(&'static Limit),
+}
+
+pub struct General {
+    pub name: &'static str,
+    /// Completes "it must be …".
+    pub allowed: &'static str,
+    /// `None` if the value is not allowed.
+    pub set: fn(&mut Settings, &Value) -> Option<()>,
+    /// The default, as the reference shows it. A value is in backticks.
+    #[cfg(test)]
+    pub default: &'static str,
+    #[cfg(test)]
+    pub doc: &'static str,
+}
+
+impl Setting {
+    pub fn all() -> impl Iterator<Item = Self> {
+        GENERAL.iter().map(Self::General).chain(Limits::ALL.iter().map(Self::Limit))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::General(general) => general.name,
+            Self::Limit(limit) => limit.name,
+        }
+    }
+}
+
+macro_rules! general {
+    ($(#[doc = $doc:literal] $name:ident => $($field:ident).+, $kind:ident, $default:literal;)*) => {
+        pub const GENERAL: &[General] = &[$(General {
+            name: stringify!($name),
+            allowed: allowed!($kind),
+            set: |settings, value| {
+                settings.$($field).+ = parse::$kind(value)?.into();
+                Some(())
+            },
+            #[cfg(test)]
+            default: $default,
+            #[cfg(test)]
+            doc: $doc.trim_ascii(),
+        },)*];
+    };
+}
+
+/// What each function of [`parse`] takes, in words.
+#[rustfmt::skip]
+macro_rules! allowed {
+    (address) => { "an IP address and a port, such as `127.0.0.1:7420` or `[::]:7420`" };
+    (origin) => { "an http or https address with no path, such as `https://desk.example.com`" };
+    (path) => { "a path" };
+    (name) => { "text of 1 to 80 characters on one line" };
+    (proxy) => { "a proxy's address with no user name or password, such as `http://proxy:3128` or `socks5://proxy:1080`" };
+    (locale) => { "a language tag, such as `de-DE`" };
+    (time_zone) => { "an IANA time zone, such as `Europe/Berlin`" };
+    (switches) => { "a list of switches that each start with `-`, such as `[\"--force-dark-mode\"]`" };
+    (level) => { "`error`, `warn`, `info`, `debug` or `trace`" };
+    (log_format) => { "`text` or `json`" };
+}
+
+general! {
+    /// Where the pages, the API and CDP are served, over TCP. Port 0 picks a free one.
+    listen => listen, address, "`127.0.0.1:7420`";
+    /// Where video is served, over UDP.
+    media_listen => media_listen, address, "as `listen`";
+    /// The address in links, when people reach the server by a name or through a proxy.
+    public_url => public_url, origin, "from `listen`";
+    /// The folder for the database, the tokens, and each agent's profile and files.
+    data => data, path, "[by system](operating.md#the-data-folder)";
+    /// The first words of the watermark.
+    brand => brand, name, "`DESKSIDE`";
+    /// The owner's name.
+    owner_name => owner_name, name, "`Owner`";
+    /// The agent's name.
+    agent_name => agent_name, name, "`Agent`";
+    /// The node's name.
+    node_name => node_name, name, "the host's name";
+    /// The Chromium, Chrome or Edge that agents use. A bare name is looked up on `PATH`.
+    browser => browser.program, path, "the first one found";
+    /// The proxy for the agent's browser.
+    proxy => browser.proxy, proxy, "the system's";
+    /// The language of the agent's browser.
+    locale => browser.locale, locale, "the system's";
+    /// The time zone of the agent's browser.
+    time_zone => browser.time_zone, time_zone, "the system's";
+    /// More arguments for the agent's browser.
+    browser_args => browser.args, switches, "`[]`";
+    /// Cisco's OpenH264 library, to encode with in place of the one built in.
+    openh264_library => openh264_library, path, "built in";
+    /// How much Deskside logs.
+    log_level => log_level, level, "`info`";
+    /// The form of each log line.
+    log_format => log_format, log_format, "`text`";
+}

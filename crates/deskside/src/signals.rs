@@ -1,0 +1,32 @@
+//! Requests to stop. They are caught from the moment that [`StopSignals`] is made.
+
+use std::io;
+
+#[cfg(unix)]
+use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
+
+#[cfg(unix)]
+pub struct StopSignals(Signal, Signal);
+#[cfg(windows)]
+pub struct StopSignals(CtrlC, CtrlClose);
+
+impl StopSignals {
+    #[cfg(unix)]
+    pub fn catch() -> io::Result<Self> {
+        Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
+    }
+
+    #[cfg(windows)]
+    pub fn catch() -> io::Result<Self> {
+        Ok(Self(ctrl_c()?, ctrl_close()?))
+    }
+
+    pub async fn next(&mut self) {
+        tokio::select! {
+            _ = self.0.recv() => {}
+            _ = self.1.recv() => {}
+        }
+    }
+}
