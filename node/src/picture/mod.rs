@@ -1,3 +1,32 @@
 //! From a captured picture to H.264 frames.
+//!
+//! A [`Pipeline`] takes pictures from a [`source::Source`] and runs one thread for each demanded
+//! layer. The thread decodes, scales and encodes when its `Schedule` says so.
 
+mod budget;
+mod decode;
+mod encode;
+mod mailbox;
+pub(crate) mod metrics;
+mod openh264;
+mod pipeline;
+mod planes;
+mod scale;
+mod schedule;
 pub mod source;
+mod worker;
+
+pub use self::openh264::Library;
+pub use metrics::Metrics;
+pub use pipeline::{Frame, Pipeline, Settings};
+
+/// Why a frame could not be made. It never quotes the picture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+enum Failure {
+    #[error("the captured picture is unusable: {0}")]
+    Picture(&'static str),
+    #[error("OpenH264's {0} failed with status {1}")]
+    Encoder(&'static str, i32),
+    #[error("the frame exceeds 512 KiB even at the coarsest quality; lower the layer's width")]
+    Oversized,
+}

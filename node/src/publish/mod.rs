@@ -1,1 +1,145 @@
 //! Publishes a screen's layers to the SFU.
+
+mod backlog;
+mod connection;
+mod peer;
+
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use deskside_protocol::AgentId;
+use deskside_protocol::link::FromNode;
+use futures_util::FutureExt;
+use prometheus::{HistogramOpts, HistogramVec, IntCounter, Registry};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+use url::Host;
+
+use self::connection::{Lost, Reply, Screen};
+use crate::Config;
+use crate::picture::metrics::{SECONDS, register};
+use crate::picture::source::Source;
+use crate::picture::{Library, Metrics, Pipeline, Settings};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(8);
+/// An attempt that lasted this long had worked, and the back-off starts over.
+const HEALTHY: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "cannot load OpenH264 from {}: {reason}. Point openh264_library at Cisco's unpacked 2.6.0 \
+         library for this platform, or remove the setting to use the encoder that is built in",
+        path.display()
+    )]
+    Library { path: PathBuf, reason: String },
+    #[error("cannot register the picture's metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+}
+
+/// What all of a node's publishers share.
+#[derive(Clone)]
+pub struct Context {
+    picture: Settings,
+    server_is_local: bool,
+    offers: IntCounter,
+    send: HistogramVec,
+}
+
+impl Context {
+    pub fn new(config: &Config, registry: &Registry) -> Result<Self, Error> {
+        let library = match &config.openh264 {
+            Some(path) => Library::load(path)
+                .map_err(|reason| Error::Library { path: path.clone(), reason })?,
+            None => Library::built_in(),
+        };
+        let layers = config.limits.layers();
+        let offers =
+            IntCounter::new("deskside_publish_offers_total", "Offers to publish a screen.");
+        let send = HistogramOpts::new(
+            "deskside_send_seconds",
+            "From an encoded frame to its last packet.",
+        );
+        Ok(Self {
+            picture: Settings { layers, library, metrics: Metrics::new(registry)? },
+            server_is_local: match config.server.host() {
+                Some(Host::Ipv4(ip)) => ip.is_loopback(),
+                Some(Host::Ipv6(ip)) => ip.is_loopback(),
+                host => host == Some(Host::Domain("localhost")),
+            },
+            offers: register(registry, offers)?,
+            send: register(
+                registry,
+                HistogramVec::new(send.buckets(SECONDS.to_vec()), &["layer"]),
+            )?,
+        })
+    }
+}
+
+/// Keeps one screen published. Dropping it stops everything, capture included.
+pub struct Publisher {
+    replies: mpsc::Sender<Reply>,
+    pipeline: Arc<Pipeline>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Publisher {
+    /// Sends [`FromNode::Offer`], and again whenever it is refused or the connection fails.
+    pub fn start(
+        context: &Context,
+        agent: AgentId,
+        source: Arc<dyn Source>,
+        to_server: mpsc::Sender<FromNode>,
+    ) -> Self {
+        let (sender, replies) = mpsc::channel(1);
+        let pipeline = Arc::new(Pipeline::new(context.picture.clone(), source));
+        let screen = Screen { context: context.clone(), agent, to_server, replies };
+        let span = tracing::info_span!("publish", %agent);
+        let task = tokio::spawn(keep_publishing(screen, pipeline.clone()).instrument(span));
+        Self { replies: sender, pipeline, _task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn answer(&self, sdp: String) {
+        self.reply(Ok(sdp));
+    }
+
+    pub fn refused(&self, detail: String) {
+        self.reply(Err(detail));
+    }
+
+    fn reply(&self, reply: Reply) {
+        if self.replies.try_send(reply).is_err() {
+            tracing::debug!("ignoring a second reply to one offer");
+        }
+    }
+}
+
+impl Drop for Publisher {
+    /// The task ends a moment later, when a successor may already have started the same source.
+    fn drop(&mut self) {
+        self.pipeline.close();
+    }
+}
+
+async fn keep_publishing(mut screen: Screen, pipeline: Arc<Pipeline>) {
+    let mut failures = 0;
+    loop {
+        let began = Instant::now();
+        let attempt = AssertUnwindSafe(screen.publish(&pipeline, failures)).catch_unwind();
+        let Err(cause) = attempt.await.unwrap_or(Err(Lost::Panic));
+        pipeline.demand(&[]);
+        if screen.to_server.is_closed() {
+            return;
+        }
+        failures = if began.elapsed() >= HEALTHY { 0 } else { failures + 1 };
+        let backoff = (FIRST_BACKOFF * (1 << failures.min(8))).min(MAX_BACKOFF);
+        let delay = backoff.mul_f64(0.5 + fastrand::f64() / 2.0);
+        tracing::warn!(%cause, ?delay, "the screen is not published; offering it again");
+        sleep(delay).await;
+    }
+}

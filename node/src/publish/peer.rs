@@ -1,0 +1,139 @@
+//! The node's end of the WebRTC connection, without I/O.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use deskside_protocol::Quality;
+use deskside_protocol::channel::{FromPublisher, LABEL, ToPublisher};
+use deskside_protocol::limits::MAX_CHANNEL_MESSAGE_BYTES;
+use str0m::change::{SdpAnswer, SdpPendingOffer};
+use str0m::channel::ChannelId;
+use str0m::media::{
+    Direction, Frequency, MediaKind, MediaTime, Mid, Pt, Rid, Simulcast, SimulcastLayer,
+};
+use str0m::net::Transmit;
+use str0m::{Candidate, Event, IceConnectionState, Input, Output, Rtc};
+
+use super::connection::Lost;
+use crate::picture::Frame;
+
+/// Constrained Baseline, which every WebRTC stack decodes.
+const PROFILE: u32 = 0x42e01f;
+const RESEND_PACKETS: usize = 2048;
+const RESEND_FOR: Duration = Duration::from_secs(3);
+
+pub enum Polled {
+    Send(Transmit),
+    /// The data channel is open.
+    Open,
+    Message(ToPublisher),
+    KeyframeWanted(Quality),
+    Idle(Instant),
+}
+
+pub struct Offered {
+    peer: Peer,
+    pending: SdpPendingOffer,
+}
+
+impl Offered {
+    /// Also returns the offer: one video section with a simulcast layer for each quality, and the
+    /// data channel. With bandwidth estimation off, str0m does not pace.
+    pub fn new(now: Instant) -> (Self, String) {
+        let mut config = Rtc::builder().clear_codecs();
+        config.codec_config().add_h264(Pt::from(108), Some(Pt::from(109)), true, PROFILE);
+        let mut rtc = config.build(now);
+        let mut layers = Simulcast::new();
+        for layer in Quality::ALL {
+            layers.add_send_layer(SimulcastLayer::new(layer.as_str()));
+        }
+        let mut change = rtc.sdp_api();
+        let mid = change.add_media(MediaKind::Video, Direction::SendOnly, None, None, Some(layers));
+        let channel = change.add_channel(LABEL.into());
+        let (offer, pending) = change.apply().expect("new media needs an offer");
+        (Self { peer: Peer { rtc, mid, channel, epoch: now }, pending }, offer.to_sdp_string())
+    }
+
+    pub fn accept(self, answer: &str, local: SocketAddr) -> Result<Peer, Lost> {
+        let Self { mut peer, pending } = self;
+        let unusable = |error: &dyn std::error::Error| Lost::Answer(error.to_string());
+        let answer = SdpAnswer::from_sdp_string(answer).map_err(|error| unusable(&error))?;
+        // The SFU is ICE-lite, and learns this address from our checks.
+        let candidate = Candidate::host(local, "udp").map_err(|error| unusable(&error))?;
+        peer.rtc.add_local_candidate(candidate);
+        peer.rtc.sdp_api().accept_answer(pending, answer).map_err(|error| unusable(&error))?;
+        for layer in Quality::ALL {
+            let mut api = peer.rtc.direct_api();
+            let stream = api.stream_tx_by_mid(peer.mid, Some(Rid::from(layer.as_str())));
+            let stream = stream.ok_or_else(|| Lost::Answer(format!("it has no {layer} layer")))?;
+            // The usual cap on the share of resends would refuse a lost keyframe on a still page.
+            stream.set_rtx_cache(RESEND_PACKETS, RESEND_FOR, None);
+        }
+        Ok(peer)
+    }
+}
+
+/// Call [`Peer::poll`] until it is idle after every other call.
+pub struct Peer {
+    rtc: Rtc,
+    mid: Mid,
+    channel: ChannelId,
+    /// RTP time zero, for all layers alike.
+    epoch: Instant,
+}
+
+impl Peer {
+    pub fn input(&mut self, input: Input) -> Result<(), Lost> {
+        if self.rtc.accepts(&input) {
+            self.rtc.handle_input(input)?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, frame: &Frame) -> Result<(), Lost> {
+        let no_video = || Lost::Answer("it declines H.264 video".into());
+        let writer = self.rtc.writer(self.mid).ok_or_else(no_video)?;
+        let pt = writer.payload_params().next().ok_or_else(no_video)?.pt();
+        let time = MediaTime::from(frame.at - self.epoch).rebase(Frequency::NINETY_KHZ);
+        let rid = Rid::from(frame.layer.as_str());
+        Ok(writer.rid(rid).write(pt, frame.at, time, frame.data.clone())?)
+    }
+
+    /// Returns false if the channel is not open, or its buffer is full.
+    pub fn tell(&mut self, message: &FromPublisher) -> bool {
+        let text = serde_json::to_vec(message).expect("wire types serialise");
+        let channel = self.rtc.channel(self.channel);
+        channel.is_some_and(|mut channel| channel.write(false, &text).unwrap_or(false))
+    }
+
+    pub fn poll(&mut self) -> Result<Polled, Lost> {
+        loop {
+            let event = match self.rtc.poll_output()? {
+                Output::Transmit(transmit) => return Ok(Polled::Send(transmit)),
+                Output::Timeout(at) if self.rtc.is_alive() => return Ok(Polled::Idle(at)),
+                Output::Timeout(_) => return Err(Lost::Closed),
+                Output::Event(event) => event,
+            };
+            match event {
+                Event::IceConnectionStateChange(IceConnectionState::Disconnected) => {
+                    return Err(Lost::Silent);
+                }
+                Event::ChannelOpen(id, _) if id == self.channel => return Ok(Polled::Open),
+                Event::ChannelClose(id) if id == self.channel => return Err(Lost::Closed),
+                Event::ChannelData(message) if message.data.len() <= MAX_CHANNEL_MESSAGE_BYTES => {
+                    match serde_json::from_slice(&message.data) {
+                        Ok(message) => return Ok(Polled::Message(message)),
+                        // The error would quote the message, which may hold what a person typed.
+                        Err(_) => tracing::debug!("ignoring an unreadable message from the SFU"),
+                    }
+                }
+                Event::KeyframeRequest(request) => {
+                    if let Some(layer) = request.rid.and_then(|rid| rid.parse().ok()) {
+                        return Ok(Polled::KeyframeWanted(layer));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
