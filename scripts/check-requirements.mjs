@@ -17,7 +17,9 @@ function testsIn(path, source) {
     return [...source.matchAll(SCRIPT_TEST)].map((match) => match[2].replace(/\\(.)/g, "$1"));
   }
   return [...source.matchAll(RUST_TEST)]
-    .filter(([, attributes]) => /\btest\b/.test(attributes) && !attributes.includes("#[ignore"))
+    .filter(
+      ([, attributes]) => /#\[(\w+::)?test\b/.test(attributes) && !attributes.includes("#[ignore"),
+    )
     .map((match) => match[2]);
 }
 

@@ -69,11 +69,12 @@ async function keepLog(scope, run) {
 
 /**
  * Starts `deskside up` and waits until it is ready. The result has the fields of its JSON line,
- * and the process as `process`.
+ * and the process as `process`. With `listen: null` it takes its default address.
  */
 export async function up(scope, { data, listen = "127.0.0.1:0", args = [], ...options } = {}) {
   data ??= join(await temporaryFolder(scope), "data");
-  const run = launch(scope, ["up", "--json", "--data", data, "--listen", listen, ...args], options);
+  const flags = ["--json", "--data", data, ...(listen ? ["--listen", listen] : [])];
+  const run = launch(scope, ["up", ...flags, ...args], options);
   await until("deskside to be ready", () => run.stdout.includes("\n") || run.ended);
   if (run.ended) throw new Error(`deskside did not start:\n${run.stderr}`);
 

@@ -11,13 +11,16 @@ export function postOffer(desk, sdp, { quality, ...init } = {}) {
   });
 }
 
-/** A page with a bare player, and its offer. `codecs` is a pattern over "mime type, fmtp line". */
-export async function makeOffer(scope, browser, codecs = "") {
+/**
+ * A page with a bare player, and its offer. `codecs` is a pattern over "mime type, fmtp line", and
+ * `edit` rewrites the offer before the player takes it as its own.
+ */
+export async function makeOffer(scope, browser, { codecs = "", edit = (sdp) => sdp } = {}) {
   const page = await browser.newPage();
   defer(scope, () => page.close());
   await page.setContent("<video autoplay muted></video>");
   await page.evaluate(trackPeers);
-  const offer = await page.evaluate(async (codecs) => {
+  const draft = await page.evaluate(async (codecs) => {
     const peer = new RTCPeerConnection();
     peer.ontrack = ({ track }) => {
       document.querySelector("video").srcObject = new MediaStream([track]);
@@ -26,15 +29,19 @@ export async function makeOffer(scope, browser, codecs = "") {
     peer
       .addTransceiver("video", { direction: "recvonly" })
       .setCodecPreferences(RTCRtpReceiver.getCapabilities("video").codecs.filter(wanted));
-    await peer.setLocalDescription();
-    return peer.localDescription.sdp;
+    return (await peer.createOffer()).sdp;
   }, codecs);
+  const offer = edit(draft);
+  await page.evaluate(
+    (sdp) => window.testPeers[0].setLocalDescription({ type: "offer", sdp }),
+    offer,
+  );
   return { page, offer };
 }
 
 /** Plays the agent's screen over WHEP. The viewer also has the `answer`, and `leave()`. */
-export async function whep(scope, browser, desk, { quality, codecs } = {}) {
-  const { page, offer } = await makeOffer(scope, browser, codecs);
+export async function whep(scope, browser, desk, { quality, ...options } = {}) {
+  const { page, offer } = await makeOffer(scope, browser, options);
   const response = await postOffer(desk, offer, { quality });
   const answer = await response.text();
   assert.equal(response.status, 201, answer);

@@ -1,0 +1,80 @@
+// Players that speak WHEP, and the offers that other browsers make.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { FIRST, makeOffer, postOffer, SECOND, scene, until, whep } from "./support/index.mjs";
+
+test("WHEP players share one session, each at the quality that it asks for", async (t) => {
+  const { desk, chromium, paint } = await scene(t);
+  const sharp = await whep(t, chromium, desk);
+  const steady = await whep(t, chromium, desk, { quality: "steady" });
+  await sharp.shows(FIRST, { width: 1280 });
+  await steady.shows(FIRST, { width: 800 });
+  const { items } = await desk.api("sessions");
+  assert.deepEqual(
+    items.map((session) => [session.open_reason, session.state]),
+    [["whep", "live"]],
+  );
+
+  assert.ok((await sharp.leave()).ok);
+  assert.equal((await sharp.leave()).status, 404);
+  await until("one viewer", async () => (await desk.metrics()).sum("deskside_viewers") === 1);
+  await paint(SECOND);
+  await steady.shows(SECOND);
+});
+
+/** The payload types and profiles that each lists, best first. A Chromium stands in for them. */
+const OFFERS = {
+  "baseline alone": [[102, "42001f", 1]],
+  Firefox: [
+    [126, "42e01f", 1],
+    [97, "42e01f", 0],
+  ],
+  Safari: [
+    [96, "640c1f", 1],
+    [98, "42e01f", 1],
+  ],
+};
+
+/** Rewrites an offer to list only `formats`, each with a resend type after it. */
+function listing(formats) {
+  const lines = formats.flatMap(([type, profile, mode]) => [
+    `a=rtpmap:${type} H264/90000`,
+    ...["nack", "nack pli", "ccm fir"].map((feedback) => `a=rtcp-fb:${type} ${feedback}`),
+    `a=fmtp:${type} level-asymmetry-allowed=1;packetization-mode=${mode};profile-level-id=${profile}`,
+    `a=rtpmap:${type + 1} rtx/90000`,
+    `a=fmtp:${type + 1} apt=${type}`,
+  ]);
+  const types = formats.flatMap(([type]) => [type, type + 1]).join(" ");
+  return (sdp) =>
+    sdp
+      .replace(/^a=(rtpmap|rtcp-fb|fmtp):.*\r\n/gm, "")
+      .replace(/^(m=video \S+ \S+).*/m, `$1 ${types}`)
+      .concat(lines.join("\r\n"), "\r\n");
+}
+
+test("video plays on the payload type and profile that the viewer offers", async (t) => {
+  const { desk, chromium } = await scene(t);
+  for (const [name, formats] of Object.entries(OFFERS)) {
+    await t.test(name, async (t) => {
+      const viewer = await whep(t, chromium, desk, { edit: listing(formats) });
+      await viewer.shows(FIRST, { width: 1280 });
+      const { codec } = await viewer.stats();
+      const [, profile, mode] = formats.find(([type]) => type === codec.payloadType);
+      assert.equal(mode, 1);
+      assert.match(codec.sdpFmtpLine, new RegExp(`profile-level-id=${profile.slice(0, 4)}`));
+    });
+  }
+});
+
+test("an offer with no H.264 is told so, and opens no session", async (t) => {
+  const { desk, chromium } = await scene(t);
+  const { offer } = await makeOffer(t, chromium, { codecs: "VP8" });
+  const problem = await (await postOffer(desk, offer)).json();
+  assert.equal(problem.code, "no-h264");
+  assert.match(problem.detail, /H\.264/);
+  const { items } = await desk.api("sessions");
+  assert.deepEqual(
+    items.filter((session) => session.state !== "ended"),
+    [],
+  );
+});
