@@ -40,4 +40,5 @@ unit: debug
 	scripts/with-postgres cargo test --locked --workspace
 
 e2e: debug
-	node --test --test-concurrency=$(or $(JOBS),2) --test-reporter=spec $(or $(ARGS),tests/*.test.mjs)
+	node --test --test-concurrency=$(or $(JOBS),2) --test-timeout=600000 --test-reporter=spec \
+		$(or $(ARGS),tests/*.test.mjs)

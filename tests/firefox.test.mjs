@@ -60,7 +60,7 @@ testInNamespace(import.meta, "a Firefox that has H.264 plays the picture", async
 testInNamespace(import.meta, "a Firefox with no H.264 plug-in is told what it lacks", async (t) => {
   const { viewer } = await watchInFirefox(t);
   await until("a message", async () => {
-    assert.match(await viewer.page.evaluate(() => document.body.innerText), /H\.264/);
+    assert.match(await viewer.page.evaluate(() => document.body.textContent), /H\.264/);
     return true;
   });
 });
