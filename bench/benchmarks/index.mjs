@@ -1,0 +1,14 @@
+// A benchmark has a `name` and a `title`, and:
+//   trial({ rig, scope, route, round, prepared, output })  one round on one route: named numbers
+//   compare(ours, theirs)  optional: ratios between a round's two trials
+//   prepare({ rig, scope })  optional: runs once, and its result is `prepared`
+//   routes  optional: the names of its routes, if not both
+
+import agent from "./agent.mjs";
+import bytes from "./bytes.mjs";
+import firstFrame from "./first-frame.mjs";
+import latency from "./latency.mjs";
+import still from "./still.mjs";
+import unwatched from "./unwatched.mjs";
+
+export const BENCHMARKS = [...latency, ...bytes, ...still, ...firstFrame, ...unwatched, ...agent];

@@ -1,0 +1,81 @@
+// From a change in the page until the viewer's picture shows it.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { PICTURE } from "../rig/index.mjs";
+import { gained, percentile, seeded } from "../rig/numbers.mjs";
+import { stageTimes } from "../routes/deskside.mjs";
+import { change } from "./triggers.mjs";
+import { keepScrolling, SETTLE_MS } from "./workloads.mjs";
+
+const SAMPLES = 100;
+const PATIENCE_MS = 15_000;
+const SLOW_LINK = { kbps: 5000, roundTripMs: 50 };
+export const PATCH = { x: 1180, y: 120, side: 80 };
+const COLOURS = [
+  [220, 40, 40],
+  [40, 70, 220],
+];
+
+function addPatch({ x, y, side }, colours) {
+  const patch = document.body.appendChild(document.createElement("div"));
+  patch.style.cssText = `position: fixed; z-index: 999; width: ${side}px; height: ${side}px;
+    left: ${x - side / 2}px; top: ${y - side / 2}px`;
+  let flips = 0;
+  window.flip = () => {
+    patch.style.background = `rgb(${colours[flips++ % colours.length]})`;
+    return performance.now();
+  };
+  patch.addEventListener("pointerdown", window.flip);
+  window.flip();
+}
+
+/**
+ * Pauses spread evenly over one frame's time, so that no phase of the throttle is favoured. Every
+ * tenth is long enough for the product to start sharpening the picture.
+ */
+function pause(random, sample) {
+  return sample % 10 === 0 ? 400 + random() * 400 : 80 + (random() * 1000) / PICTURE.fps;
+}
+
+export function latency(name, title, { trigger, scrolling, link }) {
+  async function trial({ rig, scope, route, round }) {
+    await route.tab.goto(rig.site.book());
+    await route.tab.evaluate(addPatch, PATCH, COLOURS);
+    const viewer = await rig.watch(scope, route, link);
+    await sleep(SETTLE_MS);
+    const fire = await trigger({ route, viewer });
+    if (scrolling) await keepScrolling(route.tab);
+
+    const before = await route.stages?.();
+    const random = seeded(round + 1);
+    const [shown, arrived] = [[], []];
+    for (let sample = 1; sample <= SAMPLES; sample++) {
+      const wanted = [PATCH, COLOURS[sample % COLOURS.length], PATIENCE_MS];
+      await viewer.page.evaluate((wanted) => probe.expect(...wanted), wanted);
+      // Asked for before the pause, so that the rig is idle while it measures.
+      const [{ at, received }, start] = await Promise.all([
+        viewer.page.evaluate(() => probe.seen),
+        sleep(pause(random, sample)).then(fire),
+      ]);
+      if (at < start) throw new Error("The picture changed before the page did");
+      shown.push(at - start);
+      arrived.push(received - start);
+    }
+    return {
+      p50Ms: percentile(shown, 50),
+      p95Ms: percentile(shown, 95),
+      maxMs: percentile(shown, 100),
+      arrivedP50Ms: percentile(arrived, 50),
+      arrivedP95Ms: percentile(arrived, 95),
+      ...(before && stageTimes(gained(before, await route.stages()))),
+    };
+  }
+  const compare = (ours, theirs) => ({ p95: ours.p95Ms / theirs.p95Ms });
+  return { name: `latency/${name}`, title, trial, compare };
+}
+
+export default [
+  latency("still", "Still page", { trigger: change }),
+  latency("scrolling", "While scrolling", { trigger: change, scrolling: true }),
+  latency("link", "5 Mbit/s, 50 ms round trip", { trigger: change, link: SLOW_LINK }),
+];

@@ -1,0 +1,121 @@
+// Markdown tables from the results, for the terminal and for docs/benchmarks.md.
+
+import { TARGETS } from "./targets.mjs";
+
+const find = (result, path) => path.split(".").reduce((part, key) => part?.[key], result);
+
+/** The median, and the range if the rounds differ. */
+function show(figure, decimals, wording = "#") {
+  if (!Number.isFinite(figure?.median)) return "";
+  const [median, min, max] = [figure.median, figure.min, figure.max].map((n) =>
+    n.toFixed(decimals),
+  );
+  const range = min === max ? "" : ` (${min}${figure.min < 0 ? " to " : "–"}${max})`;
+  return wording.replace("#", median) + range;
+}
+
+function markdown(head, rows) {
+  if (rows.length === 0) return "";
+  const line = (cells) => `| ${cells.join(" | ")} |`;
+  return [line(head), `${"|---".repeat(head.length)}|`, ...rows.map(line)].join("\n");
+}
+
+/** A row for each route of each benchmark under `prefix`. A column is a head, a key and decimals. */
+function byRoute(prefix, columns, labels = { jpeg: "Direct JPEG", deskside: "Deskside" }) {
+  return (results) => {
+    const chosen = Object.entries(results).filter(([name]) => prefix.test(name));
+    const rows = chosen.flatMap(([, result]) =>
+      Object.entries(labels).map(([route, label], n) => [
+        n === 0 ? result.title : "",
+        label,
+        ...columns.map(([, key, decimals]) => {
+          const ratio = route === "deskside" ? result.compared?.[key] : undefined;
+          return show(result[route][key] ?? ratio, decimals);
+        }),
+      ]),
+    );
+    return markdown(["", "Route", ...columns.map(([head]) => head)], rows);
+  };
+}
+
+function targets(results) {
+  const rows = TARGETS.filter(({ name }) => results[name]).map(
+    ({ name, what, target, figures }) => {
+      const figure = (path) => find(results[name], path);
+      const shown = figures.map(([path, wording, decimals]) =>
+        show(figure(path), decimals, wording),
+      );
+      const met = figures.every(([path, , , holds]) => holds(figure(path).median));
+      return [what, shown.join(", "), target, met ? "yes" : "**no**"];
+    },
+  );
+  return markdown(["Benchmark", "Measured", "Target", "Met"], rows);
+}
+
+function setting(results) {
+  const all = (key) => [...new Set(Object.values(results).map(({ run }) => run[key]))].join(", ");
+  return `Measured on ${all("date")}: ${all("machine")}, Chromium ${all("chromium")}, ${all("rounds")} rounds.`;
+}
+
+const ONLY_OURS = { deskside: "Deskside" };
+
+export const TABLES = {
+  setting,
+  targets,
+  latency: byRoute(/^latency\//, [
+    ["p50, ms", "p50Ms", 0],
+    ["p95, ms", "p95Ms", 0],
+    ["Frame arrived, p50, ms", "arrivedP50Ms", 0],
+  ]),
+  bytes: byRoute(/^bytes\//, [
+    ["kB in all", "kB", 0],
+    ["Steps shown", "stepsShown", 0],
+    ["PSNR, dB", "psnrDb", 1],
+    ["Times fewer bytes", "timesFewerBytes", 1],
+  ]),
+  stages: byRoute(
+    /^latency\/still|^bytes\/.*book|^bytes\/scroll/,
+    [
+      ["JPEG decoding, ms", "decodeMs", 1],
+      ["Scaling, ms", "scaleMs", 1],
+      ["Encoding, ms", "encodeMs", 1],
+    ],
+    ONLY_OURS,
+  ),
+  still: byRoute(
+    /^still$/,
+    [
+      ["Frames", "frames", 0],
+      ["Keyframes", "keyframes", 0],
+      ["Keyframe requests", "keyframeRequests", 0],
+    ],
+    ONLY_OURS,
+  ),
+  "first-frame": byRoute(/^first-frame$/, [["Median, ms", "medianMs", 0]]),
+  unwatched: byRoute(
+    /^unwatched$/,
+    [
+      ["Encoders stop after, ms", "stoppedAfterMs", 0],
+      ["CPU, % of a core", "cpuPercent", 1],
+      ["The same while watched", "watchedCpuPercent", 1],
+    ],
+    ONLY_OURS,
+  ),
+  agent: byRoute(
+    /^agent$/,
+    ["total", "connect", "navigate", "act", "read", "screenshot"].map((part) => [
+      `${part[0].toUpperCase()}${part.slice(1)}, ms`,
+      `${part}Ms`,
+      0,
+    ]),
+    { jpeg: "Direct", deskside: "`cdp_url`" },
+  ),
+};
+
+/** Rewrites what stands between each `<!-- bench:NAME -->` and its `<!-- /bench -->`. */
+export function fillIn(text, results) {
+  return text.replace(
+    /(<!-- bench:([\w-]+) -->).*?(<!-- \/bench -->)/gs,
+    (_, open, name, close) => `${open}\n${TABLES[name](results)}\n${close}`,
+  );
+}

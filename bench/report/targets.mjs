@@ -1,0 +1,64 @@
+const atMost = (limit) => (value) => value <= limit;
+const atLeast = (limit) => (value) => value >= limit;
+
+const latency = (name, what) => ({
+  name: `latency/${name}`,
+  what: `Change to picture, p95, ${what}`,
+  target: "at most 1.25× JPEG's",
+  figures: [["compared.p95", "#×", 2, atMost(1.25)]],
+});
+
+const scrolling = (page) => ({
+  name: `bytes/scroll-${page}`,
+  what: `Scrolling the ${page}`,
+  target: "12× fewer bytes, PSNR no lower",
+  figures: [
+    ["compared.timesFewerBytes", "#× fewer", 1, atLeast(12)],
+    ["compared.psnrGainDb", "# dB higher", 1, atLeast(0)],
+  ],
+});
+
+const typing = (page) => ({
+  name: `bytes/type-${page}`,
+  what: `Typing on the ${page}`,
+  target: "30× fewer bytes",
+  figures: [["compared.timesFewerBytes", "#× fewer", 1, atLeast(30)]],
+});
+
+/** Each figure is its path in the results, its wording, its decimals, and the test of its median. */
+export const TARGETS = [
+  latency("still", "still page"),
+  latency("scrolling", "scrolling"),
+  latency("link", "slow link"),
+  scrolling("book"),
+  scrolling("table"),
+  typing("book"),
+  typing("table"),
+  {
+    name: "still",
+    what: "A still page",
+    target: "at most 5 kbit/s",
+    figures: [["deskside.kbps", "# kbit/s", 2, atMost(5)]],
+  },
+  {
+    name: "first-frame",
+    what: "First frame, slowest of a round",
+    target: "within 1000 ms",
+    figures: [["deskside.maxMs", "# ms", 0, atMost(1000)]],
+  },
+  {
+    name: "unwatched",
+    what: "No viewer",
+    target: "no capture or encoding",
+    figures: [
+      ["deskside.captured", "# captured", 0, atMost(0)],
+      ["deskside.encoded", "# encoded", 0, atMost(0)],
+    ],
+  },
+  {
+    name: "agent",
+    what: "A script through `cdp_url`",
+    target: "at most 1.1× direct",
+    figures: [["compared.time", "#×", 2, atMost(1.1)]],
+  },
+];
