@@ -14,7 +14,8 @@ function addForm() {
   form.style.cssText = "position: fixed; z-index: 999; top: 64px; right: 48px";
   const field = form.appendChild(document.createElement("input"));
   // A blinking caret would differ between a frame and its screenshot.
-  field.style.cssText = "width: 440px; padding: 8px; font: 16px sans-serif; caret-color: #0000";
+  field.style.cssText =
+    "width: 440px; padding: 8px; font: 16px sans-serif; caret-animation: manual";
   field.spellcheck = false;
   field.focus();
 }
