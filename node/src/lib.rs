@@ -1,7 +1,51 @@
 //! The node: runs each agent's browser, publishes its picture, and serves its CDP endpoint.
+//!
+//! [`run`] keeps a `link` to the server and a `browser` for each agent. `cdp` shares a browser's
+//! pipe between agents' clients and the `screen`, which follows the tab in use and captures it.
+//! [`picture`] encodes what is captured, and [`publish`] sends it to the SFU.
 
+mod backoff;
+mod browser;
+mod cdp;
 pub mod config;
+mod launcher;
+mod link;
+mod metrics;
 pub mod picture;
 pub mod publish;
+mod screen;
 
+pub use browser::{NoBrowser, find as find_browser};
 pub use config::{BrowserConfig, Config};
+use prometheus::Registry;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Publish(#[from] publish::Error),
+    #[error("cannot register the node's metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+    #[error(
+        "browser_args may not hold {0}: the node gives each agent a profile of its own and reaches \
+         the browser through a pipe, so that there is no debug port. Remove it"
+    )]
+    ReservedArgument(&'static str),
+}
+
+/// Runs a node until `stop`, then closes its browsers.
+pub async fn run(config: Config, registry: &Registry, stop: CancellationToken) -> Result<(), Error> {
+    if let Some(argument) = browser::reserved_argument(&config.browser) {
+        return Err(Error::ReservedArgument(argument));
+    }
+    let publishing = publish::Context::new(&config, registry)?;
+    let metrics = metrics::Metrics::new(registry)?;
+    let config = std::sync::Arc::new(config);
+    let mut browsers = browser::Browsers::new(config.clone(), metrics.clone());
+    for agent in &config.warm {
+        let _ = browsers.of(*agent);
+    }
+    stop.run_until_cancelled(link::keep(&config, &mut browsers, &publishing, &metrics)).await;
+    browsers.close().await;
+    Ok(())
+}

@@ -2,6 +2,16 @@
 
 use crate::*;
 
+/// One page of a list, newest first.
+// Outside `wire!`, whose hygiene hides the names that utoipa generates for a generic type.
+#[derive(Debug, Clone, PartialEq)]
+#[derive(serde::Serialize, serde::Deserialize, ts_rs::TS, utoipa::ToSchema)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    /// Pass as `?cursor=` for the next page.
+    pub next: Option<String>,
+}
+
 wire! {
     /// An RFC 9457 problem document.
     pub struct Problem {
@@ -18,13 +28,6 @@ wire! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[ts(optional)]
         pub reason: Option<CloseReason>,
-    }
-
-    /// One page of a list, newest first.
-    pub struct List<T> {
-        pub items: Vec<T>,
-        /// Pass as `?cursor=` for the next page.
-        pub next: Option<String>,
     }
 
     /// The token from a sign-in link, or an API token.

@@ -1,0 +1,23 @@
+//! Shares a browser's one CDP pipe between the node and any number of agents' clients.
+//!
+//! The [`router`] decides where each message goes, the [`policy`] what a client may ask, and the
+//! [`hub`] is the task that moves the bytes.
+
+mod downloads;
+mod file_root;
+mod hub;
+mod message;
+mod outbox;
+mod policy;
+mod router;
+mod sessions;
+mod splitter;
+#[cfg(test)]
+mod tests;
+
+pub use downloads::FOLDER as DOWNLOADS;
+pub use file_root::FileRoot;
+pub use hub::{CallError, Cdp, Connection, Hub};
+pub use message::Event;
+pub use outbox::{Delivery, Farewell, Inbox};
+pub use router::Notice;

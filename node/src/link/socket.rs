@@ -1,0 +1,58 @@
+//! Dials the server's WebSockets.
+
+use std::time::Duration;
+
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::http::{HeaderValue, StatusCode, header};
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config, tungstenite};
+
+use crate::Config;
+
+const DIAL_WITHIN: Duration = Duration::from_secs(10);
+/// The library clears this much before each read, which small messages would pay for.
+const READ_BYTES: usize = 32 << 10;
+
+pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SocketError {
+    #[error("the server does not accept this node's token")]
+    Token,
+    #[error("the server answered {0}")]
+    Status(StatusCode),
+    #[error("the server fell silent")]
+    Silent,
+    #[error("the server closed the connection")]
+    Closed,
+    #[error(transparent)]
+    Other(Box<tungstenite::Error>),
+}
+
+impl From<tungstenite::Error> for SocketError {
+    fn from(error: tungstenite::Error) -> Self {
+        match error {
+            tungstenite::Error::Http(response) => match response.status() {
+                StatusCode::UNAUTHORIZED => Self::Token,
+                status => Self::Status(status),
+            },
+            error => Self::Other(Box::new(error)),
+        }
+    }
+}
+
+pub async fn dial(config: &Config, path: &str, max_bytes: usize) -> Result<Socket, SocketError> {
+    let base = config.server.as_str().trim_end_matches('/').replacen("http", "ws", 1);
+    let mut request = format!("{base}{path}").into_client_request()?;
+    let mut bearer = HeaderValue::try_from(format!("Bearer {}", config.token))
+        .map_err(|_| SocketError::Token)?;
+    bearer.set_sensitive(true);
+    request.headers_mut().insert(header::AUTHORIZATION, bearer);
+    let bounds = (WebSocketConfig::default().read_buffer_size(READ_BYTES))
+        .max_message_size(Some(max_bytes))
+        .max_frame_size(Some(max_bytes));
+    let dialled = timeout(DIAL_WITHIN, connect_async_with_config(request, Some(bounds), true));
+    Ok(dialled.await.map_err(|_| SocketError::Silent)??.0)
+}

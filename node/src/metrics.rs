@@ -1,0 +1,48 @@
+//! The node's link, browsers and CDP clients, in numbers.
+
+use prometheus::{IntCounter, IntCounterVec, IntGauge, Opts, Registry};
+
+use crate::picture::metrics::register;
+
+#[derive(Clone)]
+pub struct Metrics {
+    pub links: IntCounter,
+    pub browsers: IntGauge,
+    pub restarts: IntCounterVec,
+    pub captures: IntGauge,
+    pub frames: IntCounter,
+    pub clients: IntGauge,
+}
+
+impl Metrics {
+    pub fn new(registry: &Registry) -> prometheus::Result<Self> {
+        let opts = |name, help| Opts::new(format!("deskside_{name}"), help);
+        let counter = |name, help| register(registry, IntCounter::with_opts(opts(name, help)));
+        let gauge = |name, help| register(registry, IntGauge::with_opts(opts(name, help)));
+        let restarts = opts("screen_restarts_total", "Browsers and captures started again.");
+        Ok(Self {
+            links: counter("node_links_total", "Times that the node has reached the server.")?,
+            browsers: gauge("browsers", "Agents' browsers that are running.")?,
+            restarts: register(registry, IntCounterVec::new(restarts, &["what"]))?,
+            captures: gauge("captures", "Tabs that are being captured.")?,
+            frames: counter("screencast_frames_total", "Frames that browsers have sent.")?,
+            clients: gauge("browser_cdp_clients", "CDP clients attached to agents' browsers.")?,
+        })
+    }
+}
+
+/// Adds one to a gauge for as long as it lives.
+pub struct Counted(IntGauge);
+
+impl Counted {
+    pub fn new(gauge: &IntGauge) -> Self {
+        gauge.inc();
+        Self(gauge.clone())
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

@@ -1,0 +1,247 @@
+//! Follows one running browser: its tabs, the one in use, and whether it still answers.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use deskside_protocol::{Limits, Restarted};
+use futures_util::future::{BoxFuture, FutureExt, OptionFuture};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{MissedTickBehavior, interval, sleep_until};
+
+use super::Screen;
+use super::capture::Capture;
+use super::tabs::{Tabs, TargetInfo};
+use crate::cdp::{CallError, Cdp, Event, FileRoot, Notice};
+use crate::picture::source::{Sink, Want};
+
+/// No event tells of a new title, so the tab in view is asked. The answer is the browser's pulse.
+const ASK_EVERY: Duration = Duration::from_secs(1);
+const UNRESPONSIVE_AFTER: Duration = Duration::from_secs(4);
+const HUNG_AFTER: Duration = Duration::from_secs(60);
+/// A page that keeps crashing is left for a blank one after this many.
+const MAX_RELOADS: u32 = 2;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Lost {
+    #[error("the browser exited")]
+    Exited,
+    #[error("the browser has not answered for {HUNG_AFTER:?}")]
+    Hung,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct About {
+    #[serde(default)]
+    session_id: String,
+    target_info: Option<TargetInfo>,
+}
+
+pub struct Follower {
+    screen: Arc<Screen>,
+    cdp: Cdp,
+    notices: mpsc::Receiver<Notice>,
+    wanted: watch::Receiver<Option<(Want, Sink)>>,
+    root: FileRoot,
+    tabs: Tabs,
+    capture: Option<Capture>,
+    question: Option<BoxFuture<'static, Result<About, CallError>>>,
+    answered: Instant,
+}
+
+impl Follower {
+    pub fn new(
+        screen: Arc<Screen>,
+        cdp: Cdp,
+        notices: mpsc::Receiver<Notice>,
+        root: FileRoot,
+    ) -> Self {
+        let (wanted, tabs, answered) = (screen.wanted.subscribe(), Tabs::default(), Instant::now());
+        Self { screen, cdp, notices, wanted, root, tabs, capture: None, question: None, answered }
+    }
+
+    /// Returns once clients can be let in: files are guarded, and a page is open at its size.
+    pub async fn set_up(&mut self, limits: &Limits) -> Result<(), CallError> {
+        let pages = json!([{ "type": "page" }]);
+        let attach = json!({
+            "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": pages,
+        });
+        for (method, params) in [
+            ("Fetch.enable", json!({ "patterns": [{ "urlPattern": "file:*" }] })),
+            ("Target.setDiscoverTargets", json!({ "discover": true, "filter": pages })),
+            ("Target.setAutoAttach", attach),
+        ] {
+            self.cdp.call::<IgnoredAny>(None, method, params).await?;
+        }
+        let first = loop {
+            if let Some(tab) = self.tabs.current() {
+                break json!({ "targetId": tab.target });
+            }
+            let notice = self.notices.recv().await.ok_or(CallError::Gone)?;
+            self.on_notice(notice);
+        };
+        let window: Value = self.cdp.call(None, "Browser.getWindowForTarget", first).await?;
+        let (width, height) = (limits.window_width, limits.window_height);
+        let size = json!({ "windowId": window["windowId"], "width": width, "height": height });
+        // An older browser lacks this command, and is left with the size on its command line.
+        let _ = self.cdp.call::<IgnoredAny>(None, "Browser.setContentsSize", size).await;
+        Ok(())
+    }
+
+    pub async fn run(mut self) -> Lost {
+        let mut ask = interval(ASK_EVERY);
+        ask.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        self.answered = Instant::now();
+        let mut unanswered = 0;
+        loop {
+            let due = self.reconcile();
+            tokio::select! {
+                notice = self.notices.recv() => match notice {
+                    Some(notice) => self.on_notice(notice),
+                    None => return Lost::Exited,
+                },
+                Ok(()) = self.wanted.changed() => {
+                    match (self.wanted.borrow().clone(), &mut self.capture) {
+                        (Some(wanted), Some(capture)) => capture.retune(wanted),
+                        _ => self.capture = None,
+                    }
+                }
+                () = self.screen.start_again.notified() => self.restart_capture(),
+                Some(()) = OptionFuture::from(due.map(|at| sleep_until(at.into()))) => {}
+                Some(answer) = OptionFuture::from(self.question.as_mut()) => {
+                    (self.question, self.answered, unanswered) = (None, Instant::now(), 0);
+                    if let Ok(About { target_info: Some(info), .. }) = answer {
+                        self.tabs.update(&info);
+                    }
+                }
+                // Counting ticks, not time, spares a browser on a machine that has slept.
+                _ = ask.tick() => if self.question.is_none() {
+                    self.ask();
+                } else {
+                    unanswered += 1;
+                    if ASK_EVERY * unanswered >= HUNG_AFTER {
+                        return Lost::Hung;
+                    }
+                },
+            }
+        }
+    }
+
+    /// Captures the tab in view if that is wanted, and says when the capture next needs a turn.
+    fn reconcile(&mut self) -> Option<Instant> {
+        let (now, tab) = (Instant::now(), self.tabs.current());
+        if let Some(tab) = tab.filter(|tab| tab.page != *self.screen.page.borrow()) {
+            self.screen.page.send_replace(tab.page.clone());
+        }
+        self.capture.take_if(|capture| Some(&capture.session) != tab.map(|tab| &tab.session));
+        if let (None, Some(tab)) = (&self.capture, tab) {
+            let (cdp, metrics) = (self.cdp.clone(), &self.screen.metrics);
+            let wanted = self.wanted.borrow_and_update().clone();
+            self.capture =
+                wanted.map(|wanted| Capture::start(cdp, tab.session.clone(), wanted, metrics));
+        }
+        let overdue = self.capture.as_ref().map_or(Duration::ZERO, |capture| capture.overdue(now));
+        let silent = overdue.max(now - self.answered);
+        self.screen.responsive.store(silent < UNRESPONSIVE_AFTER, Relaxed);
+        self.capture.as_mut()?.advance(now)
+    }
+
+    fn ask(&mut self) {
+        let about = self.tabs.current().map_or(json!({}), |tab| json!({ "targetId": tab.target }));
+        self.question = Some(self.cdp.call(None, "Target.getTargetInfo", about).boxed());
+    }
+
+    fn restart_capture(&mut self) {
+        if self.capture.take().is_some() {
+            self.screen.restarted(Restarted::Capture);
+        }
+    }
+
+    fn on_notice(&mut self, notice: Notice) {
+        match notice {
+            Notice::Event(event) => self.on_event(&event),
+            Notice::Used(target) => self.tabs.bring_forward(&target),
+            Notice::Resized => {
+                if let Some(capture) = &mut self.capture {
+                    capture.pace.resized(Instant::now());
+                }
+            }
+        }
+    }
+
+    fn on_event(&mut self, event: &Event) {
+        let session = event.session.as_deref().unwrap_or_default();
+        match &*event.method {
+            "Page.screencastFrame" => {
+                self.screen.metrics.frames.inc();
+                let capture = self.capture.as_mut().filter(|capture| capture.session == session);
+                if let (Some(capture), Some(frame)) = (capture, event.params()) {
+                    capture.on_frame(frame, Instant::now());
+                }
+            }
+            "Target.attachedToTarget" => {
+                if let Some(About { session_id, target_info: Some(info) }) = event.params() {
+                    self.tabs.open(session_id, info);
+                }
+            }
+            "Target.targetInfoChanged" => {
+                if let Some(About { target_info: Some(info), .. }) = event.params() {
+                    self.tabs.update(&info);
+                }
+            }
+            "Target.detachedFromTarget" => {
+                if let Some(About { session_id, .. }) = event.params() {
+                    self.on_closed(&session_id);
+                }
+            }
+            "Inspector.targetCrashed" => self.on_crashed(session),
+            "Fetch.requestPaused" => self.guard_file(&event.params().unwrap_or_default()),
+            _ => {}
+        }
+    }
+
+    fn on_closed(&mut self, session: &str) {
+        let was_tab = self.tabs.with_session(session).is_some();
+        self.tabs.close(session);
+        // Clients expect to find a page, and viewers need one to look at.
+        if was_tab && self.tabs.current().is_none() {
+            self.cdp.tell(None, "Target.createTarget", json!({ "url": "about:blank" }));
+        }
+    }
+
+    fn on_crashed(&mut self, session: &str) {
+        let Some(tab) = self.tabs.with_session(session) else { return };
+        let crashes = tab.crashed(Instant::now());
+        tracing::warn!(crashes, "a tab crashed");
+        if crashes <= MAX_RELOADS {
+            self.cdp.tell(Some(session), "Page.reload", json!({}));
+        } else {
+            self.cdp.tell(Some(session), "Page.navigate", json!({ "url": "about:blank" }));
+        }
+        if self.capture.as_ref().is_some_and(|capture| capture.session == session) {
+            self.restart_capture();
+        }
+    }
+
+    /// Checks the files that pages ask for themselves, which no command announces.
+    fn guard_file(&self, paused: &Value) {
+        let url = paused["request"]["url"].as_str().and_then(|url| url.parse().ok());
+        let id = &paused["requestId"];
+        if url.is_some_and(|url| self.root.holds(&url)) {
+            self.cdp.tell(None, "Fetch.continueRequest", json!({ "requestId": id }));
+        } else {
+            let refusal = json!({ "requestId": id, "errorReason": "AccessDenied" });
+            self.cdp.tell(None, "Fetch.failRequest", refusal);
+        }
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        self.screen.responsive.store(false, Relaxed);
+    }
+}
