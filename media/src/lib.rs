@@ -1,1 +1,21 @@
 //! Deskside's selective forwarding unit.
+//!
+//! [`Sfu`] is a handle to one thread with one UDP socket. Behind it, nothing does I/O or reads a
+//! clock:
+//!
+//! - `stream`: one screen's layers and who receives which. It knows no transport.
+//! - `peer`: one WebRTC connection, to a publisher or a viewer.
+//! - `shard`: joins the two. Datagrams and the time go in; datagrams and [`Event`]s come out.
+
+mod driver;
+mod error;
+mod event;
+mod frame;
+mod metrics;
+mod peer;
+mod shard;
+mod stream;
+
+pub use driver::{Config, Sfu};
+pub use error::{BindError, OfferError};
+pub use event::{Event, Gone};

@@ -1,0 +1,262 @@
+//! One WebRTC connection, to a publisher or a viewer.
+
+mod estimate;
+mod offer;
+mod publisher;
+mod rewriter;
+mod viewer;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use deskside_protocol::channel::{FromPublisher, FromViewer, LABEL};
+use deskside_protocol::limits::MAX_CHANNEL_MESSAGE_BYTES;
+use deskside_protocol::{Health, Quality, StreamId, ViewerId};
+use str0m::channel::ChannelId;
+use str0m::net::Transmit;
+use str0m::{Event, Input, Output, Rtc};
+
+use self::offer::Video;
+pub use self::offer::{Negotiated, Side, negotiate};
+pub use self::publisher::Publisher;
+pub use self::rewriter::Rewriter;
+pub use self::viewer::Viewer;
+use crate::Gone;
+use crate::frame::{Frame, Packet};
+use crate::metrics::Metrics;
+use crate::stream::Timing;
+
+const TICK: Duration = Duration::from_secs(1);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+/// A live peer sends ICE checks and reports every few seconds, even from a hidden tab.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
+/// A connection whose timer never moves on must not hold the thread.
+const MAX_TIMEOUTS_IN_A_ROW: u32 = 4;
+
+#[derive(Debug)]
+pub enum Role {
+    Publisher(Publisher),
+    Viewer(Box<Viewer>),
+}
+
+/// What a connection has to say, in terms that name no transport.
+#[derive(Debug)]
+pub enum Signal {
+    Connected,
+    ChannelOpen,
+    Packet(Quality, Packet),
+    FromPublisher(FromPublisher),
+    FromViewer(ViewerId, FromViewer),
+    KeyframeWanted,
+    Health(ViewerId, Health, u64),
+}
+
+/// Call [`Peer::drain`] after every other call.
+pub struct Peer {
+    pub stream: StreamId,
+    pub role: Role,
+    rtc: Rtc,
+    video: Video,
+    channel: Option<ChannelId>,
+    connected: bool,
+    /// When it is given up, unless it connects or is heard from.
+    expires: Instant,
+    tick_at: Instant,
+    metrics: Arc<Metrics>,
+}
+
+impl Peer {
+    pub fn new(
+        stream: StreamId,
+        role: Role,
+        mut rtc: Rtc,
+        video: Video,
+        metrics: Arc<Metrics>,
+        now: Instant,
+    ) -> Self {
+        if let Role::Viewer(_) = role {
+            Viewer::prepare(&mut rtc, video);
+        }
+        let (expires, tick_at) = (now + HANDSHAKE_TIMEOUT, now + TICK);
+        Self {
+            stream,
+            role,
+            rtc,
+            video,
+            channel: None,
+            connected: false,
+            expires,
+            tick_at,
+            metrics,
+        }
+    }
+
+    pub fn username(&mut self) -> String {
+        self.rtc.direct_api().local_ice_credentials().ufrag
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.connected
+    }
+
+    /// Whether an ICE check is signed with this connection's password.
+    pub fn accepts(&self, check: &Input) -> bool {
+        self.rtc.accepts(check)
+    }
+
+    pub fn receive(&mut self, input: Input, now: Instant) {
+        // Anyone can forge a source address, so an unreadable datagram ends nothing.
+        if self.rtc.handle_input(input).is_err() {
+            self.metrics.dropped.stray_datagram.inc();
+        } else if self.connected {
+            self.expires = now + SILENCE_TIMEOUT;
+        }
+    }
+
+    pub fn send_frame(&mut self, frame: &Frame, timing: Timing, now: Instant) {
+        let Role::Viewer(viewer) = &mut self.role else { return };
+        viewer.write(&mut self.rtc, self.video, frame, timing, now);
+        if let Some(wait) = viewer.take_first_frame_wait(now) {
+            self.metrics.first_frame.observe(wait.as_secs_f64());
+        }
+    }
+
+    /// Returns false if the channel is not open, or its buffer is full.
+    pub fn send_message(&mut self, json: &[u8]) -> bool {
+        let channel = self.channel.and_then(|id| self.rtc.channel(id));
+        channel.is_some_and(|mut channel| channel.write(false, json).unwrap_or(false))
+    }
+
+    pub fn request_keyframe(&mut self, layer: Quality) {
+        if Publisher::request_keyframe(&mut self.rtc, self.video, layer) {
+            self.metrics.keyframe_requests[layer].inc();
+        }
+    }
+
+    /// Says goodbye, so that the other end need not wait for a timeout.
+    pub fn close(&mut self) {
+        if self.rtc.close().is_err() {
+            self.rtc.disconnect();
+        }
+    }
+
+    /// Does all that is due, and returns when there will be more.
+    pub fn drain(
+        &mut self,
+        now: Instant,
+        transmits: &mut VecDeque<Transmit>,
+        mut signal: impl FnMut(Signal),
+    ) -> Result<Instant, Gone> {
+        let mut timeouts = 0;
+        let rtc_at = loop {
+            match self.rtc.poll_output().map_err(failed)? {
+                Output::Transmit(transmit) if self.may_send(&transmit) => {
+                    transmits.push_back(transmit);
+                }
+                Output::Transmit(_) => {}
+                Output::Event(event) => self.handle(event, now)?.into_iter().for_each(&mut signal),
+                Output::Timeout(_) if !self.rtc.is_alive() => return Err(Gone::Closed),
+                Output::Timeout(at) if at > now => break at,
+                Output::Timeout(_) if timeouts == MAX_TIMEOUTS_IN_A_ROW => {
+                    break now + Duration::from_millis(1);
+                }
+                Output::Timeout(_) => {
+                    timeouts += 1;
+                    self.rtc.handle_input(Input::Timeout(now)).map_err(failed)?;
+                }
+            }
+        };
+        if now >= self.expires {
+            return Err(if self.connected { Gone::Lost } else { Gone::NeverConnected });
+        }
+        let ticks = now >= self.tick_at;
+        if ticks {
+            self.tick_at = now + TICK;
+        }
+        if let (Role::Viewer(viewer), true) = (&mut self.role, self.connected) {
+            if ticks {
+                let (health, bytes) = viewer.tick(now);
+                signal(Signal::Health(viewer.id, health, bytes));
+            }
+            if viewer.take_keyframe_request(now) {
+                signal(Signal::KeyframeWanted);
+            }
+        }
+        Ok(rtc_at.min(self.tick_at).min(self.expires))
+    }
+
+    /// Counts resends, and holds them to the viewer's budget. SRTP leaves the header readable.
+    fn may_send(&mut self, transmit: &Transmit) -> bool {
+        let (Role::Viewer(viewer), &[0x80..0xc0, second, ..]) =
+            (&mut self.role, &transmit.contents[..])
+        else {
+            return true;
+        };
+        let is_rtcp = (192..224).contains(&second);
+        if is_rtcp || self.video.resend_type.is_none_or(|resend| *resend != second & 0x7f) {
+            return true;
+        }
+        let allowed = viewer.allow_resend();
+        let metrics = &self.metrics;
+        if allowed { &metrics.resends } else { &metrics.dropped.resend_over_budget }.inc();
+        allowed
+    }
+
+    fn handle(&mut self, event: Event, now: Instant) -> Result<Option<Signal>, Gone> {
+        match (event, &mut self.role) {
+            (Event::RtpPacket(packet), Role::Publisher(_)) => {
+                let read = Publisher::read(&mut self.rtc, packet);
+                return Ok(read.map(|(layer, packet)| Signal::Packet(layer, packet)));
+            }
+            (Event::Connected, _) => {
+                self.connected = true;
+                self.expires = now + SILENCE_TIMEOUT;
+                return Ok(Some(Signal::Connected));
+            }
+            (Event::Closed, _) => return Err(Gone::Closed),
+            (Event::ChannelOpen(id, label), _) if label == LABEL && self.channel.is_none() => {
+                self.channel = Some(id);
+                return Ok(Some(Signal::ChannelOpen));
+            }
+            (Event::ChannelClose(id), _) if self.channel == Some(id) => self.channel = None,
+            (Event::ChannelData(message), _) if self.channel == Some(message.id) => {
+                return Ok(self.read_message(&message.data));
+            }
+            (Event::KeyframeRequest(_), Role::Viewer(viewer)) => viewer.want_keyframe(),
+            (Event::MediaEgressStats(stats), Role::Viewer(viewer)) => {
+                viewer.handle_stats(&stats, &self.metrics);
+            }
+            (Event::MediaIngressStats(stats), Role::Publisher(publisher)) => {
+                publisher.handle_stats(&stats, &self.metrics);
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// A parser's error is not logged: it would quote what a person may have typed.
+    fn read_message(&mut self, json: &[u8]) -> Option<Signal> {
+        let signal = match &mut self.role {
+            _ if json.len() > MAX_CHANNEL_MESSAGE_BYTES => None,
+            Role::Publisher(_) => serde_json::from_slice(json).ok().map(Signal::FromPublisher),
+            Role::Viewer(viewer) => {
+                if !viewer.allow_message() {
+                    self.metrics.dropped.message_over_rate.inc();
+                    return None;
+                }
+                let message = serde_json::from_slice(json).ok();
+                message.map(|message| Signal::FromViewer(viewer.id, message))
+            }
+        };
+        if signal.is_none() {
+            self.metrics.dropped.unreadable_message.inc();
+        }
+        signal
+    }
+}
+
+fn failed(error: str0m::RtcError) -> Gone {
+    tracing::debug!(%error, "a connection failed");
+    Gone::Failed
+}
