@@ -1,3 +1,21 @@
-import { render } from "preact";
+import { render, type VNode } from "preact";
+import { ComputerPage } from "./computer/Computer.tsx";
+import { text } from "./messages.ts";
+import { AgentPage, AgentsPage } from "./pages/agents.tsx";
+import { TaskPage } from "./pages/task.tsx";
+import { Failure } from "./ui/page.tsx";
+import "./styles/base.css";
+import "./styles/parts.css";
+import "./styles/pages.css";
+import "./styles/computer.css";
 
-render(<h1>Deskside</h1>, document.body);
+function route(path: string): VNode {
+  const [, kind, id, part] = path.split("/");
+  if (!kind) return <AgentsPage />;
+  if (kind === "agents" && id && !part) return <AgentPage id={id} />;
+  if (kind === "agents" && id && part === "computer") return <ComputerPage id={id} />;
+  if (kind === "tasks" && id) return <TaskPage id={id} />;
+  return <Failure words={text.notFound} />;
+}
+
+render(route(location.pathname), document.body);

@@ -1,0 +1,32 @@
+export const paths = {
+  agents: "/",
+  agent: (id: string) => `/agents/${id}`,
+  computer: (id: string) => `/agents/${id}/computer`,
+  task: (id: string) => `/tasks/${id}`,
+  signIn: (next: string) => `/sign-in?${new URLSearchParams({ next })}`,
+};
+
+function parse(text: string, base?: string): URL | null {
+  try {
+    return new URL(text, base);
+  } catch {
+    return null;
+  }
+}
+
+/** Where a link to an agent's `text` may lead, or null unless it is an http(s) address. */
+export function webAddress(text: string): string | null {
+  const url = parse(text);
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url.href : null;
+}
+
+/** Where to go after signing in: `next` if it is on this server, or else the first page. */
+export function afterSignIn(next: string | null, origin: string): string {
+  const url = parse(next ?? paths.agents, origin);
+  return url?.href.startsWith(`${origin}/`) ? url.href : origin + paths.agents;
+}
+
+/** People paste a token or a whole sign-in link. */
+export function tokenIn(pasted: string): string {
+  return parse(pasted.trim())?.searchParams.get("token") ?? pasted.trim();
+}

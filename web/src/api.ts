@@ -1,0 +1,66 @@
+import type {
+  Agent,
+  List,
+  Me,
+  Node,
+  OpenSession,
+  Problem,
+  SessionTicket,
+  SignIn,
+  TaskDetail,
+} from "./protocol.ts";
+
+const TIMEOUT_MS = 10_000;
+const MAX_LIST_PAGES = 50;
+
+/** A failed request. `problem` is null when the server did not answer, or a proxy did instead. */
+export class ApiError extends Error {
+  constructor(readonly problem: Problem | null) {
+    super(problem?.detail);
+  }
+}
+
+export const problemOf = (error: unknown): Problem | null =>
+  error instanceof ApiError ? error.problem : null;
+
+async function call<T>(method: string, path: string, body?: object): Promise<T> {
+  const response = await fetch(`/api/v1/${path}`, {
+    method,
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+    ...(body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
+  });
+  if (response.ok) return response.status === 204 ? (undefined as T) : response.json();
+  const isProblem = response.headers.get("content-type")?.includes("problem+json");
+  throw new ApiError(isProblem ? await response.json() : null);
+}
+
+async function all<T>(path: string): Promise<T[]> {
+  const items: T[] = [];
+  let query = "";
+  for (let pages = 0; pages < MAX_LIST_PAGES; pages++) {
+    const page = await call<List<T>>("GET", path + query);
+    items.push(...page.items);
+    if (!page.next) break;
+    query = `?${new URLSearchParams({ cursor: page.next })}`;
+  }
+  return items;
+}
+
+export const api = {
+  signIn: (body: SignIn) => call<void>("POST", "sign-in", body),
+  signOut: () => call<void>("POST", "sign-out"),
+  me: () => call<Me>("GET", "me"),
+  agents: () => all<Agent>("agents"),
+  agent: (id: string) => call<Agent>("GET", `agents/${id}`),
+  nodes: () => all<Node>("nodes"),
+  task: (id: string) => call<TaskDetail>("GET", `tasks/${id}`),
+  openSession: (agent: string, body: OpenSession) =>
+    call<SessionTicket>("POST", `agents/${agent}/sessions`, body),
+  ticket: (session: string) => call<SessionTicket>("POST", `sessions/${session}/tickets`),
+  endSession: (session: string) => call<unknown>("DELETE", `sessions/${session}`),
+};
+
+export function socketUrl({ id, ticket }: SessionTicket): string {
+  const origin = location.origin.replace(/^http/, "ws");
+  return `${origin}/api/v1/sessions/${id}/socket?${new URLSearchParams({ ticket })}`;
+}

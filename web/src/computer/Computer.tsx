@@ -1,0 +1,76 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { paths } from "../addresses.ts";
+import { api } from "../api.ts";
+import { text } from "../messages.ts";
+import type { Agent, Channel, Me, Node } from "../protocol.ts";
+import { Icon } from "../ui/Icon.tsx";
+import { Loaded, useTitle } from "../ui/page.tsx";
+import { Controls } from "./Controls.tsx";
+import { Driver, type Target } from "./driver.ts";
+import { QUALITIES } from "./readings.ts";
+import { Shortcuts } from "./Shortcuts.tsx";
+import { Stage } from "./Stage.tsx";
+import { StatusLine } from "./StatusLine.tsx";
+import { Strip } from "./Strip.tsx";
+import type { Surface } from "./surface.ts";
+
+export function ComputerPage({ id }: { id: string }): VNode {
+  return (
+    <Loaded load={() => Promise.all([api.me(), api.agent(id), api.nodes()])}>
+      {([me, agent, nodes]) => <Computer me={me} agent={agent} nodes={nodes} />}
+    </Loaded>
+  );
+}
+
+function targetOf(agent: Agent): Target {
+  const query = new URLSearchParams(location.search);
+  const channel: Channel = query.get("channel") === "terminal" ? "terminal" : "screen";
+  return {
+    agentId: agent.id,
+    request: { node_id: query.get("node") || undefined, channel },
+    quality: QUALITIES.find((quality) => quality === query.get("quality")) ?? null,
+  };
+}
+
+function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] }): VNode {
+  const [driver] = useState(() => new Driver(targetOf(agent)));
+  const [state, setState] = useState(driver.state);
+  const [sheetOpen, setSheetOpen] = useState(false);
+  useLayoutEffect(() => driver.run(setState), [driver]);
+  useTitle(text.computer.title(agent.name));
+
+  const { request } = driver.target;
+  const nodeId = state.session?.nodeId ?? request.node_id ?? agent.node_id;
+  const node = nodes.find(({ id }) => id === nodeId);
+  const surface: Surface = {
+    state,
+    dispatch: driver.dispatch,
+    agent,
+    node,
+    nodeName: node?.name ?? text.computer.unknownNode,
+    channel: request.channel ?? "screen",
+    brand: me.brand,
+  };
+
+  return (
+    <div class="computer">
+      <header class="computer-head">
+        <a class="button quiet back" href={paths.agent(agent.id)}>
+          <Icon name="back" />
+          <span class="clip">{agent.name}</span>
+        </a>
+        <h1 class="clip">{text.computer.title(agent.name)}</h1>
+        <Strip {...surface} />
+      </header>
+      <main>
+        <Stage surface={surface} driver={driver} />
+        <div class="computer-foot">
+          <StatusLine {...surface} />
+          <Controls surface={surface} onShortcuts={() => setSheetOpen(true)} />
+        </div>
+      </main>
+      <Shortcuts driver={driver} open={sheetOpen} setOpen={setSheetOpen} />
+    </div>
+  );
+}

@@ -1,0 +1,102 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import * as format from "../format.ts";
+import { text } from "../messages.ts";
+import { Icon } from "../ui/Icon.tsx";
+import { Menu, MenuItem } from "../ui/Menu.tsx";
+import { hasSocket } from "./machine.ts";
+import { phase, QUALITIES, quality } from "./readings.ts";
+import type { Surface } from "./surface.ts";
+
+interface Props {
+  surface: Surface;
+  onShortcuts(): void;
+}
+
+export function Controls({ surface, onShortcuts }: Props): VNode {
+  const { state, dispatch } = surface;
+  const { controls } = text;
+  const { chosen } = quality(state);
+  return (
+    <div class="controls">
+      <Menu
+        name={controls.quality}
+        face={
+          <>
+            {text.quality[chosen]}
+            <Icon name="chevron" />
+          </>
+        }
+      >
+        {QUALITIES.map((tier) => (
+          <MenuItem
+            key={tier}
+            label={text.quality[tier]}
+            hint={text.qualityHints[tier]}
+            checked={tier === chosen}
+            onPick={() => dispatch({ type: "choose", quality: tier })}
+          />
+        ))}
+      </Menu>
+      <button
+        type="button"
+        class="button"
+        aria-keyshortcuts="R"
+        disabled={!hasSocket(state)}
+        onClick={() => dispatch({ type: "refresh" })}
+      >
+        <Icon name="refresh" />
+        {controls.refresh}
+      </button>
+      {document.fullscreenEnabled && <FullScreen {...surface} />}
+      <Menu
+        name={controls.more}
+        face={
+          <>
+            <span class="unseen">{`${controls.more} ⋯`}</span>
+            <Icon name="more" />
+          </>
+        }
+      >
+        <MenuItem label={controls.copyLink} onPick={() => copyLink(surface)} />
+        <MenuItem label={controls.shortcuts} onPick={onShortcuts} />
+        <MenuItem label={controls.bandwidth(format.bytes(state.bytes))} />
+        {state.session && phase(state) !== "stopped" && (
+          <MenuItem label={controls.end} danger onPick={() => dispatch({ type: "end" })} />
+        )}
+      </Menu>
+    </div>
+  );
+}
+
+async function copyLink({ node, channel, dispatch }: Surface): Promise<void> {
+  const link = new URL(location.pathname, location.origin);
+  if (node) link.searchParams.set("node", node.id);
+  link.searchParams.set("channel", channel);
+  try {
+    await navigator.clipboard.writeText(link.href);
+    dispatch({ type: "note", text: text.notes.copied });
+  } catch {
+    dispatch({ type: "note", text: text.notes.notCopied });
+  }
+}
+
+/** The whole page goes full screen, so that the strip and the mode stay in sight. */
+function FullScreen({ dispatch }: Surface): VNode {
+  const [full, setFull] = useState(false);
+  useEffect(() => {
+    const update = () => setFull(document.fullscreenElement !== null);
+    document.addEventListener("fullscreenchange", update);
+    return () => document.removeEventListener("fullscreenchange", update);
+  }, []);
+  const toggle = () =>
+    (full ? document.exitFullscreen() : document.documentElement.requestFullscreen()).catch(() =>
+      dispatch({ type: "note", text: text.notes.noFullScreen }),
+    );
+  const label = full ? text.controls.exitFullScreen : text.controls.fullScreen;
+  return (
+    <button type="button" class="button" aria-label={label} title={label} onClick={toggle}>
+      <Icon name={full ? "shrink" : "expand"} />
+    </button>
+  );
+}

@@ -1,0 +1,50 @@
+import type { VNode } from "preact";
+import { text } from "../messages.ts";
+import { nodeClock, phase, quality } from "./readings.ts";
+import type { Surface } from "./surface.ts";
+
+const DOT = " · ";
+
+export function Strip({ state, agent, nodeName, channel }: Surface): VNode {
+  const clock = nodeClock(state);
+  const { active, lowered } = quality(state);
+  const badge = text.strip.badges[phase(state)];
+  return (
+    <section class="strip" aria-label={text.strip.label}>
+      <p class="identity">
+        <bdi class="name">{agent.name}</bdi>
+        {DOT}
+        <bdi class="name">{nodeName}</bdi>
+        {DOT}
+        <span class="clock">{clock ? text.strip.clock(clock.time) : text.strip.noClock}</span>
+        {clock?.stale && (
+          <span class="warning" title={text.strip.staleClockHint(nodeName)}>
+            {` ${text.strip.staleClock}`}
+          </span>
+        )}
+        {DOT}
+        {text.strip.channels[channel]}
+        {DOT}
+        {text.quality[active]}
+        {lowered && (
+          <span
+            class="warning"
+            role="img"
+            aria-label={text.strip.lowered(active)}
+            title={text.strip.lowered(active)}
+          >
+            {" ⚠"}
+          </span>
+        )}
+      </p>
+      {channel === "screen" && (
+        <span class="chip" title={text.strip.sourceHint(agent.name)}>
+          {text.strip.source}
+        </span>
+      )}
+      <span class={`badge ${phase(state)}`} title={badge.hint}>
+        {badge.word}
+      </span>
+    </section>
+  );
+}

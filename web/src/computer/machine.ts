@@ -1,0 +1,207 @@
+// The rules of the computer surface: an event and the time go in, effects come out.
+//
+// The link and the picture are judged apart. The link mends itself in the background, while what
+// the person is told depends on how old the picture is.
+
+import { text } from "../messages.ts";
+import type { FromPage, Problem, Quality, ToPage } from "../protocol.ts";
+import { type Effect, type Event, initial, type State, type Stop, TIMING } from "./state.ts";
+
+export function step(before: State, event: Event, now: number): [State, Effect[]] {
+  const state = { ...before, now };
+  if (before.hidden || now - before.now > TIMING.asleep) wake(state, before);
+  if (state.note && now >= state.note.until) state.note = null;
+  return [state, apply(state, event)];
+}
+
+/** Time that the page did not see does not count against the stream. */
+function wake(state: State, before: State): void {
+  const unseen = state.now - before.now;
+  state.waitingSince += unseen;
+  if (!before.hidden && "since" in state.link) {
+    state.link = { ...state.link, since: state.link.since + unseen };
+  }
+}
+
+function apply(state: State, event: Event): Effect[] {
+  switch (event.type) {
+    case "start":
+      return start(state);
+    case "online":
+      return online(state);
+    case "visibility":
+      state.hidden = event.hidden;
+      return [];
+    case "note":
+      return note(state, event.text);
+    case "choose":
+      return choose(state, event.quality);
+  }
+  if (state.link.step === "stopped") return [];
+
+  switch (event.type) {
+    case "tick":
+      return judgePicture(state) ?? judgeLink(state);
+    case "refresh":
+      if (!hasSocket(state)) return [];
+      note(state, text.notes.refreshed);
+      return send(state, { type: "refresh" });
+    case "end":
+      return state.session ? [{ type: "end", session: state.session.id }] : [];
+    case "joined":
+      state.session = { id: event.session.id, nodeId: event.session.node_id };
+      return [
+        ...offer(state),
+        ...(state.wish ? send(state, { type: "quality", quality: state.wish }) : []),
+      ];
+    case "refused":
+      return refused(state, event.problem);
+    case "message":
+      return receive(state, event.message);
+    case "lost":
+      return retry(state);
+    case "no-webrtc":
+      return stop(state, { kind: "no-webrtc" });
+    case "media-up":
+      state.link = { step: "connected", since: state.now };
+      return [];
+    case "media-down":
+      return mediaDown(state);
+    case "packets":
+      if (state.picture.kind === "none") state.picture = { kind: "undecoded" };
+      return [];
+    case "frame":
+      state.picture = { kind: "seen", at: state.now, autoRefreshed: false };
+      state.waitingSince = state.now;
+      state.retries = 0;
+      return [];
+  }
+}
+
+function receive(state: State, message: ToPage): Effect[] {
+  switch (message.type) {
+    case "view":
+      state.view = message.view;
+      if (state.wish === message.view.chosen) state.wish = null;
+      state.own ??= message.view.chosen;
+      return [];
+    case "answer":
+      if (state.link.step !== "offering") return [];
+      state.link = { step: "checking", since: state.now };
+      return [{ type: "accept", sdp: message.sdp }];
+    case "tick":
+      state.clock = { ...message.clock, at: state.now };
+      state.bytes = message.bytes;
+      return [];
+    case "restarted":
+      return note(state, text.notes.restarted[message.what]);
+    case "problem":
+      return state.link.step === "offering" && message.problem.code !== "rate-limited"
+        ? refused(state, message.problem)
+        : note(state, message.problem.detail);
+    case "ended":
+      return stop(state, { kind: "ended", reason: message.reason });
+    default:
+      // A newer server may say more than this page knows.
+      return [];
+  }
+}
+
+function refused(state: State, problem: Problem): Effect[] {
+  const { code, reason } = problem;
+  if (state.session && (code === "not-found" || reason === "no-viewer")) {
+    // The session lapsed while the network was away.
+    state.session = null;
+    return retry(state);
+  }
+  if (reason) return stop(state, { kind: "ended", reason });
+  // After a drop, the server may still count this page's old socket.
+  const ownPlace = code === "viewer-limit" && state.picture.kind === "seen";
+  if (ownPlace || code === "unavailable") return retry(state);
+  return stop(state, { kind: "refused", problem });
+}
+
+function judgePicture(state: State): Effect[] | null {
+  const { picture } = state;
+  const waited = state.now - state.waitingSince;
+  if (picture.kind !== "seen") {
+    if (waited < TIMING.abandon) return null;
+    if (!hasSocket(state)) return stop(state, { kind: "unreachable" });
+    if (picture.kind === "undecoded") return stop(state, { kind: "undecodable" });
+    return stop(state, { kind: "ended", reason: "abandoned" });
+  }
+  if (waited >= TIMING.giveUp) {
+    if (!hasSocket(state)) return stop(state, { kind: "unreachable" });
+    return stop(state, { kind: "ended", reason: "stalled" });
+  }
+  if (waited < TIMING.autoRefresh || picture.autoRefreshed || !hasSocket(state)) return null;
+  state.picture = { ...picture, autoRefreshed: true };
+  return send(state, { type: "refresh" });
+}
+
+function judgeLink(state: State): Effect[] {
+  const { link, now } = state;
+  if (link.step === "resting") return now >= link.until ? join(state) : [];
+  if (link.step === "stopped" || link.step === "connected") return [];
+  if (now - link.since < TIMING.step) return [];
+  return link.step === "checking" ? mediaDown(state) : retry(state);
+}
+
+function mediaDown(state: State): Effect[] {
+  if (state.link.step === "connected") return offer(state);
+  // A path that never worked is blocked; one that did may come back.
+  return state.picture.kind === "seen" ? retry(state) : stop(state, { kind: "blocked" });
+}
+
+function start(state: State): Effect[] {
+  if (state.link.step !== "stopped" && state.link.step !== "resting") return [];
+  const { hidden, wish, own } = state;
+  Object.assign(state, initial(state.now, own), { hidden, wish });
+  return join(state);
+}
+
+function online(state: State): Effect[] {
+  const { link } = state;
+  if (link.step === "resting") return join(state);
+  return link.step === "stopped" && link.why.kind === "unreachable" ? start(state) : [];
+}
+
+function choose(state: State, quality: Quality): Effect[] {
+  const settled = state.wish === null && state.view?.chosen === quality;
+  state.wish = settled ? null : quality;
+  state.own = quality;
+  return send(state, { type: "quality", quality });
+}
+
+function join(state: State): Effect[] {
+  state.link = { step: "joining", since: state.now };
+  return [{ type: "join", session: state.session?.id ?? null }];
+}
+
+function offer(state: State): Effect[] {
+  state.link = { step: "offering", since: state.now };
+  return [{ type: "offer", quality: state.own }];
+}
+
+function retry(state: State): Effect[] {
+  const pause = Math.min(TIMING.firstRetry * 2 ** state.retries, TIMING.longestRetry);
+  state.link = { step: "resting", until: state.now + pause };
+  state.retries += 1;
+  return [{ type: "leave" }];
+}
+
+function stop(state: State, why: Stop): Effect[] {
+  state.link = { step: "stopped", why };
+  return [{ type: "leave" }];
+}
+
+function note(state: State, words: string): Effect[] {
+  state.note = { text: words, until: state.now + TIMING.note };
+  return [];
+}
+
+const send = (state: State, message: FromPage): Effect[] =>
+  hasSocket(state) ? [{ type: "send", message }] : [];
+
+export const hasSocket = ({ link }: State): boolean =>
+  link.step === "offering" || link.step === "checking" || link.step === "connected";

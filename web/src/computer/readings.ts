@@ -1,0 +1,43 @@
+// What the surface shows, worked out from its state.
+
+import type { Quality } from "../protocol.ts";
+import { type State, TIMING } from "./state.ts";
+
+/** From the most bytes to the fewest. */
+export const QUALITIES: readonly Quality[] = ["sharp", "smooth", "steady"];
+
+export type Phase = "connecting" | "live" | "reconnecting" | "stalled" | "stopped";
+
+export function phase({ link, picture, now, waitingSince }: State): Phase {
+  if (link.step === "stopped") return "stopped";
+  if (picture.kind !== "seen") return "connecting";
+  if (now - waitingSince >= TIMING.stall) return "stalled";
+  return link.step === "connected" ? "live" : "reconnecting";
+}
+
+export const frameAgeSeconds = ({ picture, now }: State): number =>
+  picture.kind === "seen" ? Math.floor((now - picture.at) / 1000) : 0;
+
+export const isSlowToStart = (state: State): boolean =>
+  state.now - state.waitingSince >= TIMING.slow;
+
+export function quality(state: State): { chosen: Quality; active: Quality; lowered: boolean } {
+  const { view, wish, own } = state;
+  const chosen = wish ?? own ?? "sharp";
+  const lowered =
+    view?.chosen === chosen &&
+    phase(state) !== "stopped" &&
+    QUALITIES.indexOf(view.active) > QUALITIES.indexOf(chosen);
+  return { chosen, active: lowered ? view.active : chosen, lowered };
+}
+
+export const nextQuality = (state: State): Quality =>
+  QUALITIES[QUALITIES.indexOf(quality(state).chosen) + 1] ?? "sharp";
+
+/** The node's wall clock. It runs on between reports, and stops once it is stale. */
+export function nodeClock({ clock, now }: State): { time: string; stale: boolean } | null {
+  if (!clock) return null;
+  const age = now - clock.at;
+  const local = clock.unix_ms + clock.utc_offset_seconds * 1000 + Math.min(age, TIMING.staleClock);
+  return { time: new Date(local).toISOString().slice(11, 19), stale: age > TIMING.staleClock };
+}

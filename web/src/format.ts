@@ -1,0 +1,35 @@
+import { locale } from "./messages.ts";
+
+const BYTE_UNITS = ["kilobyte", "megabyte", "gigabyte"] as const;
+
+export function bytes(count: number): string {
+  let value = count / 1000;
+  let unit = 0;
+  for (; value >= 999.5 && unit < BYTE_UNITS.length - 1; unit++) value /= 1000;
+  const digits = unit === 0 ? 0 : 1;
+  return value.toLocaleString(locale, {
+    style: "unit",
+    unit: BYTE_UNITS[unit],
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+  });
+}
+
+/** Hours and minutes, in the viewer's time zone. */
+export const time = (instant: string): string =>
+  new Date(instant).toLocaleTimeString(locale, { timeStyle: "short", hourCycle: "h23" });
+
+export const dateTime = (instant: string): string =>
+  new Date(instant).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+const SPANS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+] as const;
+
+export function ago(instant: string, nowMs: number = Date.now()): string {
+  const seconds = Math.max(1, (nowMs - Date.parse(instant)) / 1000);
+  const [unit, length] = SPANS.find(([, length]) => seconds >= length) ?? ["second", 1];
+  return new Intl.RelativeTimeFormat(locale).format(-Math.floor(seconds / length), unit);
+}

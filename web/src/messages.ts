@@ -1,0 +1,218 @@
+// Every string that a person sees or hears.
+
+import type { Channel, CloseReason, Quality, Restarted, RunState } from "./protocol.ts";
+
+export const locale = "en";
+
+const owns = (name: string): string => (/s$/i.test(name) ? `${name}'` : `${name}'s`);
+const views = (count: number): string => (count === 1 ? "1 live view" : `${count} live views`);
+
+/** A heading, and what to do about it. */
+export interface Explanation {
+  title: string;
+  body?: string;
+}
+
+const quality: Record<Quality, string> = { sharp: "Sharp", smooth: "Smooth", steady: "Steady" };
+
+export const text = {
+  product: "Deskside",
+  documentTitle: (page: string) => `${page} · Deskside`,
+  tryAgain: "Try again",
+  close: "Close",
+  signOut: "Sign out",
+  signOutFailed: "You are still signed in: the server did not answer.",
+  idle: "Idle — no task in flight",
+  mission: (name: string) => `Mission: ${name}`,
+  unreachable: {
+    title: "The server cannot be reached",
+    body: "Check your connection, and that Deskside is still running.",
+  },
+  notFound: {
+    title: "There is nothing here",
+    body: "The address may be mistyped, or what it led to was removed.",
+  },
+
+  signIn: {
+    title: "Sign in",
+    heading: "Sign in to Deskside",
+    help: "Open the link that Deskside printed when it started, or paste that link or an API token here.",
+    field: "Sign-in link or token",
+    expired: "That link was already used, or has expired. Restart Deskside for a new one.",
+    refused: "That link or token was not accepted. A link works only once.",
+  },
+
+  agents: {
+    title: "Agents",
+    all: "All agents",
+    none: "There are no agents yet.",
+    active: "Active",
+    resting: "Idle",
+    watch: "Watch computer",
+    sections: "Sections",
+    overview: "Overview",
+    computer: "Computer",
+    work: "Working on",
+    noComputer: (agent: string) => `${agent} does not have a computer yet`,
+    online: "Online",
+    offline: "Offline",
+  },
+
+  task: {
+    kind: "Task",
+    agent: "Agent",
+    address: "Address",
+    runs: "Runs",
+    state: "State",
+    mission: "Mission",
+    started: "Started",
+    finished: "Finished",
+    blank: "—",
+    states: {
+      running: "Running",
+      succeeded: "Succeeded",
+      failed: "Failed",
+      cancelled: "Cancelled",
+      expired: "Expired",
+    } satisfies Record<RunState, string>,
+  },
+
+  computer: {
+    title: (agent: string) => `${owns(agent)} computer`,
+    unknownNode: "this computer",
+    stage: (agent: string, node: string) =>
+      `Live view of ${owns(agent)} computer ${node}. Watching.`,
+    watermark: (brand: string, agent: string, node: string) =>
+      `${brand} · LIVE VIEW · ${agent} @ ${node}`,
+    brief: "BRIEF",
+    untitled: "Untitled page",
+    watching: (agent: string) => `Watching — ${agent} keeps working.`,
+    notWatching: (agent: string) => `Not watching — ${agent} keeps working.`,
+    stale: "The picture is stale; the work is not.",
+    free: "Watching spends no model tokens and no credits.",
+    lowered: (active: Quality, chosen: Quality) =>
+      `Lowered to ${quality[active]} — the connection is slow. It will go back to ${quality[chosen]} on its own.`,
+  },
+
+  strip: {
+    label: "Whose computer this is",
+    clock: (time: string) => `${time} local`,
+    noClock: "—:—:—",
+    staleClock: "(stale)",
+    staleClockHint: (node: string) => `${node} has not reported its time lately.`,
+    channels: { screen: "Screen", terminal: "Terminal" } satisfies Record<Channel, string>,
+    source: "Browser only",
+    sourceHint: (agent: string) => `This is ${owns(agent)} own browser, not the whole desktop.`,
+    lowered: (active: Quality) => `Lowered to ${quality[active]} — the connection is slow`,
+    badges: {
+      connecting: { word: "CONNECTING", hint: "Waiting for the first picture" },
+      live: { word: "LIVE", hint: "The picture is live" },
+      reconnecting: { word: "RECONNECTING", hint: "The connection dropped" },
+      stalled: { word: "STALLED", hint: "No new picture is arriving" },
+      stopped: { word: "NOT LIVE", hint: "This view is not connected" },
+    },
+  },
+
+  quality,
+  qualityHints: {
+    sharp: "The most detail",
+    smooth: "The most fluid motion",
+    steady: "For a slow connection",
+  } satisfies Record<Quality, string>,
+
+  controls: {
+    quality: "Quality",
+    refresh: "Refresh",
+    fullScreen: "Full screen",
+    exitFullScreen: "Exit full screen",
+    more: "More",
+    copyLink: "Copy link to this view",
+    shortcuts: "Keyboard shortcuts",
+    bandwidth: (amount: string) => `Bandwidth used: ${amount}`,
+    end: "End session",
+  },
+
+  notes: {
+    refreshed: "Asked for a fresh picture.",
+    copied: "Link copied.",
+    notCopied: "This browser did not allow copying. Use the link in its address bar.",
+    noFullScreen: "This browser did not allow full screen.",
+    notEnded: "The session could not be ended: the server did not answer.",
+    restarted: {
+      browser: "The browser stopped, and was started again.",
+      capture: "The capture was restarted to recover the picture.",
+    } satisfies Record<Restarted, string>,
+  },
+
+  shortcuts: {
+    title: "Keyboard",
+    refresh: "Refresh the picture",
+    quality: "Cycle quality: Sharp → Smooth → Steady",
+    sheet: "This sheet",
+  },
+
+  waiting: {
+    title: "Waking up the view…",
+    asking: (node: string) => `Asking ${node} for a picture.`,
+    slow: (node: string) => `${node} has not answered yet. It may be busy.`,
+    cancel: "Cancel",
+    reconnecting: "The connection dropped. Reconnecting…",
+    stalled: (seconds: number) => `Stream stalled — last frame ${seconds}s ago`,
+    refreshNow: "Refresh now",
+    browserFailed: (node: string) => `The browser did not start on ${node}`,
+  },
+
+  stopped: {
+    reconnect: "Reconnect",
+    signIn: "Sign in",
+    watchScreen: "Watch the screen instead",
+    signedOut: { title: "You are signed out", body: "Sign in again to go on watching." },
+    blocked: {
+      title: "The video cannot get through",
+      body: "The server answers, but UDP to its media port seems to be blocked. A firewall, VPN or proxy on the way is the usual cause. Allow that port, or try another network.",
+    },
+    noH264: {
+      title: "This browser cannot play H.264 video",
+      body: "Use Chrome, Edge or Safari, or turn on the OpenH264 plug-in in Firefox.",
+    },
+    noWebRtc: {
+      title: "WebRTC is switched off in this browser",
+      body: "The picture needs it. Turn it on, or use another browser.",
+    },
+    offline: (node: string) => `${node} is offline`,
+    lastHeard: (ago: string, when: string) => `Last heard from ${ago} (${when}).`,
+    bringBack: "Start Deskside on that machine to bring it back.",
+    noBrowser: (agent: string, node: string): Explanation => ({
+      title: `No browser found on ${node}`,
+      body: `${agent} needs its own browser on a machine before you can watch it work. Install Chrome, Edge or Chromium there, or point the node at one you already have.`,
+    }),
+    nodeFull: (node: string, count: number) => `${node} already has ${views(count)}`,
+    organizationFull: (count: number) => `Your organization already has ${views(count)}`,
+    holder: (person: string, since: string) => `${person} — watching since ${since}`,
+    closeOne: "Close one to open another.",
+    ended: (node: string): Record<CloseReason, Explanation> => ({
+      "closed-by-user": { title: "The session has ended", body: "Reconnect to watch again." },
+      "no-viewer": { title: "The session has ended", body: "Nobody was watching it." },
+      "session-ceiling": {
+        title: "The session reached its time limit",
+        body: "Reconnect to start a new one.",
+      },
+      stalled: { title: "The stream stopped.", body: "The computer may be busy or asleep." },
+      "node-restarted": { title: `${node} restarted`, body: "Reconnect to start a new session." },
+      "node-unavailable": {
+        title: `${node} is no longer available`,
+        body: "Reconnect when it is back.",
+      },
+      stopped: { title: "Live views were stopped", body: "An operator ended every session." },
+      "access-revoked": { title: "You no longer have access to this computer" },
+      abandoned: {
+        title: `${node} did not answer`,
+        body: "It sent no picture in 40 seconds. Check that Deskside is running there, and read its log.",
+      },
+      error: {
+        title: "The session ended unexpectedly",
+        body: "The server failed or was restarted. Its log has the cause.",
+      },
+    }),
+  },
+};

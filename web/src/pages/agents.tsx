@@ -1,0 +1,108 @@
+import type { VNode } from "preact";
+import { paths } from "../addresses.ts";
+import { api } from "../api.ts";
+import { text } from "../messages.ts";
+import type { Agent, Node } from "../protocol.ts";
+import { Icon } from "../ui/Icon.tsx";
+import { Loaded, Page } from "../ui/page.tsx";
+
+export function AgentsPage(): VNode {
+  return (
+    <Loaded live load={api.agents}>
+      {(agents) => (
+        <Page title={text.agents.title}>
+          <h1>{text.agents.title}</h1>
+          {agents.length === 0 && <p class="muted">{text.agents.none}</p>}
+          <ul class="rows">
+            {agents.map((agent) => (
+              <li key={agent.id} class="card row">
+                <Avatar agent={agent} />
+                <div class="grow">
+                  <a class="row-name clip" href={paths.agent(agent.id)}>
+                    {agent.name}
+                  </a>
+                  <p class="muted clip">{agent.brief?.title ?? text.idle}</p>
+                </div>
+                <Watch agent={agent} />
+              </li>
+            ))}
+          </ul>
+        </Page>
+      )}
+    </Loaded>
+  );
+}
+
+export function AgentPage({ id }: { id: string }): VNode {
+  return (
+    <Loaded live load={() => Promise.all([api.agent(id), api.nodes()])}>
+      {([agent, nodes]) => (
+        <Page title={agent.name}>
+          <div class="row">
+            <Avatar agent={agent} />
+            <h1>{agent.name}</h1>
+            <span class={agent.brief ? "badge live" : "badge"}>
+              {agent.brief ? text.agents.active : text.agents.resting}
+            </span>
+            <span class="grow" />
+            <Watch agent={agent} primary />
+          </div>
+          <nav class="tabs" aria-label={text.agents.sections}>
+            <a href={paths.agent(agent.id)} aria-current="page">
+              {text.agents.overview}
+            </a>
+            <a href={paths.computer(agent.id)}>{text.agents.computer}</a>
+          </nav>
+          <div class="cards">
+            <Work agent={agent} />
+            <Machine agent={agent} node={nodes.find((node) => node.id === agent.node_id)} />
+          </div>
+        </Page>
+      )}
+    </Loaded>
+  );
+}
+
+function Work({ agent: { brief } }: { agent: Agent }): VNode {
+  return (
+    <section class="card">
+      <h2 class="eyebrow">{text.agents.work}</h2>
+      <p class="lead">
+        {brief ? <a href={paths.task(brief.task_id)}>{brief.title}</a> : text.idle}
+      </p>
+      {brief?.mission && <p class="muted">{text.mission(brief.mission)}</p>}
+    </section>
+  );
+}
+
+function Machine({ agent, node }: { agent: Agent; node: Node | undefined }): VNode {
+  const state = node?.online ? text.agents.online : text.agents.offline;
+  return (
+    <section class="card">
+      <h2 class="eyebrow">{text.agents.computer}</h2>
+      <p class="lead">{node?.name ?? text.agents.noComputer(agent.name)}</p>
+      {node && <p class="muted">{[state, node.platform].filter(Boolean).join(" · ")}</p>}
+    </section>
+  );
+}
+
+function Avatar({ agent }: { agent: Agent }): VNode {
+  return (
+    <span class="avatar" aria-hidden="true">
+      {[...agent.name][0]?.toUpperCase()}
+    </span>
+  );
+}
+
+function Watch({ agent, primary }: { agent: Agent; primary?: boolean }): VNode {
+  return (
+    <button
+      type="button"
+      class={primary ? "button primary" : "button"}
+      onClick={() => location.assign(paths.computer(agent.id))}
+    >
+      <Icon name="screen" />
+      {text.agents.watch}
+    </button>
+  );
+}

@@ -1,0 +1,26 @@
+import type { VNode } from "preact";
+
+const SHAPES = {
+  back: "M13 8H3M7.5 3.5 3 8l4.5 4.5",
+  check: "m3 8.5 3.2 3.2L13 4.5",
+  chevron: "m4.5 6.5 3.5 3.5 3.5-3.5",
+  expand: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
+  globe: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2ZM2 8h12M8 2C5 5.5 5 10.5 8 14c3-3.5 3-8.5 0-12Z",
+  more: "M3 7.5a.5.5 0 1 0 .01 0M8 7.5a.5.5 0 1 0 .01 0M13 7.5a.5.5 0 1 0 .01 0",
+  refresh: "M13 9.5A5.2 5.2 0 1 1 12.4 5.2M13 2.2v3.4H9.6",
+  screen:
+    "M3 3h10a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1H3a1 1 0 0 1-1-1V4a1 1 0 0 1 1-1ZM5.5 13.5h5M8 11v2.5",
+  shrink: "M6 2.5V6H2.5M13.5 6H10V2.5M10 13.5V10h3.5M2.5 10H6v3.5",
+  spinner: "M14 8a6 6 0 1 1-6-6",
+  warning: "M8 2.2 14.4 13.3H1.6ZM8 6.5v3M8 11.4v.01",
+};
+
+export type IconName = keyof typeof SHAPES;
+
+export function Icon({ name }: { name: IconName }): VNode {
+  return (
+    <svg class={`icon icon-${name}`} viewBox="0 0 16 16" aria-hidden="true">
+      <path d={SHAPES[name]} />
+    </svg>
+  );
+}
