@@ -28,6 +28,7 @@ export const text = {
     title: "The server cannot be reached",
     body: "Check your connection, and that Deskside is still running.",
   },
+  notLoaded: "The page could not be loaded",
   notFound: {
     title: "There is nothing here",
     body: "The address may be mistyped, or what it led to was removed.",
@@ -87,7 +88,7 @@ export const text = {
     brief: "BRIEF",
     untitled: "Untitled page",
     watching: (agent: string) => `Watching — ${agent} keeps working.`,
-    notWatching: (agent: string) => `Not watching — ${agent} keeps working.`,
+    notWatching: "Not watching.",
     stale: "The picture is stale; the work is not.",
     free: "Watching spends no model tokens and no credits.",
     lowered: (active: Quality, chosen: Quality) =>
@@ -163,6 +164,7 @@ export const text = {
   },
 
   stopped: {
+    refused: "The view could not be opened",
     reconnect: "Reconnect",
     signIn: "Sign in",
     watchScreen: "Watch the screen instead",

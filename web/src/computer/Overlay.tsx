@@ -91,7 +91,7 @@ function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
 function Refused({ problem, ...surface }: Surface & { problem: Problem }): VNode {
   const { agent, node, nodeName } = surface;
   const { stopped } = text;
-  let words: Explanation = { title: problem.title, body: problem.detail };
+  let words: Explanation = { title: stopped.refused, body: problem.detail };
   let action = <Restart {...surface} label={text.tryAgain} />;
   const sessions = problem.sessions ?? [];
 

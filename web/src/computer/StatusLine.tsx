@@ -7,12 +7,12 @@ import type { Surface } from "./surface.ts";
 export function StatusLine({ state, agent }: Surface): VNode {
   const { computer } = text;
   const { active, chosen, lowered } = quality(state);
-  const mode = phase(state) === "stopped" ? computer.notWatching : computer.watching;
+  const mode = phase(state) === "stopped" ? computer.notWatching : computer.watching(agent.name);
   const news = state.note?.text ?? (lowered ? computer.lowered(active, chosen) : null);
   return (
     <div class="status">
       <p role="status" class="mode">
-        {mode(agent.name)}
+        {mode}
         {phase(state) === "stalled" && ` ${computer.stale}`}
       </p>
       <p aria-live="polite" class={state.note ? "news" : "news warning"}>

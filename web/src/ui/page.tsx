@@ -91,5 +91,5 @@ export function Loaded<T>({ load, live, children }: Props<T>): VNode | null {
   const { problem } = result;
   if (!problem) return <Failure words={text.unreachable} retry />;
   if (problem.status === 404 || problem.status === 400) return <Failure words={text.notFound} />;
-  return <Failure words={{ title: problem.title, body: problem.detail }} retry />;
+  return <Failure words={{ title: text.notLoaded, body: problem.detail }} retry />;
 }
