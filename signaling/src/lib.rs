@@ -1,1 +1,23 @@
-//! Deskside's API, sessions, storage and audit trail.
+//! Deskside's server: the HTTP API, sign-in, sessions, storage and the audit trail.
+//!
+//! [`Server`] binds the ports and runs it all. Inside, each node has one task, its *desk*, which
+//! owns that node's arbiter and carries out its effects. Handlers and sockets only talk to a desk.
+
+mod app;
+mod auth;
+mod desk;
+mod directory;
+mod health;
+mod http;
+mod metrics;
+mod node;
+mod pages;
+mod runs;
+mod server;
+pub mod storage;
+mod watch;
+
+pub use auth::Credentials;
+pub use pages::Asset;
+pub use server::{Config, Server, ServerError};
+pub use storage::Names;

@@ -1,0 +1,312 @@
+//! The sessions on one node: who may open one, when it is live, and when and why it ends.
+
+mod lifetime;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use deskside_protocol::{AgentId, BootId, CloseReason, Limits, RunId, SessionId};
+use deskside_protocol::{SessionState, UserId, ViewerId};
+
+use crate::rate::TooOften;
+use lifetime::Session;
+
+/// A session that its node has not claimed by then is abandoned.
+pub const CLAIM_WITHIN: Duration = Duration::from_secs(40);
+/// How long a session waits for its first viewer.
+pub const FIRST_VIEWER_WITHIN: Duration = Duration::from_secs(30 * 60);
+/// How long a session outlives its last viewer.
+pub const LINGER: Duration = Duration::from_secs(15);
+/// A session whose viewers get no frame for this long has stalled.
+pub const STALL_AFTER: Duration = Duration::from_secs(45);
+/// How long sessions outlive their node's link.
+pub const RELINK_WITHIN: Duration = Duration::from_secs(30);
+/// Frames are reported about once a second, so a report this recent means that they still flow.
+const FLOWING_WITHIN: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    LinkUp {
+        boot: BootId,
+        has_browser: bool,
+    },
+    LinkDown,
+    /// Opens `session`, unless the person already has one on this agent. `run` is in flight.
+    Open {
+        session: SessionId,
+        user: UserId,
+        agent: AgentId,
+        run: Option<RunId>,
+    },
+    Attach {
+        session: SessionId,
+        viewer: ViewerId,
+    },
+    Detach {
+        session: SessionId,
+        viewer: ViewerId,
+    },
+    /// A viewer's media connection began or ended. A node encodes nothing for a session without
+    /// one, so only a session with one can stall.
+    Media {
+        session: SessionId,
+        viewer: ViewerId,
+        connected: bool,
+    },
+    /// The node has offered this agent's screen.
+    Claimed {
+        agent: AgentId,
+    },
+    Frames {
+        agent: AgentId,
+    },
+    RunChanged {
+        agent: AgentId,
+        run: Option<RunId>,
+    },
+    Refresh {
+        session: SessionId,
+    },
+    Close {
+        session: SessionId,
+        reason: CloseReason,
+    },
+    CloseAll {
+        reason: CloseReason,
+    },
+    Timeout,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Tell the node to publish this screen. Said again on each new link.
+    Watch {
+        agent: AgentId,
+    },
+    Unwatch {
+        agent: AgentId,
+    },
+    Live {
+        session: SessionId,
+        waited: Duration,
+    },
+    /// Add a binding record.
+    Bind {
+        session: SessionId,
+        run: RunId,
+    },
+    End {
+        session: SessionId,
+        reason: CloseReason,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refusal {
+    NodeOffline,
+    NoBrowser,
+    NodeFull,
+    SessionFull,
+    /// The session has ended, or never was.
+    NoSession,
+    TooOften(TooOften),
+}
+
+/// What a person's request to watch comes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Admission {
+    Join(SessionId),
+    Open,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Link {
+    Never,
+    Up { boot: BootId, has_browser: bool },
+    Down { boot: BootId, since: Instant },
+}
+
+/// An agent's screen, kept while it has a session.
+#[derive(Debug, Default)]
+struct Screen {
+    claimed: bool,
+    last_frame: Option<Instant>,
+    run: Option<RunId>,
+}
+
+#[derive(Debug)]
+pub struct Sessions {
+    limits: Limits,
+    link: Link,
+    screens: BTreeMap<AgentId, Screen>,
+    sessions: BTreeMap<SessionId, Session>,
+}
+
+impl Sessions {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, link: Link::Never, screens: BTreeMap::new(), sessions: BTreeMap::new() }
+    }
+
+    /// Says what [`Event::Open`] would do, so that the caller can write the session down first.
+    pub fn admit(&self, user: UserId, agent: AgentId) -> Result<Admission, Refusal> {
+        let own = self.sessions.iter().find(|(_, open)| open.user == user && open.agent == agent);
+        if let Some((&id, _)) = own {
+            return self.has_room(id).map(|()| Admission::Join(id));
+        }
+        match self.link {
+            Link::Never | Link::Down { .. } => Err(Refusal::NodeOffline),
+            Link::Up { has_browser: false, .. } => Err(Refusal::NoBrowser),
+            _ if self.sessions.len() >= self.limits.sessions_per_node as usize => {
+                Err(Refusal::NodeFull)
+            }
+            Link::Up { .. } => Ok(Admission::Open),
+        }
+    }
+
+    /// Whether one more viewer may attach.
+    pub fn has_room(&self, session: SessionId) -> Result<(), Refusal> {
+        let session = self.sessions.get(&session).ok_or(Refusal::NoSession)?;
+        let full = session.viewer_count() >= self.limits.viewers_per_session as usize;
+        if full { Err(Refusal::SessionFull) } else { Ok(()) }
+    }
+
+    pub fn state(&self, session: SessionId) -> SessionState {
+        self.sessions.get(&session).map_or(SessionState::Ended, Session::state)
+    }
+
+    pub fn is_watched(&self, agent: AgentId) -> bool {
+        self.screens.contains_key(&agent)
+    }
+
+    /// When [`Event::Timeout`] is next due.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.sessions.values().map(|session| self.end_of(session).0).min()
+    }
+
+    /// Applies one event. The caller carries out the effects, in order. A refusal changes nothing.
+    pub fn handle(&mut self, event: Event, now: Instant) -> Result<Vec<Effect>, Refusal> {
+        let mut effects = Vec::new();
+        match event {
+            Event::LinkUp { boot, has_browser } => {
+                if let Link::Up { boot: last, .. } | Link::Down { boot: last, .. } = self.link
+                    && last != boot
+                {
+                    self.end_all(CloseReason::NodeRestarted, &mut effects);
+                }
+                self.link = Link::Up { boot, has_browser };
+                for (&agent, screen) in &mut self.screens {
+                    screen.claimed = false;
+                    effects.push(Effect::Watch { agent });
+                }
+            }
+            Event::LinkDown => {
+                if let Link::Up { boot, .. } = self.link {
+                    self.link = Link::Down { boot, since: now };
+                }
+            }
+            Event::Open { session: id, user, agent, run } => {
+                if self.admit(user, agent)? == Admission::Open {
+                    let screen = self.screens.entry(agent).or_insert_with(|| {
+                        effects.push(Effect::Watch { agent });
+                        Screen { run, ..Screen::default() }
+                    });
+                    let mut session = Session::new(user, agent, &self.limits, now);
+                    if screen.claimed {
+                        session.claim(now);
+                    }
+                    if screen.last_frame.is_some_and(|at| now <= at + FLOWING_WITHIN) {
+                        session.show(id, screen.run, now, &mut effects);
+                    }
+                    self.sessions.insert(id, session);
+                }
+            }
+            Event::Attach { session, viewer } => {
+                self.has_room(session)?;
+                self.session(session)?.attach(viewer);
+            }
+            Event::Detach { session, viewer } => self.session(session)?.detach(viewer, now),
+            Event::Media { session, viewer, connected } => {
+                self.session(session)?.set_media(viewer, connected, now);
+            }
+            Event::Claimed { agent } => {
+                if let Some(screen) = self.screens.get_mut(&agent) {
+                    screen.claimed = true;
+                    on(&mut self.sessions, agent).for_each(|(_, session)| session.claim(now));
+                }
+            }
+            Event::Frames { agent } => {
+                if let Some(screen) = self.screens.get_mut(&agent) {
+                    screen.last_frame = Some(now);
+                    for (id, session) in on(&mut self.sessions, agent) {
+                        session.show(id, screen.run, now, &mut effects);
+                    }
+                }
+            }
+            Event::RunChanged { agent, run } => {
+                if let Some(screen) = self.screens.get_mut(&agent) {
+                    screen.run = run;
+                    for (id, session) in on(&mut self.sessions, agent) {
+                        session.bind(id, run, &mut effects);
+                    }
+                }
+            }
+            Event::Refresh { session } => {
+                self.session(session)?.refreshes.admit(now).map_err(Refusal::TooOften)?;
+            }
+            Event::Close { session, reason } => {
+                self.session(session)?;
+                self.end(session, reason, &mut effects);
+            }
+            Event::CloseAll { reason } => self.end_all(reason, &mut effects),
+            Event::Timeout => {
+                let ends = self.sessions.iter().map(|(&id, session)| (id, self.end_of(session)));
+                let due: Vec<_> = ends.filter(|(_, (at, _))| *at <= now).collect();
+                for (session, (_, reason)) in due {
+                    self.end(session, reason, &mut effects);
+                }
+            }
+        }
+        Ok(effects)
+    }
+
+    fn session(&mut self, id: SessionId) -> Result<&mut Session, Refusal> {
+        self.sessions.get_mut(&id).ok_or(Refusal::NoSession)
+    }
+
+    /// When and why a session ends if nothing else happens.
+    fn end_of(&self, session: &Session) -> (Instant, CloseReason) {
+        let (at, reason) = session.end();
+        let Link::Down { since, .. } = self.link else { return (at, reason) };
+        let given_up = since + RELINK_WITHIN;
+        // With no link, a missing picture is only the symptom.
+        if given_up < at || matches!(reason, CloseReason::Stalled | CloseReason::Abandoned) {
+            (given_up.min(at), CloseReason::NodeUnavailable)
+        } else {
+            (at, reason)
+        }
+    }
+
+    fn end(&mut self, id: SessionId, reason: CloseReason, effects: &mut Vec<Effect>) {
+        let Some(Session { agent, .. }) = self.sessions.remove(&id) else { return };
+        effects.push(Effect::End { session: id, reason });
+        if on(&mut self.sessions, agent).next().is_none() {
+            self.screens.remove(&agent);
+            effects.push(Effect::Unwatch { agent });
+        }
+    }
+
+    fn end_all(&mut self, reason: CloseReason, effects: &mut Vec<Effect>) {
+        while let Some((&id, _)) = self.sessions.first_key_value() {
+            self.end(id, reason, effects);
+        }
+    }
+}
+
+fn on(
+    sessions: &mut BTreeMap<SessionId, Session>,
+    agent: AgentId,
+) -> impl Iterator<Item = (SessionId, &mut Session)> {
+    sessions.iter_mut().filter(move |(_, open)| open.agent == agent).map(|(&id, open)| (id, open))
+}

@@ -1,0 +1,81 @@
+//! What handlers share, and every route.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::middleware::from_fn_with_state;
+use deskside_protocol::{Limits, ProblemCode};
+use prometheus::Registry;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::desk::Desks;
+use crate::http::{self, Addresses, ApiError, openapi};
+use crate::metrics::{self, Metrics};
+use crate::storage::Store;
+use crate::{Asset, auth, directory, health, node, pages, runs, watch};
+
+pub struct App {
+    pub store: Store,
+    pub desks: Desks,
+    pub addresses: Addresses,
+    pub cookie_name: String,
+    pub brand: String,
+    pub limits: Limits,
+    pub assets: &'static [Asset],
+    pub metrics: Metrics,
+    pub registry: Registry,
+    pub stop: CancellationToken,
+    /// What a stop waits for.
+    pub tasks: TaskTracker,
+}
+
+pub type AppState = State<Arc<App>>;
+pub type Routes = OpenApiRouter<Arc<App>>;
+
+pub fn router(app: &Arc<App>) -> Router {
+    // These need no credentials, or check one of their own in the address or the body.
+    let (open, open_doc) = Routes::new()
+        .routes(routes!(health::live))
+        .routes(routes!(health::ready))
+        .routes(routes!(auth::sign_in::with_link))
+        .routes(routes!(auth::sign_in::with_token))
+        .routes(routes!(watch::socket::connect))
+        .routes(routes!(node::tunnel::connect))
+        .merge(pages::open_routes())
+        .split_for_parts();
+    let (private, private_doc) = Routes::new()
+        .routes(routes!(auth::sign_in::sign_out))
+        .routes(routes!(metrics::scrape))
+        .routes(routes!(openapi::document))
+        .routes(routes!(node::link::connect))
+        .routes(routes!(node::tunnel::answer))
+        .merge(directory::routes())
+        .merge(runs::routes())
+        .merge(watch::routes())
+        .merge(pages::private_routes())
+        .split_for_parts();
+
+    let private = private
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(no_route)
+        .layer(axum::Extension(openapi::Document::new(open_doc, private_doc)))
+        .layer(from_fn_with_state(app.clone(), auth::require));
+    open.method_not_allowed_fallback(wrong_method)
+        .merge(private)
+        .layer(from_fn_with_state(app.clone(), http::guard))
+        .layer(from_fn_with_state(app.clone(), metrics::count))
+        .with_state(app.clone())
+}
+
+async fn no_route() -> ApiError {
+    ApiError::new(ProblemCode::NotFound, "No such route. /api/v1/openapi.json lists them all.")
+}
+
+async fn wrong_method() -> ApiError {
+    let detail = "This route does not take that method. The Allow header lists those it takes.";
+    ApiError::new(ProblemCode::MethodNotAllowed, detail)
+}

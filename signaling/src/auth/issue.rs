@@ -1,0 +1,123 @@
+//! Making tokens.
+
+use std::fmt;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use deskside_protocol::{AgentId, NodeId, OrgId, UserId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::storage::{Bearer, Home, Names, NewToken, Result, Store, TokenHash, TokenKind};
+
+const LINK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+pub(super) const COOKIE_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
+/// Browsers in which one person stays signed in. One more signs the oldest out.
+const COOKIES_PER_PERSON: u32 = 100;
+
+/// What the first start made, with its tokens. The database has only their hashes.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Credentials {
+    pub agent_id: AgentId,
+    pub node_id: NodeId,
+    pub owner_token: String,
+    pub agent_token: String,
+    pub cdp_token: String,
+    pub node_token: String,
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Credentials");
+        fields.field("agent_id", &self.agent_id).field("node_id", &self.node_id);
+        fields.finish_non_exhaustive()
+    }
+}
+
+/// 256 random bits. The prefix tells people and secret scanners what it is.
+pub fn new_secret(kind: &str) -> String {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    format!("dsk_{kind}_{}", BASE64_URL_SAFE_NO_PAD.encode(bytes))
+}
+
+pub async fn bootstrap(
+    store: &Store,
+    names: &Names,
+    kept: Option<&Credentials>,
+) -> Result<Credentials> {
+    let home = match store.home().await? {
+        Some(home) => home,
+        None => store.add_organization(names, Timestamp::now()).await?,
+    };
+    let token = |kind, kept| keep_or_replace(store, home, kind, kept);
+    Ok(Credentials {
+        agent_id: home.agent,
+        node_id: home.node,
+        owner_token: token(TokenKind::Api, kept.map(|kept| &*kept.owner_token)).await?,
+        agent_token: token(TokenKind::Agent, kept.map(|kept| &*kept.agent_token)).await?,
+        cdp_token: token(TokenKind::Cdp, kept.map(|kept| &*kept.cdp_token)).await?,
+        node_token: token(TokenKind::Node, kept.map(|kept| &*kept.node_token)).await?,
+    })
+}
+
+async fn keep_or_replace(
+    store: &Store,
+    home: Home,
+    kind: TokenKind,
+    kept: Option<&str>,
+) -> Result<String> {
+    let subject = match kind {
+        TokenKind::Api | TokenKind::Link | TokenKind::Cookie => home.owner.to_string(),
+        TokenKind::Agent | TokenKind::Cdp => home.agent.to_string(),
+        TokenKind::Node => home.node.to_string(),
+    };
+    if let Some(kept) = kept
+        && let Some((_, found, bearer)) =
+            store.token(&TokenHash::of(kept), Timestamp::now()).await?
+        && found == kind
+        && id_of(&bearer) == subject
+    {
+        return Ok(kept.to_owned());
+    }
+    issue(store, NewToken { org: home.org, kind, subject, label: "up", expires: None, keep: 1 })
+        .await
+}
+
+fn id_of(bearer: &Bearer) -> String {
+    match bearer {
+        Bearer::Person(person) => person.id.to_string(),
+        Bearer::Agent(id) => id.to_string(),
+        Bearer::Node(id) => id.to_string(),
+    }
+}
+
+pub async fn issue_link(store: &Store, home: Home) -> Result<String> {
+    let token = NewToken {
+        org: home.org,
+        kind: TokenKind::Link,
+        subject: home.owner.to_string(),
+        label: "up",
+        expires: Some(Timestamp::now() + LINK_LIFETIME),
+        keep: 1,
+    };
+    issue(store, token).await
+}
+
+pub(super) async fn issue_cookie(store: &Store, org: OrgId, user: UserId) -> Result<String> {
+    let token = NewToken {
+        org,
+        kind: TokenKind::Cookie,
+        subject: user.to_string(),
+        label: "sign-in",
+        expires: Some(Timestamp::now() + COOKIE_LIFETIME),
+        keep: COOKIES_PER_PERSON,
+    };
+    issue(store, token).await
+}
+
+async fn issue(store: &Store, token: NewToken) -> Result<String> {
+    let secret = new_secret(token.kind.as_str());
+    store.add_token(&TokenHash::of(&secret), token, Timestamp::now()).await?;
+    Ok(secret)
+}

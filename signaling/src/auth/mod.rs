@@ -1,0 +1,119 @@
+//! Who is asking.
+
+mod issue;
+pub mod sign_in;
+
+use axum::extract::{FromRequestParts, Request};
+use axum::http::{HeaderMap, header, request::Parts};
+use axum::middleware::Next;
+use axum::response::Response;
+use deskside_protocol::api::Person;
+use deskside_protocol::{AgentId, NodeId, OrgId, ProblemCode};
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use crate::app::{App, AppState};
+use crate::http::{ApiError, ApiResult};
+use crate::storage::{Bearer, TokenHash, TokenKind};
+pub use issue::{Credentials, bootstrap, issue_link, new_secret};
+
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub org: OrgId,
+    pub bearer: Bearer,
+}
+
+impl Caller {
+    /// An agent reports its own Runs, and a person anyone's.
+    pub fn may_report_for(&self, agent: AgentId) -> ApiResult<()> {
+        match self.bearer {
+            Bearer::Person(_) => Ok(()),
+            Bearer::Agent(own) if own == agent => Ok(()),
+            _ => Err(forbidden("This token is not that agent's. Use its own, or a person's.")),
+        }
+    }
+
+    pub fn node(&self) -> ApiResult<NodeId> {
+        match self.bearer {
+            Bearer::Node(node) => Ok(node),
+            _ => Err(forbidden("This route is for nodes. Use a node's token.")),
+        }
+    }
+}
+
+/// A caller who is a person.
+#[derive(Debug, Clone)]
+pub struct SignedIn {
+    pub org: OrgId,
+    pub person: Person,
+}
+
+/// Cookies ignore the port, so two servers on one machine need different names.
+pub fn cookie_name(installation: Uuid) -> String {
+    format!("deskside_{:08x}", installation.as_fields().0)
+}
+
+/// Whom `token` stands for, if it is of one of these kinds.
+pub async fn check(app: &App, token: &str, kinds: &[TokenKind]) -> ApiResult<Option<Caller>> {
+    let found = app.store.token(&TokenHash::of(token), Timestamp::now()).await?;
+    let found = found.filter(|(_, kind, _)| kinds.contains(kind));
+    Ok(found.map(|(org, _, bearer)| Caller { org, bearer }))
+}
+
+/// Reads the bearer token, or else the cookie. Another scheme may be a proxy's own, and is ignored.
+pub async fn identify(app: &App, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
+    let bearer = (headers.get(header::AUTHORIZATION))
+        .and_then(|value| value.to_str().ok()?.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    if let Some((_, token)) = bearer {
+        return check(app, token.trim(), &[TokenKind::Api, TokenKind::Agent, TokenKind::Node])
+            .await;
+    }
+    match cookie(app, headers) {
+        Some(token) => check(app, token, &[TokenKind::Cookie]).await,
+        None => Ok(None),
+    }
+}
+
+fn cookie<'a>(app: &App, headers: &'a HeaderMap) -> Option<&'a str> {
+    // As bytes, because another program on this host may have set a cookie that is not ASCII.
+    (headers.get_all(header::COOKIE).iter())
+        .flat_map(|value| value.as_bytes().split(|&byte| byte == b';'))
+        .filter_map(|pair| str::from_utf8(pair).ok()?.trim().split_once('='))
+        .find_map(|(name, value)| (name == app.cookie_name).then_some(value))
+}
+
+/// Stands before every route that is not listed as open, unknown ones included.
+pub async fn require(app: AppState, mut request: Request, next: Next) -> ApiResult<Response> {
+    let caller = identify(&app, request.headers()).await?.ok_or_else(unauthenticated)?;
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+fn unauthenticated() -> ApiError {
+    let detail = "The token is missing or wrong. Sign in, or send one as Authorization: Bearer.";
+    ApiError::new(ProblemCode::Unauthenticated, detail)
+}
+
+pub fn forbidden(detail: &str) -> ApiError {
+    ApiError::new(ProblemCode::Forbidden, detail)
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        parts.extensions.get().cloned().ok_or_else(unauthenticated)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for SignedIn {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
+        match Caller::from_request_parts(parts, state).await? {
+            Caller { org, bearer: Bearer::Person(person) } => Ok(Self { org, person }),
+            _ => Err(forbidden("Only a person may do this. Use a person's API token.")),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What can be asked of a desk.
+
+use std::net::IpAddr;
+
+use axum::extract::ws::WebSocket;
+use deskside_protocol::link::{FromNode, ToNode};
+use deskside_protocol::viewer::FromPage;
+use deskside_protocol::{AgentId, Quality, SessionId, TunnelId, ViewerId};
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::task::State;
+use super::{Attached, Hello, LinkId, Player, Tunnel, Watcher};
+use crate::http::{ApiError, ApiResult};
+
+/// Work that runs on the desk's task. It runs to its end even if its caller goes away.
+pub(super) type Job = Box<dyn for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, ()> + Send>;
+
+#[derive(Clone)]
+pub struct Desk {
+    pub(super) jobs: mpsc::Sender<Job>,
+    pub(super) heard_at: watch::Receiver<Option<Timestamp>>,
+}
+
+/// Runs an expression on the desk's task, with `$state` as its state, and gives its value.
+macro_rules! on_desk {
+    ($desk:expr, |$state:ident| $work:expr) => {
+        $desk.call(move |$state| Box::pin(async move { $work })).await
+    };
+}
+
+impl Desk {
+    async fn call<T: Send + 'static>(
+        &self,
+        work: impl for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, T> + Send + 'static,
+    ) -> ApiResult<T> {
+        let (reply, answer) = oneshot::channel();
+        let job: Job = Box::new(|state| {
+            Box::pin(async move {
+                let _ = reply.send(work(state).await);
+            })
+        });
+        self.jobs.send(job).await.map_err(|_| ApiError::stopping())?;
+        answer.await.map_err(|_| ApiError::stopping())
+    }
+
+    /// When the node was last heard, while its link is up.
+    pub fn heard_at(&self) -> Option<Timestamp> {
+        *self.heard_at.borrow()
+    }
+
+    pub async fn linked(mut self) {
+        if self.heard_at.wait_for(Option::is_some).await.is_err() {
+            std::future::pending().await
+        }
+    }
+
+    /// Replaces the node's link. The messages end when the desk drops this one.
+    pub async fn link_up(&self, hello: Hello) -> ApiResult<(LinkId, mpsc::Receiver<ToNode>)> {
+        on_desk!(self, |state| state.link_up(hello).await)
+    }
+
+    pub async fn link_down(&self, link: LinkId) {
+        let _ = on_desk!(self, |state| state.link_down(link).await);
+    }
+
+    pub async fn node_said(&self, link: LinkId, message: FromNode) {
+        let _ = on_desk!(self, |state| state.node_said(link, message).await);
+    }
+
+    /// Asks the node to dial a tunnel.
+    pub async fn open_tunnel(&self, agent: AgentId) -> ApiResult<Tunnel> {
+        on_desk!(self, |state| state.open_tunnel(agent))?
+    }
+
+    /// Where the node's end of a tunnel goes.
+    pub async fn claim_tunnel(&self, tunnel: TunnelId) -> ApiResult<oneshot::Sender<WebSocket>> {
+        on_desk!(self, |state| state.claim_tunnel(tunnel))?
+    }
+
+    /// Opens the person's session or finds it. Also says whether it is new.
+    pub async fn open(&self, watcher: Watcher) -> ApiResult<(SessionId, bool)> {
+        on_desk!(self, |state| state.open_for_page(watcher).await)?
+    }
+
+    pub async fn ticket(&self, session: SessionId) -> ApiResult<String> {
+        on_desk!(self, |state| state.ticket(session))?
+    }
+
+    pub async fn close(&self, session: SessionId) -> ApiResult<()> {
+        on_desk!(self, |state| state.close(session).await)
+    }
+
+    pub async fn runs_changed(&self, agent: AgentId) {
+        let _ = on_desk!(self, |state| state.runs_changed(agent).await);
+    }
+
+    /// Redeems a ticket. The viewer stays until [`Attached`] is dropped.
+    pub async fn attach(
+        &self,
+        session: SessionId,
+        ticket: String,
+        via: IpAddr,
+    ) -> ApiResult<Attached> {
+        let desk = self.clone();
+        on_desk!(self, |state| state.attach_page(desk, session, &ticket, via).await)?
+    }
+
+    /// The answer, if the message was an offer.
+    pub async fn page_said(
+        &self,
+        viewer: ViewerId,
+        message: FromPage,
+    ) -> ApiResult<Option<String>> {
+        on_desk!(self, |state| state.page_said(viewer, message).await)?
+    }
+
+    pub async fn attach_player(
+        &self,
+        watcher: Watcher,
+        offer: String,
+        quality: Option<Quality>,
+        via: IpAddr,
+    ) -> ApiResult<Player> {
+        on_desk!(self, |state| state.attach_player(watcher, &offer, quality, via).await)?
+    }
+
+    /// `false` if the session has no such viewer.
+    pub async fn detach(&self, session: SessionId, viewer: ViewerId) -> ApiResult<bool> {
+        on_desk!(self, |state| state.detach(session, viewer).await)
+    }
+}

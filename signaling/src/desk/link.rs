@@ -1,0 +1,170 @@
+//! What a desk does with its node's messages, and the tunnels that it asks the node for.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::ws::WebSocket;
+use deskside_arbiter::session::{Event, Refusal};
+use deskside_protocol::link::{Clock, FromNode, ToNode};
+use deskside_protocol::viewer::ToPage;
+use deskside_protocol::{AgentId, BootId, ProblemCode, TunnelId};
+use jiff::Timestamp;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use uuid::Uuid;
+
+use super::task::{Screen, State, now};
+use crate::http::{ApiError, ApiResult};
+
+/// A node that is this far behind loses its link, and starts afresh on the next.
+const NODE_QUEUE: usize = 1024;
+const MAX_PLATFORM_CHARS: usize = 32;
+
+pub struct Hello {
+    pub boot: BootId,
+    pub platform: String,
+    pub has_browser: bool,
+    pub via: IpAddr,
+}
+
+/// Tells a link from the one that it replaced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LinkId(Uuid);
+
+pub(super) struct Link {
+    id: LinkId,
+    hello: Hello,
+    outbox: Option<mpsc::Sender<ToNode>>,
+    clock: Option<(Clock, Instant)>,
+}
+
+impl Link {
+    /// The node's time now, going by its last heartbeat.
+    pub fn clock(&self) -> Option<Clock> {
+        let (clock, at) = self.clock?;
+        let unix_ms = clock.unix_ms.saturating_add((now() - at).as_millis() as i64);
+        Some(Clock { unix_ms, ..clock })
+    }
+}
+
+/// A tunnel that the node has been asked for.
+pub struct Tunnel {
+    pub node_end: oneshot::Receiver<WebSocket>,
+    /// One of the agent's CDP connections, for as long as it is held.
+    pub slot: OwnedSemaphorePermit,
+}
+
+impl State {
+    pub async fn link_up(&mut self, mut hello: Hello) -> (LinkId, mpsc::Receiver<ToNode>) {
+        let printable = hello.platform.chars().filter(|letter| !letter.is_control());
+        hello.platform = printable.take(MAX_PLATFORM_CHARS).collect();
+        let (id, boot, has_browser) = (LinkId(Uuid::new_v4()), hello.boot, hello.has_browser);
+        tracing::info!(%boot, has_browser, "node linked");
+        self.write_seen(&hello.platform, Timestamp::now()).await;
+        let (outbox, messages) = mpsc::channel(NODE_QUEUE);
+        if self.link.replace(Link { id, hello, outbox: Some(outbox), clock: None }).is_none() {
+            self.services.metrics.nodes_online.inc();
+        }
+        self.note(Event::LinkUp { boot, has_browser }).await;
+        self.heard_at.send_replace(Some(Timestamp::now()));
+        (id, messages)
+    }
+
+    pub async fn link_down(&mut self, id: LinkId) {
+        let Some(link) = self.link.take_if(|link| link.id == id) else { return };
+        tracing::info!("the node's link dropped");
+        self.services.metrics.nodes_online.dec();
+        self.tunnels.clear();
+        let heard_at = self.heard_at.send_replace(None).unwrap_or_else(Timestamp::now);
+        self.write_seen(&link.hello.platform, heard_at).await;
+        self.note(Event::LinkDown).await;
+    }
+
+    async fn write_seen(&self, platform: &str, at: Timestamp) {
+        if let Err(error) = self.services.store.node_seen(self.node, platform, at).await {
+            tracing::error!(%error, "cannot record when the node was last seen");
+        }
+    }
+
+    pub fn tell_node(&mut self, message: ToNode) {
+        if let Some(link) = &mut self.link {
+            link.outbox = link.outbox.take().filter(|outbox| outbox.try_send(message).is_ok());
+        }
+    }
+
+    pub async fn node_said(&mut self, id: LinkId, message: FromNode) {
+        let Some(link) = self.link.as_mut().filter(|link| link.id == id) else { return };
+        match message {
+            FromNode::Hello { .. } => {}
+            FromNode::Heartbeat { clock } => {
+                link.clock = Some((clock, now()));
+                self.heard_at.send_replace(Some(Timestamp::now()));
+                self.tell_node(ToNode::Heartbeat);
+                self.notify(|viewer| self.tick(viewer));
+            }
+            FromNode::Offer { agent, sdp } => {
+                let via = link.hello.via;
+                self.publish(agent, &sdp, via).await;
+            }
+            FromNode::Page { agent, page } => self.change_screen(agent, |screen| {
+                // A page means that the browser runs.
+                (screen.page, screen.failure) = (Some(page), None);
+            }),
+            FromNode::Restarted { agent, what } => {
+                self.notify(|viewer| (viewer.agent == agent).then_some(ToPage::Restarted { what }));
+            }
+            FromNode::ScreenFailed { agent, detail } => {
+                self.change_screen(agent, |screen| screen.failure = Some(detail));
+            }
+        }
+    }
+
+    async fn publish(&mut self, agent: AgentId, offer: &str, via: IpAddr) {
+        // Without a screen, the offer has crossed our `Unwatch`.
+        let Some(screen) = self.screens.get(&agent) else { return };
+        match self.services.sfu.publish(screen.stream, offer, via).await {
+            Ok(sdp) => {
+                self.tell_node(ToNode::Answer { agent, sdp });
+                self.note(Event::Claimed { agent }).await;
+            }
+            Err(error) => {
+                tracing::warn!(%agent, %error, "refused the node's offer");
+                self.tell_node(ToNode::OfferRefused { agent, detail: error.to_string() });
+            }
+        }
+    }
+
+    fn change_screen(&mut self, agent: AgentId, change: impl FnOnce(&mut Screen)) {
+        if let Some(screen) = self.screens.get_mut(&agent) {
+            change(screen);
+            self.show(|viewer| viewer.agent == agent);
+        }
+    }
+
+    pub fn open_tunnel(&mut self, agent: AgentId) -> ApiResult<Tunnel> {
+        let link = self.link.as_ref().ok_or_else(|| self.explain(Refusal::NodeOffline))?;
+        if !link.hello.has_browser {
+            return Err(self.explain(Refusal::NoBrowser));
+        }
+        let limit = self.services.limits.cdp_clients_per_agent;
+        let slots = self.cdp_slots.entry(agent);
+        let slots = slots.or_insert_with(|| Arc::new(Semaphore::new(limit as usize)));
+        let slot = slots.clone().try_acquire_owned().map_err(|_| {
+            let detail = format!(
+                "This agent is at its limit of {limit} CDP connections. \
+                 Close one, or raise cdp_clients_per_agent."
+            );
+            ApiError::new(ProblemCode::ClientLimit, detail)
+        })?;
+        let (tunnel, (waiting, node_end)) = (TunnelId::generate(), oneshot::channel());
+        self.tunnels.retain(|_, waiting| !waiting.is_closed());
+        self.tunnels.insert(tunnel, waiting);
+        self.tell_node(ToNode::OpenTunnel { agent, tunnel });
+        Ok(Tunnel { node_end, slot })
+    }
+
+    pub fn claim_tunnel(&mut self, tunnel: TunnelId) -> ApiResult<oneshot::Sender<WebSocket>> {
+        let waiting = self.tunnels.remove(&tunnel).filter(|waiting| !waiting.is_closed());
+        waiting.ok_or_else(|| ApiError::not_found("tunnel"))
+    }
+}

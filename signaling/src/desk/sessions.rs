@@ -1,0 +1,213 @@
+//! Opening and ending sessions.
+
+use deskside_arbiter::rate::RateLimiter;
+use deskside_arbiter::session::{Admission, Event, Refusal};
+use deskside_protocol::api::Person;
+use deskside_protocol::{AgentId, Channel, CloseReason, OpenReason, OrgId, ProblemCode};
+use deskside_protocol::{SessionId, StreamId, UserId};
+use jiff::Timestamp;
+
+use super::task::{Screen, State, now};
+use super::tickets::Tickets;
+use super::{Peer, lock};
+use crate::http::{ApiError, ApiResult};
+use crate::storage::{NewSession, Opening};
+
+/// Unused tickets that a session keeps, beyond one for each viewer that it may have.
+const SPARE_TICKETS: usize = 32;
+
+/// A person who may watch an agent on this node.
+#[derive(Debug, Clone)]
+pub struct Watcher {
+    pub org: OrgId,
+    pub person: Person,
+    pub agent: AgentId,
+}
+
+pub(super) struct Session {
+    pub org: OrgId,
+    pub user: UserId,
+    pub agent: AgentId,
+    pub tickets: Tickets,
+    /// Video sent to its viewers since it opened.
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Closing {
+    org: OrgId,
+    session: SessionId,
+    reason: CloseReason,
+    at: Timestamp,
+}
+
+impl State {
+    pub async fn open_for_page(&mut self, watcher: Watcher) -> ApiResult<(SessionId, bool)> {
+        match self.admit(&watcher).await? {
+            Admission::Join(session) => Ok((session, false)),
+            Admission::Open => {
+                let stream = self.stream_for(watcher.agent);
+                Ok((self.open(watcher, OpenReason::Watch, stream).await?, true))
+            }
+        }
+    }
+
+    pub async fn admit(&self, watcher: &Watcher) -> ApiResult<Admission> {
+        match self.arbiter.admit(watcher.person.id, watcher.agent) {
+            Ok(admission) => Ok(admission),
+            Err(Refusal::NodeFull) => {
+                let mut open = self.services.store.open_sessions(watcher.org).await?;
+                open.retain(|session| session.node_id == self.node);
+                Err(self.explain(Refusal::NodeFull).with_sessions(open))
+            }
+            Err(refusal) => Err(self.explain(refusal)),
+        }
+    }
+
+    /// The stream that the agent's screen has, or a new one for it.
+    pub fn stream_for(&self, agent: AgentId) -> StreamId {
+        self.screens.get(&agent).map_or_else(StreamId::generate, |screen| screen.stream)
+    }
+
+    /// Opens a session that [`State::admit`] has allowed. It exists only once its audit row does.
+    pub async fn open(
+        &mut self,
+        watcher: Watcher,
+        reason: OpenReason,
+        stream: StreamId,
+    ) -> ApiResult<SessionId> {
+        let Watcher { org, agent, person: Person { id: user, .. } } = watcher;
+        let brief = self.services.store.brief(org, agent).await?;
+        let session = SessionId::generate();
+        self.with_open_rate(user, |rate| rate.admit(now()))
+            .map_err(|refusal| ApiError::too_often("sessions opened", refusal.retry_after))?;
+        if let Err(error) = self.write_opening(session, watcher, reason).await {
+            self.with_open_rate(user, RateLimiter::refund);
+            return Err(error);
+        }
+
+        let run = brief.as_ref().map(|brief| brief.run_id);
+        self.screens.entry(agent).or_insert(Screen {
+            org,
+            stream,
+            page: None,
+            brief,
+            failure: None,
+        });
+        self.route(Peer::Stream(stream));
+        let tickets =
+            Tickets::new(self.services.limits.viewers_per_session as usize + SPARE_TICKETS);
+        self.sessions.insert(session, Session { org, user, agent, tickets, bytes: 0 });
+        self.services.metrics.sessions.inc();
+        self.services.metrics.sessions_opened.inc();
+        tracing::info!(%session, %agent, %user, %reason, "session opened");
+        self.note(Event::Open { session, user, agent, run }).await;
+        Ok(session)
+    }
+
+    fn with_open_rate<T>(&self, user: UserId, change: impl FnOnce(&mut RateLimiter) -> T) -> T {
+        let new = || RateLimiter::per_minute(self.services.limits.session_opens_per_minute);
+        change(lock(&self.services.opens).entry(user).or_insert_with(new))
+    }
+
+    async fn write_opening(
+        &mut self,
+        id: SessionId,
+        Watcher { org, person: user, agent }: Watcher,
+        reason: OpenReason,
+    ) -> ApiResult<()> {
+        self.write_closings().await;
+        if !self.closings.is_empty() {
+            let detail = "The audit trail cannot be written. The server's log says why.";
+            return Err(ApiError::new(ProblemCode::Unavailable, detail));
+        }
+        let (store, limit) = (&self.services.store, self.services.limits.sessions_per_organization);
+        let channel = Channel::Screen;
+        let new = NewSession { id, org, user, agent, node: self.node, channel, reason };
+        match store.open_session(new, limit, Timestamp::now()).await? {
+            Opening::Opened => Ok(()),
+            Opening::OrganizationFull => {
+                let error =
+                    ApiError::new(ProblemCode::OrgSessionLimit, full("organization", limit));
+                Err(error.with_sessions(store.open_sessions(org).await?))
+            }
+        }
+    }
+
+    pub fn ticket(&mut self, session: SessionId) -> ApiResult<String> {
+        // A browser hides why a socket was refused, so a full session says so now.
+        self.arbiter.has_room(session).map_err(|refusal| self.explain(refusal))?;
+        let open = self.sessions.get_mut(&session).ok_or_else(|| ApiError::session_ended(None))?;
+        Ok(open.tickets.issue(now()))
+    }
+
+    pub async fn close(&mut self, session: SessionId) {
+        self.note(Event::Close { session, reason: CloseReason::ClosedByUser }).await;
+    }
+
+    /// Writes the end down first, so that a page which asks why finds the reason.
+    pub async fn end(&mut self, session: SessionId, reason: CloseReason) {
+        let Some(Session { org, .. }) = self.sessions.remove(&session) else { return };
+        tracing::info!(%session, %reason, "session ended");
+        self.services.metrics.sessions.dec();
+        self.services.metrics.sessions_closed.with_label_values(&[reason.as_str()]).inc();
+        self.closings.push_back(Closing { org, session, reason, at: Timestamp::now() });
+        self.write_closings().await;
+        self.dismiss_viewers(session, reason).await;
+    }
+
+    pub async fn write_closings(&mut self) {
+        while let Some(&Closing { org, session, reason, at }) = self.closings.front() {
+            if let Err(error) = self.services.store.close_session(org, session, reason, at).await {
+                tracing::error!(%session, %error, "cannot record a session's end; will try again");
+                return;
+            }
+            self.closings.pop_front();
+        }
+    }
+
+    pub async fn runs_changed(&mut self, agent: AgentId) {
+        let Some(screen) = self.screens.get_mut(&agent) else { return };
+        match self.services.store.brief(screen.org, agent).await {
+            Ok(brief) => screen.brief = brief,
+            Err(error) => tracing::error!(%agent, %error, "cannot read the brief"),
+        }
+        let run = screen.brief.as_ref().map(|brief| brief.run_id);
+        self.note(Event::RunChanged { agent, run }).await;
+        self.show(|viewer| viewer.agent == agent);
+    }
+
+    pub fn explain(&self, refusal: Refusal) -> ApiError {
+        let limits = &self.services.limits;
+        match refusal {
+            Refusal::NodeOffline => ApiError::new(
+                ProblemCode::NodeOffline,
+                "This computer is offline. Start Deskside on it, then try again.",
+            ),
+            Refusal::NoBrowser => ApiError::new(
+                ProblemCode::NoBrowser,
+                "No browser found on this computer. Install Chromium, Chrome or Edge there, \
+                 or name one in the browser setting, then start Deskside again.",
+            ),
+            Refusal::NodeFull => ApiError::new(
+                ProblemCode::NodeSessionLimit,
+                full("computer", limits.sessions_per_node),
+            ),
+            Refusal::SessionFull => ApiError::new(
+                ProblemCode::ViewerLimit,
+                format!(
+                    "This session is at its limit of {} pages and players. \
+                     Close one, or raise viewers_per_session.",
+                    limits.viewers_per_session
+                ),
+            ),
+            Refusal::NoSession => ApiError::session_ended(None),
+            Refusal::TooOften(refusal) => ApiError::too_often("refreshes", refusal.retry_after),
+        }
+    }
+}
+
+fn full(what: &str, limit: u32) -> String {
+    let views = if limit == 1 { "view" } else { "views" };
+    format!("This {what} already has {limit} live {views}. Close one to open another.")
+}

@@ -1,0 +1,155 @@
+//! A desk's state, its loop, and how it carries out the arbiter's effects.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::ws::WebSocket;
+use deskside_arbiter::session::{Effect, Event, Refusal, Sessions};
+use deskside_protocol::api::Brief;
+use deskside_protocol::link::{Page, ToNode};
+use deskside_protocol::{
+    AgentId, CloseReason, NodeId, OrgId, SessionId, StreamId, TunnelId, ViewerId,
+};
+use jiff::Timestamp;
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+use tracing::Instrument;
+
+use super::handle::Job;
+use super::link::Link;
+use super::sessions::{Closing, Session};
+use super::viewers::Viewer;
+use super::{Desk, Peer, Services, lock};
+
+/// Callers wait when this many jobs do.
+const JOB_QUEUE: usize = 256;
+/// A few seconds of reports from thousands of viewers.
+const MEDIA_QUEUE: usize = 16 << 10;
+const WRITE_AGAIN_AFTER: Duration = Duration::from_secs(1);
+
+/// An agent's screen, kept while it has a session.
+pub(super) struct Screen {
+    pub org: OrgId,
+    pub stream: StreamId,
+    pub page: Option<Page>,
+    pub brief: Option<Brief>,
+    pub failure: Option<String>,
+}
+
+pub(super) struct State {
+    pub node: NodeId,
+    pub services: Arc<Services>,
+    pub arbiter: Sessions,
+    pub link: Option<Link>,
+    pub heard_at: watch::Sender<Option<Timestamp>>,
+    pub screens: HashMap<AgentId, Screen>,
+    pub sessions: HashMap<SessionId, Session>,
+    pub viewers: HashMap<ViewerId, Viewer>,
+    /// Ends that the database has not taken yet. No session opens while there are any.
+    pub closings: VecDeque<Closing>,
+    /// Each holds one of its agent's `cdp_slots`.
+    pub tunnels: HashMap<TunnelId, oneshot::Sender<WebSocket>>,
+    pub cdp_slots: HashMap<AgentId, Arc<Semaphore>>,
+    media: mpsc::Sender<deskside_media::Event>,
+}
+
+pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
+    let (jobs, job_queue) = mpsc::channel(JOB_QUEUE);
+    let (media, media_queue) = mpsc::channel(MEDIA_QUEUE);
+    let (heard_at, heard) = watch::channel(None);
+    let state = State {
+        node,
+        arbiter: Sessions::new(services.limits),
+        services: services.clone(),
+        link: None,
+        heard_at,
+        screens: HashMap::new(),
+        sessions: HashMap::new(),
+        viewers: HashMap::new(),
+        closings: VecDeque::new(),
+        tunnels: HashMap::new(),
+        cdp_slots: HashMap::new(),
+        media,
+    };
+    let span = tracing::info_span!(parent: None, "desk", %node);
+    services.tasks.spawn(state.run(job_queue, media_queue).instrument(span));
+    Desk { jobs, heard_at: heard }
+}
+
+/// The runtime's clock, which a test can move.
+pub(super) fn now() -> Instant {
+    tokio::time::Instant::now().into_std()
+}
+
+impl State {
+    async fn run(
+        mut self,
+        mut jobs: mpsc::Receiver<Job>,
+        mut media: mpsc::Receiver<deskside_media::Event>,
+    ) {
+        let stop = self.services.stop.clone();
+        let mut write_again = crate::http::socket::every(WRITE_AGAIN_AFTER);
+        loop {
+            let deadline = self.arbiter.deadline();
+            let due = tokio::time::sleep_until(deadline.unwrap_or_else(now).into());
+            tokio::select! {
+                () = stop.cancelled() => break,
+                Some(job) = jobs.recv() => job(&mut self).await,
+                Some(event) = media.recv() => self.media_event(event).await,
+                () = due, if deadline.is_some() => self.note(Event::Timeout).await,
+                _ = write_again.tick(), if !self.closings.is_empty() => self.write_closings().await,
+            }
+        }
+        self.note(Event::CloseAll { reason: CloseReason::NodeUnavailable }).await;
+    }
+
+    /// Gives the arbiter an event, and carries out its effects in order.
+    pub async fn apply(&mut self, event: Event) -> Result<(), Refusal> {
+        for effect in self.arbiter.handle(event, now())? {
+            self.carry_out(effect).await;
+        }
+        Ok(())
+    }
+
+    /// For a fact, whose only refusal is that its session has already ended.
+    pub async fn note(&mut self, event: Event) {
+        let _ = self.apply(event).await;
+    }
+
+    async fn carry_out(&mut self, effect: Effect) {
+        let Services { store, sfu, metrics, .. } = &*self.services.clone();
+        match effect {
+            Effect::Watch { agent } => self.tell_node(ToNode::Watch { agent }),
+            Effect::Unwatch { agent } => {
+                self.tell_node(ToNode::Unwatch { agent });
+                if let Some(Screen { stream, .. }) = self.screens.remove(&agent) {
+                    self.unroute(Peer::Stream(stream));
+                    sfu.unpublish(stream).await;
+                }
+            }
+            Effect::Live { session, waited } => {
+                metrics.first_frame.observe(waited.as_secs_f64());
+                if let Err(error) = store.session_live(session, Timestamp::now()).await {
+                    tracing::error!(%session, %error, "cannot record that a session is live");
+                }
+                self.show(|viewer| viewer.session == session);
+            }
+            Effect::Bind { session, run } => {
+                let Some(org) = self.sessions.get(&session).map(|open| open.org) else { return };
+                if let Err(error) = store.bind_run(org, session, run, Timestamp::now()).await {
+                    tracing::error!(%session, %run, %error, "cannot record a Run's binding");
+                }
+            }
+            Effect::End { session, reason } => self.end(session, reason).await,
+        }
+    }
+
+    /// Has the SFU's events about `peer` come here.
+    pub fn route(&self, peer: Peer) {
+        lock(&self.services.routes).insert(peer, self.media.clone());
+    }
+
+    pub fn unroute(&self, peer: Peer) {
+        lock(&self.services.routes).remove(&peer);
+    }
+}

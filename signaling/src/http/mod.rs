@@ -1,0 +1,15 @@
+//! What every route stands on: connections, guards, extractors and problem documents.
+
+mod addresses;
+mod extract;
+mod guard;
+pub mod openapi;
+mod problem;
+mod serve;
+pub mod socket;
+
+pub use addresses::Addresses;
+pub use extract::{Json, ListQuery, Path, Query, Sdp, without_values};
+pub use guard::guard;
+pub use problem::{ApiError, ApiResult};
+pub use serve::{Via, serve};

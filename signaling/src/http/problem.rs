@@ -1,0 +1,129 @@
+//! Every failure, as an RFC 9457 problem document.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use deskside_media::OfferError;
+use deskside_protocol::api::{Problem, Session};
+use deskside_protocol::{CloseReason, ProblemCode};
+
+use crate::storage::StorageError;
+
+pub type ApiResult<T> = Result<T, ApiError>;
+
+#[derive(Debug)]
+pub struct ApiError {
+    pub problem: Box<Problem>,
+    retry_after_seconds: Option<u64>,
+}
+
+impl ApiError {
+    /// `detail` names the cause and the way out.
+    pub fn new(code: ProblemCode, detail: impl Into<String>) -> Self {
+        let status = status(code);
+        let problem = Problem {
+            code,
+            status: status.as_u16(),
+            title: status.canonical_reason().unwrap_or_default().to_owned(),
+            detail: detail.into(),
+            sessions: None,
+            reason: None,
+        };
+        Self { problem: Box::new(problem), retry_after_seconds: None }
+    }
+
+    pub fn bad_request(detail: impl Into<String>) -> Self {
+        Self::new(ProblemCode::BadRequest, detail)
+    }
+
+    pub fn not_found(what: &str) -> Self {
+        Self::new(ProblemCode::NotFound, format!("There is no such {what}. Check the address."))
+    }
+
+    pub fn stopping() -> Self {
+        Self::new(ProblemCode::Unavailable, "The server is stopping. Try again when it is back.")
+    }
+
+    pub fn internal(error: impl Display) -> Self {
+        tracing::error!(%error, "a request failed");
+        Self::new(ProblemCode::Internal, "The server failed. Its log says why.")
+    }
+
+    pub fn too_often(what: &str, retry_after: Duration) -> Self {
+        let seconds = retry_after.as_secs_f64().ceil() as u64;
+        let detail = format!("Too many {what} in the last minute. Try again in {seconds} s.");
+        Self { retry_after_seconds: Some(seconds), ..Self::new(ProblemCode::RateLimited, detail) }
+    }
+
+    pub fn session_ended(reason: Option<CloseReason>) -> Self {
+        let mut error =
+            Self::new(ProblemCode::SessionEnded, "This session has ended. Open a new one.");
+        error.problem.reason = reason;
+        error
+    }
+
+    pub fn with_sessions(mut self, sessions: Vec<Session>) -> Self {
+        self.problem.sessions = Some(sessions);
+        self
+    }
+}
+
+fn status(code: ProblemCode) -> StatusCode {
+    use ProblemCode::*;
+    match code {
+        BadRequest | BadOffer => StatusCode::BAD_REQUEST,
+        Unauthenticated => StatusCode::UNAUTHORIZED,
+        Forbidden | CrossSite => StatusCode::FORBIDDEN,
+        NotFound => StatusCode::NOT_FOUND,
+        MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        NodeSessionLimit | OrgSessionLimit | ViewerLimit | ClientLimit | RunFinished
+        | NodeOffline | NoBrowser | NoTerminal => StatusCode::CONFLICT,
+        SessionEnded => StatusCode::GONE,
+        TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+        NoH264 => StatusCode::UNPROCESSABLE_ENTITY,
+        RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let code = self.problem.code;
+        let media_type = [(header::CONTENT_TYPE, "application/problem+json")];
+        let mut response = (status(code), media_type, axum::Json(self.problem)).into_response();
+        let headers = response.headers_mut();
+        if let Some(seconds) = self.retry_after_seconds {
+            headers.insert(header::RETRY_AFTER, seconds.into());
+        }
+        if code == ProblemCode::Unauthenticated {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        // For the metrics.
+        response.extensions_mut().insert(code);
+        response
+    }
+}
+
+impl From<StorageError> for ApiError {
+    fn from(error: StorageError) -> Self {
+        tracing::error!(%error, "the database failed");
+        Self::new(ProblemCode::Unavailable, "The database failed. The server's log says why.")
+    }
+}
+
+impl From<OfferError> for ApiError {
+    fn from(error: OfferError) -> Self {
+        let code = match error {
+            OfferError::NoH264 => ProblemCode::NoH264,
+            OfferError::TooManyHandshakes(_) | OfferError::NoCandidate | OfferError::Stopped => {
+                ProblemCode::Unavailable
+            }
+            _ => ProblemCode::BadOffer,
+        };
+        Self::new(code, format!("No video: {error}."))
+    }
+}

@@ -1,0 +1,108 @@
+//! The server's own metrics, and `/metrics`. Every label comes from a closed set.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request};
+use axum::http::header;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use deskside_protocol::{CloseReason, ProblemCode};
+use prometheus::core::Collector;
+use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge};
+use prometheus::{Opts, Registry, TextEncoder};
+
+use crate::app::AppState;
+use crate::auth::SignedIn;
+use crate::http::{ApiError, ApiResult};
+
+#[derive(Clone)]
+pub struct Metrics {
+    requests: HistogramVec,
+    problems: IntCounterVec,
+    pub nodes_online: IntGauge,
+    pub cdp_clients: IntGauge,
+    pub sessions: IntGauge,
+    pub sessions_opened: IntCounter,
+    pub sessions_closed: IntCounterVec,
+    pub first_frame: Histogram,
+    pub quality_changes: IntCounterVec,
+}
+
+impl Metrics {
+    pub fn register(registry: &Registry) -> prometheus::Result<Self> {
+        fn add<C: Collector + Clone + 'static>(
+            registry: &Registry,
+            made: prometheus::Result<C>,
+        ) -> prometheus::Result<C> {
+            let metric = made?;
+            registry.register(Box::new(metric.clone())).map(|()| metric)
+        }
+        let gauge = |name: &str, help: &str| add(registry, IntGauge::new(name, help));
+        // Every value starts at zero, so that the first increase shows in a rate.
+        let counters = |name: &str, help: &str, label: &str, values: &[&str]| {
+            let counters = add(registry, IntCounterVec::new(Opts::new(name, help), &[label]))?;
+            values.iter().for_each(|value| counters.with_label_values(&[value]).reset());
+            prometheus::Result::Ok(counters)
+        };
+        let requests =
+            HistogramOpts::new("deskside_http_request_seconds", "Time to answer an HTTP request")
+                .buckets(vec![0.001, 0.005, 0.025, 0.1, 0.5, 2.5]);
+        let first_frame = HistogramOpts::new(
+            "deskside_session_first_frame_seconds",
+            "Time from opening a session to word of its first frame",
+        )
+        .buckets(vec![0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 6.0, 15.0, 40.0]);
+        Ok(Self {
+            requests: add(registry, HistogramVec::new(requests, &["route"]))?,
+            problems: counters(
+                "deskside_http_problems_total",
+                "HTTP requests answered with a problem",
+                "code",
+                &ProblemCode::ALL.map(ProblemCode::as_str),
+            )?,
+            nodes_online: gauge("deskside_nodes_online", "Nodes whose link is up")?,
+            cdp_clients: gauge("deskside_cdp_tunnels", "Open CDP connections of agents")?,
+            sessions: gauge("deskside_sessions", "Open sessions")?,
+            sessions_opened: add(
+                registry,
+                IntCounter::new("deskside_sessions_opened_total", "Sessions opened"),
+            )?,
+            sessions_closed: counters(
+                "deskside_sessions_closed_total",
+                "Sessions ended",
+                "reason",
+                &CloseReason::ALL.map(CloseReason::as_str),
+            )?,
+            first_frame: add(registry, Histogram::with_opts(first_frame))?,
+            quality_changes: counters(
+                "deskside_automatic_quality_changes_total",
+                "Changes to a viewer's tier that its connection caused",
+                "change",
+                &["lowered", "restored"],
+            )?,
+        })
+    }
+}
+
+/// Times and logs each request under its route's pattern: the address itself may hold a token.
+pub async fn count(app: AppState, request: Request, next: Next) -> Response {
+    let started = Instant::now();
+    let matched = request.extensions().get::<MatchedPath>().cloned();
+    let response = next.run(request).await;
+    let route = matched.as_ref().map_or("other", MatchedPath::as_str);
+    app.metrics.requests.with_label_values(&[route]).observe(started.elapsed().as_secs_f64());
+    let code = response.extensions().get::<ProblemCode>().map(|code| code.as_str());
+    if let Some(code) = code {
+        app.metrics.problems.with_label_values(&[code]).inc();
+    }
+    tracing::debug!(route, status = response.status().as_u16(), code, "answered");
+    response
+}
+
+/// Every metric of this process, as Prometheus text.
+#[utoipa::path(get, path = "/metrics", responses((status = 200, body = String)))]
+pub async fn scrape(app: AppState, _: SignedIn) -> ApiResult<Response> {
+    let text = TextEncoder::new().encode_to_string(&app.registry.gather());
+    let text = text.map_err(ApiError::internal)?;
+    Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response())
+}

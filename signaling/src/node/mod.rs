@@ -1,0 +1,4 @@
+//! The sockets that a node dials.
+
+pub mod link;
+pub mod tunnel;

@@ -1,0 +1,182 @@
+//! An agent's CDP connection, joined to a socket that its node dials for it.
+//!
+//! Messages are never parsed or queued here. Each direction holds one at a time, so a slow reader
+//! slows only its own sender.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use axum::response::Response;
+use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
+use deskside_protocol::{AgentId, ProblemCode, TunnelId};
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use jiff::Timestamp;
+use tokio::sync::Notify;
+use tokio::time::timeout;
+
+use crate::app::{App, AppState};
+use crate::auth::{self, Caller, sign_in::TokenQuery};
+use crate::desk::Tunnel;
+use crate::http::socket::{self, Sizes, Upgrade, farewell};
+use crate::http::{ApiError, ApiResult, Path, Query};
+use crate::runs;
+use crate::storage::{Bearer, TokenKind};
+
+const SIZES: Sizes = Sizes { message: MAX_CDP_MESSAGE_BYTES, read_buffer: 32 << 10 };
+const DIAL_WITHIN: Duration = Duration::from_secs(15);
+/// Keeps proxies from closing an idle connection, and makes TCP notice a dead one. No answer is
+/// required, because some clients read only while they wait for a reply.
+const PING_EVERY: Duration = Duration::from_secs(20);
+const CLIENT_LOST: &str = "the agent's connection was lost";
+const NODE_LOST: &str = "the connection to the agent's computer was lost";
+
+/// The agent's browser, as a CDP WebSocket.
+#[utoipa::path(
+    get, path = "/api/v1/agents/{id}/cdp", operation_id = "cdp", params(TokenQuery),
+    responses((status = 101, description = "A WebSocket"))
+)]
+pub async fn connect(
+    app: AppState,
+    Path(id): Path<AgentId>,
+    Query(query): Query<TokenQuery>,
+    upgrade: ApiResult<Upgrade>,
+) -> ApiResult<Response> {
+    let caller = auth::check(&app, &query.token, &[TokenKind::Cdp]).await?;
+    let Some(Caller { org, .. }) = caller.filter(|caller| caller.bearer == Bearer::Agent(id))
+    else {
+        let detail = "The token in this address is missing or wrong. \
+                      Use the whole CDP address that `deskside up` prints.";
+        return Err(ApiError::new(ProblemCode::Unauthenticated, detail));
+    };
+    let upgrade = upgrade?;
+    let offline = |detail| ApiError::new(ProblemCode::NodeOffline, detail);
+    let node = app.store.agent(org, id).await?.and_then(|agent| agent.node_id);
+    let node = node.ok_or_else(|| offline("This agent has no computer."))?;
+    let Tunnel { node_end, slot } = app.desks.of(node).open_tunnel(id).await?;
+    let Ok(Ok(node_end)) = timeout(DIAL_WITHIN, node_end).await else {
+        return Err(offline("The agent's computer did not answer. Check it, then try again."));
+    };
+    let shared = app.0.clone();
+    Ok(upgrade.accept(&app, SIZES, move |client| async move {
+        shared.metrics.cdp_clients.inc();
+        let closing = join(&shared, id, client, node_end).await;
+        shared.metrics.cdp_clients.dec();
+        drop(slot);
+        futures_util::future::join_all(closing.map(|(end, frame)| socket::close(end, frame))).await;
+    }))
+}
+
+/// The node's end of a tunnel that the server asked for.
+#[utoipa::path(
+    get, path = "/api/v1/node/tunnels/{id}", operation_id = "node_tunnel",
+    responses((status = 101, description = "A WebSocket"))
+)]
+pub async fn answer(
+    app: AppState,
+    caller: Caller,
+    Path(id): Path<TunnelId>,
+    upgrade: Upgrade,
+) -> ApiResult<Response> {
+    let waiting = app.desks.of(caller.node()?).claim_tunnel(id).await?;
+    Ok(upgrade.accept(&app, SIZES, |socket| async {
+        let _ = waiting.send(socket);
+    }))
+}
+
+/// Relays until either end stops. Gives both ends back, each with its close frame.
+async fn join(
+    app: &App,
+    agent: AgentId,
+    client: WebSocket,
+    node: WebSocket,
+) -> [(WebSocket, Option<CloseFrame>); 2] {
+    let (mut to_client, mut from_client) = client.split();
+    let (mut to_node, mut from_node) = node.split();
+    let spoke = Notify::new();
+    let said = || spoke.notify_one();
+    let away = |reason| Some(farewell(close_code::AWAY, reason));
+    let frame = tokio::select! {
+        biased;
+        stop = pump(&mut from_client, &mut to_node, said) => match stop {
+            Stop::Closed(frame) => frame,
+            Stop::SourceLost => away(CLIENT_LOST),
+            Stop::SinkLost => away(NODE_LOST),
+        },
+        stop = pump(&mut from_node, &mut to_client, || ()) => match stop {
+            Stop::Closed(frame) => frame,
+            Stop::SourceLost => away(NODE_LOST),
+            Stop::SinkLost => away(CLIENT_LOST),
+        },
+        None = app.stop.run_until_cancelled(renew_runs(app, agent, &spoke)) => {
+            away("the server is stopping")
+        }
+    };
+    [from_client.reunite(to_client), from_node.reunite(to_node)]
+        .map(|socket| (socket.expect("the halves of one socket"), frame.clone()))
+}
+
+enum Stop {
+    Closed(Option<CloseFrame>),
+    SourceLost,
+    SinkLost,
+}
+
+/// Passes messages one way. Those that arrive together leave in one write.
+async fn pump(
+    from: &mut SplitStream<WebSocket>,
+    to: &mut SplitSink<WebSocket, Message>,
+    on_message: impl Fn(),
+) -> Stop {
+    let mut ping = socket::every(PING_EVERY);
+    loop {
+        let mut next = tokio::select! {
+            biased;
+            next = from.next() => Some(next),
+            _ = ping.tick() => None,
+        };
+        if next.is_none() && to.feed(Message::Ping(Default::default())).await.is_err() {
+            return Stop::SinkLost;
+        }
+        let mut stop = None;
+        while let Some(read) = next {
+            match read {
+                Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
+                Some(Ok(Message::Close(frame))) => stop = Some(Stop::Closed(frame)),
+                Some(Ok(message)) => {
+                    on_message();
+                    if to.feed(message).await.is_err() {
+                        return Stop::SinkLost;
+                    }
+                }
+                Some(Err(error)) => {
+                    let blame = socket::blame(error, SIZES);
+                    stop = Some(blame.map_or(Stop::SourceLost, |frame| Stop::Closed(Some(frame))));
+                }
+                None => stop = Some(Stop::SourceLost),
+            }
+            next = if stop.is_none() { from.next().now_or_never() } else { None };
+        }
+        // Also before stopping: what came ahead of a close must still arrive.
+        let flushed = to.flush().await;
+        if let Some(stop) = stop.or(flushed.err().map(|_| Stop::SinkLost)) {
+            return stop;
+        }
+    }
+}
+
+/// Renews the Runs of an agent that is not silent.
+async fn renew_runs(app: &App, agent: AgentId, spoke: &Notify) -> Infallible {
+    loop {
+        spoke.notified().await;
+        // On a task of its own, so that the tunnel's end does not cancel it.
+        let store = app.store.clone();
+        app.tasks.spawn(async move {
+            if let Err(error) = store.renew_runs(agent, Timestamp::now()).await {
+                tracing::error!(%agent, %error, "cannot renew an agent's Runs");
+            }
+        });
+        tokio::time::sleep(runs::expiry(&app.limits) / 10).await;
+    }
+}

@@ -1,0 +1,193 @@
+//! Starting and stopping.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use deskside_media::Sfu;
+use deskside_protocol::{AgentId, CloseReason, Limits, NodeId};
+use jiff::Timestamp;
+use prometheus::Registry;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use url::Url;
+
+use crate::app::{self, App};
+use crate::auth::{self, Credentials};
+use crate::desk::{Desks, Services};
+use crate::http::{self, Addresses};
+use crate::metrics::Metrics;
+use crate::storage::{Home, Names, StorageError, Store};
+use crate::{Asset, runs};
+
+const DATABASE_FILE: &str = "deskside.db";
+/// Thousands of viewers may dial at once.
+const BACKLOG: u32 = 4096;
+/// How long a stop waits for requests to finish and for pages to be told.
+const DRAIN_WITHIN: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// An existing folder, for the database.
+    pub data_dir: PathBuf,
+    pub listen: SocketAddr,
+    pub media_listen: SocketAddr,
+    /// The origin in links, when people reach the server by a name or through a proxy.
+    pub public_url: Option<Url>,
+    pub brand: String,
+    pub limits: Limits,
+    pub assets: &'static [Asset],
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServerError {
+    #[error("cannot listen on {address}: {cause}; free the port, or choose another with --listen")]
+    Listen { address: SocketAddr, cause: io::Error },
+    #[error("{0}")]
+    Media(deskside_media::BindError),
+    #[error("the media thread stopped: the log above says why")]
+    MediaStopped,
+    #[error("cannot open the database {}: {cause}", path.display())]
+    Open { path: PathBuf, cause: StorageError },
+    #[error("the database failed: {0}")]
+    Storage(StorageError),
+    #[error("the database has no such owner or agent")]
+    Missing,
+    #[error("cannot register the server's metrics: {0}")]
+    Metrics(prometheus::Error),
+}
+
+impl From<StorageError> for ServerError {
+    fn from(error: StorageError) -> Self {
+        Self::Storage(error)
+    }
+}
+
+/// A server whose ports are bound. It answers once [`Server::run`] is called.
+pub struct Server {
+    app: Arc<App>,
+    listener: TcpListener,
+    media_events: mpsc::Receiver<deskside_media::Event>,
+    _stop_on_drop: DropGuard,
+}
+
+impl Server {
+    /// Binds both ports, opens the database, and closes the sessions that a crash left open.
+    pub async fn bind(config: Config, registry: &Registry) -> Result<Self, ServerError> {
+        let (listener, bound) = listen(config.listen)
+            .map_err(|cause| ServerError::Listen { address: config.listen, cause })?;
+        let media = deskside_media::Config { listen: config.media_listen };
+        let (sfu, media_events) = Sfu::bind(media, registry).map_err(ServerError::Media)?;
+
+        let path = config.data_dir.join(DATABASE_FILE);
+        let store =
+            Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?;
+        // The node lives in this process, so it has restarted too.
+        let sessions =
+            store.close_all_sessions(CloseReason::NodeRestarted, Timestamp::now()).await?;
+        if sessions > 0 {
+            tracing::warn!(sessions, "closed the sessions that the last run left open");
+        }
+
+        tracing::info!(http = %bound, media = %sfu.local_addr(), "listening");
+        let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
+        let services = Arc::new(Services::new(store.clone(), sfu, config.limits, metrics.clone()));
+        let app = App {
+            cookie_name: auth::cookie_name(store.installation().await?),
+            addresses: Addresses::new(bound, config.public_url),
+            brand: config.brand,
+            limits: config.limits,
+            assets: config.assets,
+            registry: registry.clone(),
+            stop: services.stop.clone(),
+            tasks: services.tasks.clone(),
+            desks: Desks::new(services),
+            metrics,
+            store,
+        };
+        let _stop_on_drop = app.stop.clone().drop_guard();
+        Ok(Self { app: Arc::new(app), listener, media_events, _stop_on_drop })
+    }
+
+    /// Makes the owner, the agent and the node on first start. Each `kept` token that is still
+    /// valid is returned as it is, and the others are replaced.
+    pub async fn bootstrap(
+        &self,
+        names: &Names,
+        kept: Option<Credentials>,
+    ) -> Result<Credentials, ServerError> {
+        Ok(auth::bootstrap(&self.app.store, names, kept.as_ref()).await?)
+    }
+
+    /// The origin that people are given, with no trailing slash.
+    pub fn url(&self) -> String {
+        self.app.addresses.origin().to_owned()
+    }
+
+    /// The address for a node on this machine.
+    pub fn loopback_url(&self) -> Url {
+        self.app.addresses.local()
+    }
+
+    /// A new link that signs the owner in, once. It replaces the last one.
+    pub async fn login_url(&self) -> Result<String, ServerError> {
+        let token = auth::issue_link(&self.app.store, self.home().await?).await?;
+        Ok(format!("{}/sign-in/link?token={token}", self.url()))
+    }
+
+    pub fn watch_url(&self, agent: AgentId) -> String {
+        format!("{}/agents/{agent}/computer", self.url())
+    }
+
+    pub fn cdp_url(&self, credentials: &Credentials) -> String {
+        let Credentials { agent_id, cdp_token, .. } = credentials;
+        let origin = self.url().replacen("http", "ws", 1);
+        format!("{origin}/api/v1/agents/{agent_id}/cdp?token={cdp_token}")
+    }
+
+    pub async fn agent_name(&self, agent: AgentId) -> Result<String, ServerError> {
+        let agent = self.app.store.agent(self.home().await?.org, agent).await?;
+        Ok(agent.ok_or(ServerError::Missing)?.name)
+    }
+
+    /// Resolves once the node's link is up.
+    pub fn node_linked(&self, node: NodeId) -> impl Future<Output = ()> + Send + use<> {
+        let desk = self.app.desks.of(node);
+        async move { desk.linked().await }
+    }
+
+    /// Serves until `stop`, then ends every session and closes the database.
+    pub async fn run(self, stop: CancellationToken) -> Result<(), ServerError> {
+        let Self { app, listener, media_events, _stop_on_drop } = self;
+        let outcome = tokio::select! {
+            () = stop.cancelled() => Ok(()),
+            () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
+            never = http::serve(listener, app::router(&app), &app) => match never {},
+            never = runs::expire(&app) => match never {},
+        };
+        app.stop.cancel();
+        app.tasks.close();
+        if timeout(DRAIN_WITHIN, app.tasks.wait()).await.is_err() {
+            tracing::warn!(connections = app.tasks.len(), "stopped with connections still open");
+        }
+        app.store.close().await;
+        outcome
+    }
+
+    async fn home(&self) -> Result<Home, ServerError> {
+        self.app.store.home().await?.ok_or(ServerError::Missing)
+    }
+}
+
+fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // Lets a restart have the port at once. On Windows it would let two servers share it.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    let bound = socket.local_addr()?;
+    Ok((socket.listen(BACKLOG)?, bound))
+}

@@ -1,0 +1,180 @@
+//! The audit trail: one chain of hashes for each organization.
+
+use deskside_protocol::api::{AuditRow, List, Person};
+use deskside_protocol::{AgentId, AuditId, AuditKind, NodeId, OrgId, SessionId};
+use futures_util::TryStreamExt;
+use jiff::Timestamp;
+use sqlx::any::AnyRow;
+use sqlx::{Any, AnyConnection, Row, Transaction, query};
+
+use super::row::{Columns, text};
+use super::tokens::sha256_hex;
+use super::{Paging, Result, Store};
+
+#[derive(Debug, Clone)]
+pub struct AuditEntry {
+    /// Chosen by the caller, so that a write whose outcome is unknown can be repeated.
+    pub id: AuditId,
+    pub kind: AuditKind,
+    pub at: Timestamp,
+    pub actor: Option<Person>,
+    pub node: Option<NodeId>,
+    pub agent: Option<AgentId>,
+    pub session: Option<SessionId>,
+    pub reason: Option<&'static str>,
+    pub detail: Option<serde_json::Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChainCheck {
+    Intact {
+        rows: i64,
+    },
+    /// The first row that was changed or removed.
+    Broken {
+        seq: i64,
+    },
+}
+
+/// The text columns that a row's hash covers, in order.
+const HASHED: [&str; 9] = [
+    "id",
+    "kind",
+    "actor_id",
+    "actor_name",
+    "node_id",
+    "agent_id",
+    "session_id",
+    "reason",
+    "detail",
+];
+
+/// A stored format: changing it breaks every existing chain.
+fn chain(previous: &str, org: OrgId, seq: i64, at: i64, columns: &[Option<String>]) -> String {
+    sha256_hex(&serde_json::json!([previous, org, seq, at, columns]).to_string())
+}
+
+/// A transaction that holds an organization's turn to append. Whatever else is written in it
+/// stands or falls with its audit rows.
+pub struct Ledger {
+    tx: Transaction<'static, Any>,
+    org: OrgId,
+    seq: i64,
+    hash: String,
+}
+
+impl Ledger {
+    pub(super) fn connection(&mut self) -> &mut AnyConnection {
+        &mut self.tx
+    }
+
+    /// Does nothing if a row with this id is already there.
+    pub async fn append(&mut self, entry: AuditEntry) -> Result<()> {
+        let (seq, at) = (self.seq + 1, entry.at.as_millisecond());
+        let columns: [_; HASHED.len()] = [
+            text(Some(entry.id)),
+            text(Some(entry.kind)),
+            text(entry.actor.as_ref().map(|actor| actor.id)),
+            entry.actor.map(|actor| actor.name),
+            text(entry.node),
+            text(entry.agent),
+            text(entry.session),
+            text(entry.reason),
+            text(entry.detail),
+        ];
+        let hash = chain(&self.hash, self.org, seq, at, &columns);
+        let insert = query(
+            "INSERT INTO audit (organization_id, seq, at, hash, id, kind, actor_id, actor_name,
+                                node_id, agent_id, session_id, reason, detail)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+             ON CONFLICT (id) DO NOTHING",
+        );
+        let insert = insert.bind(self.org.to_string()).bind(seq).bind(at).bind(hash.clone());
+        let insert = columns.into_iter().fold(insert, |insert, column| insert.bind(column));
+        if insert.execute(&mut *self.tx).await?.rows_affected() == 1 {
+            query("UPDATE audit_heads SET seq = $2, hash = $3 WHERE organization_id = $1")
+                .bind(self.org.to_string())
+                .bind(seq)
+                .bind(hash.clone())
+                .execute(&mut *self.tx)
+                .await?;
+            (self.seq, self.hash) = (seq, hash);
+        }
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.tx.commit().await?)
+    }
+}
+
+impl Store {
+    /// Waits for the organization's turn. Dropping the ledger undoes everything written in it.
+    pub async fn ledger(&self, org: OrgId) -> Result<Ledger> {
+        let mut tx = self.writer.begin().await?;
+        // A write, because that takes the lock on both databases.
+        let head = query(
+            "INSERT INTO audit_heads (organization_id, seq, hash) VALUES ($1, 0, '')
+             ON CONFLICT (organization_id) DO UPDATE SET seq = audit_heads.seq
+             RETURNING seq, hash",
+        );
+        let head = head.bind(org.to_string()).fetch_one(&mut *tx).await?;
+        Ok(Ledger { tx, org, seq: head.try_get("seq")?, hash: head.try_get("hash")? })
+    }
+
+    pub async fn audit(&self, org: OrgId, paging: Paging<i64>) -> Result<List<AuditRow>> {
+        let rows = query(
+            "SELECT * FROM audit WHERE organization_id = $1 AND seq < $2
+             ORDER BY seq DESC LIMIT $3",
+        )
+        .bind(org.to_string())
+        .bind(paging.before.unwrap_or(i64::MAX))
+        .bind(paging.fetch())
+        .fetch_all(&self.reader)
+        .await?;
+        let rows = rows.iter().map(|row| Ok((row.try_get("seq")?, audit_row(row)?)));
+        let List { items, next } = paging.list(rows.collect::<Result<_>>()?, |(seq, _)| *seq);
+        Ok(List { items: items.into_iter().map(|(_, row)| row).collect(), next })
+    }
+
+    /// Computes the chain again, from its first row to its recorded end.
+    pub async fn check_audit(&self, org: OrgId) -> Result<ChainCheck> {
+        let head = query("SELECT seq, hash FROM audit_heads WHERE organization_id = $1");
+        let head = head.bind(org.to_string()).fetch_optional(&self.reader).await?;
+        let (last, last_hash): (i64, String) = match head {
+            Some(head) => (head.try_get("seq")?, head.try_get("hash")?),
+            None => Default::default(),
+        };
+        let rows =
+            query("SELECT * FROM audit WHERE organization_id = $1 AND seq <= $2 ORDER BY seq");
+        let mut rows = rows.bind(org.to_string()).bind(last).fetch(&self.reader);
+        let (mut seq, mut hash) = (0, String::new());
+        while let Some(row) = rows.try_next().await? {
+            seq += 1;
+            let columns = HASHED.iter().map(|name| row.maybe(name)).collect::<Result<Vec<_>>>()?;
+            hash = chain(&hash, org, seq, row.try_get("at")?, &columns);
+            if hash != row.parse::<String>("hash")? {
+                return Ok(ChainCheck::Broken { seq });
+            }
+        }
+        Ok(if hash == last_hash {
+            ChainCheck::Intact { rows: seq }
+        } else {
+            ChainCheck::Broken { seq: last.min(seq + 1) }
+        })
+    }
+}
+
+fn audit_row(row: &AnyRow) -> Result<AuditRow> {
+    let actor = row.maybe("actor_id")?.zip(row.maybe("actor_name")?);
+    Ok(AuditRow {
+        id: row.parse("id")?,
+        kind: row.parse("kind")?,
+        at: row.time("at")?,
+        actor: actor.map(|(id, name)| Person { id, name }),
+        node_id: row.maybe("node_id")?,
+        agent_id: row.maybe("agent_id")?,
+        session_id: row.maybe("session_id")?,
+        reason: row.maybe("reason")?,
+    })
+}

@@ -1,0 +1,140 @@
+//! Everything that is kept, and all of the SQL. Each statement runs on both SQLite and Postgres.
+
+mod audit;
+mod directory;
+mod row;
+mod runs;
+mod sessions;
+mod tokens;
+
+use std::path::Path;
+use std::time::Duration;
+
+use deskside_protocol::api::List;
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr, query};
+use url::Url;
+
+pub use audit::{AuditEntry, ChainCheck, Ledger};
+pub use directory::{Home, Names, NodeRecord};
+pub(crate) use row::rfc3339;
+pub use runs::MAX_RUNS_IN_FLIGHT;
+pub use sessions::{NewSession, Opening};
+pub use tokens::{Bearer, NewToken, TokenHash, TokenKind};
+
+/// Pairs each migration's name with its text for SQLite and for Postgres.
+macro_rules! migrations {
+    ($($name:literal),*) => {
+        [$((
+            $name,
+            include_str!(concat!("../../../migrations/sqlite/", $name, ".sql")),
+            include_str!(concat!("../../../migrations/postgres/", $name, ".sql")),
+        )),*]
+    };
+}
+
+/// In order of version. A released migration is never edited: its checksum is in every database.
+const MIGRATIONS: &[(&str, &str, &str)] = &migrations!["0001_watch"];
+const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StorageError {
+    #[error("{0}")]
+    Database(sqlx::Error),
+    #[error("it has schema version {0}, from a newer Deskside; upgrade, or use other data")]
+    TooNew(i64),
+    #[error("{0}")]
+    Migration(MigrateError),
+}
+
+impl From<sqlx::Error> for StorageError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+pub type Result<T, E = StorageError> = std::result::Result<T, E>;
+
+/// Which part of a list to read: up to `limit` rows that come before the cursor.
+#[derive(Debug, Clone, Copy)]
+pub struct Paging<C> {
+    pub before: Option<C>,
+    pub limit: u32,
+}
+
+impl<C: ToString> Paging<C> {
+    /// One row more than asked for shows whether there is a next page.
+    fn fetch(&self) -> i64 {
+        i64::from(self.limit) + 1
+    }
+
+    /// The cursor, where it is an id. Every id sorts before `~`.
+    fn before_id(&self) -> String {
+        self.before.as_ref().map_or_else(|| "~".into(), C::to_string)
+    }
+
+    fn list<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> C) -> List<T> {
+        let more = items.len() > self.limit as usize;
+        items.truncate(self.limit as usize);
+        let next = items.last().filter(|_| more).map(|last| cursor(last).to_string());
+        List { items, next }
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    reader: AnyPool,
+    /// On SQLite this is one connection, so that writers queue here instead of polling its lock.
+    writer: AnyPool,
+}
+
+impl Store {
+    /// Opens the file, or makes it, and brings its schema up to date.
+    pub async fn sqlite(path: &Path) -> Result<Self> {
+        let path = std::path::absolute(path).map_err(sqlx::Error::Io)?;
+        let file = Url::from_file_path(path)
+            .map_err(|()| sqlx::Error::Io(std::io::ErrorKind::InvalidFilename.into()))?;
+        let url = format!("sqlite://{}?mode=rwc", file.path());
+        let writer = pool(&url, 1).await?;
+        query("PRAGMA journal_mode = WAL").execute(&writer).await?;
+        migrate(&writer, MIGRATIONS.iter().map(|&(name, sql, _)| (name, sql)).collect()).await?;
+        Ok(Self { reader: pool(&url, 4).await?, writer })
+    }
+
+    /// Connects to a `postgres://` address, and brings its schema up to date.
+    pub async fn postgres(url: &str) -> Result<Self> {
+        let pool = pool(url, 8).await?;
+        migrate(&pool, MIGRATIONS.iter().map(|&(name, _, sql)| (name, sql)).collect()).await?;
+        Ok(Self { reader: pool.clone(), writer: pool })
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        query("SELECT id FROM installation").fetch_optional(&self.reader).await?;
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        self.reader.close().await;
+        self.writer.close().await;
+    }
+}
+
+async fn pool(url: &str, connections: u32) -> Result<AnyPool> {
+    sqlx::any::install_default_drivers();
+    let options = AnyPoolOptions::new().max_connections(connections);
+    Ok(options.acquire_timeout(ACQUIRE_WITHIN).connect(url).await?)
+}
+
+async fn migrate(pool: &AnyPool, scripts: Vec<(&'static str, &'static str)>) -> Result<()> {
+    let migrations = (1..).zip(scripts).map(|(version, (name, sql))| {
+        // A checkout with CRLF line ends must give the same checksum.
+        let sql = AssertSqlSafe(sql.replace('\r', "")).into_sql_str();
+        Migration::new(version, name.into(), MigrationType::Simple, sql, false)
+    });
+    let migrator = Migrator::with_migrations(migrations.collect());
+    migrator.run(pool).await.map_err(|error| match error {
+        MigrateError::VersionMissing(version) => StorageError::TooNew(version),
+        other => StorageError::Migration(other),
+    })
+}

@@ -1,0 +1,120 @@
+//! A page's socket. See [`deskside_protocol::viewer`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Extension;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use axum::response::Response;
+use deskside_arbiter::rate::RateLimiter;
+use deskside_protocol::SessionId;
+use deskside_protocol::limits::MAX_MESSAGE_BYTES;
+use deskside_protocol::viewer::{FromPage, ToPage};
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::app::{App, AppState};
+use crate::desk::Attached;
+use crate::http::socket::{self, Sizes, Upgrade, farewell};
+use crate::http::{ApiError, ApiResult, Path, Query, Via, without_values};
+
+const SIZES: Sizes = Sizes { message: MAX_MESSAGE_BYTES, read_buffer: 4 << 10 };
+const PING_EVERY: Duration = Duration::from_secs(5);
+/// A page that answers no ping for this long has gone.
+const SILENT_FOR: Duration = Duration::from_secs(20);
+/// Each offer costs the SFU a handshake, and each choice of quality costs a write.
+const MESSAGES_PER_MINUTE: u32 = 120;
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TicketQuery {
+    #[serde(default)]
+    ticket: String,
+}
+
+/// A page's WebSocket to its session.
+#[utoipa::path(
+    get, path = "/api/v1/sessions/{id}/socket", operation_id = "session_socket",
+    params(TicketQuery), responses((status = 101, description = "A WebSocket"))
+)]
+pub async fn connect(
+    app: AppState,
+    Extension(Via(via)): Extension<Via>,
+    Path(id): Path<SessionId>,
+    Query(query): Query<TicketQuery>,
+    upgrade: ApiResult<Upgrade>,
+) -> ApiResult<Response> {
+    let node = app.store.node_of_session(id).await?.ok_or_else(Attached::bad_ticket)?;
+    let attached = app.desks.of(node).attach(id, query.ticket, via).await?;
+    let rate = RateLimiter::per_minute(MESSAGES_PER_MINUTE);
+    let page = Page { app: app.0.clone(), attached, rate };
+    Ok(upgrade?.accept(&app, SIZES, |mut socket| async move {
+        let frame = page.serve(&mut socket).await;
+        socket::close(socket, frame).await;
+    }))
+}
+
+struct Page {
+    app: Arc<App>,
+    attached: Attached,
+    rate: RateLimiter,
+}
+
+impl Page {
+    /// Ends with what to tell the page, if it is still there.
+    async fn serve(mut self, socket: &mut WebSocket) -> Option<CloseFrame> {
+        let (mut ping, mut heard) = (socket::every(PING_EVERY), Instant::now());
+        self.attached.view.mark_changed();
+        loop {
+            let Attached { view, notices, ended, .. } = &mut self.attached;
+            let message = tokio::select! {
+                biased;
+                reason = ended => {
+                    let reason = reason.ok()?;
+                    socket::send(socket, socket::json(&ToPage::Ended { reason })).await?;
+                    return Some(farewell(close_code::NORMAL, reason.as_str()));
+                }
+                Ok(()) = view.changed() => {
+                    ToPage::View { view: Box::new(view.borrow_and_update().clone()) }
+                }
+                Some(notice) = notices.recv() => notice,
+                read = socket.recv() => {
+                    heard = Instant::now();
+                    let reply = match read? {
+                        Ok(Message::Close(_)) => return None,
+                        Ok(Message::Ping(_) | Message::Pong(_)) => continue,
+                        Ok(message) => self.handle(&message.into_data()).await,
+                        Err(error) => return socket::blame(error, SIZES),
+                    };
+                    match reply {
+                        Ok(Some(sdp)) => ToPage::Answer { sdp },
+                        Ok(None) => continue,
+                        Err(error) => ToPage::Problem { problem: error.problem },
+                    }
+                }
+                _ = ping.tick() => {
+                    if heard.elapsed() >= SILENT_FOR {
+                        return Some(farewell(close_code::AWAY, "no answer to pings"));
+                    }
+                    socket::send(socket, Message::Ping(Default::default())).await?;
+                    continue;
+                }
+            };
+            socket::send(socket, socket::json(&message)).await?;
+        }
+    }
+
+    /// The answer, if the message was an offer.
+    async fn handle(&mut self, bytes: &[u8]) -> ApiResult<Option<String>> {
+        let admitted = self.rate.admit(Instant::now().into_std());
+        admitted.map_err(|refusal| ApiError::too_often("messages", refusal.retry_after))?;
+        let message = serde_json::from_slice(bytes).map_err(|error| {
+            ApiError::bad_request(format!("The message cannot be read: {}.", without_values(error)))
+        })?;
+        let Attached { org, user, node, viewer, .. } = self.attached;
+        if let FromPage::Quality { quality } = message {
+            self.app.store.choose_quality(org, user, node, quality).await?;
+        }
+        self.attached.desk.page_said(viewer, message).await
+    }
+}
