@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { json } from "node:stream/consumers";
 import { test } from "node:test";
+import WebSocket from "ws";
 import { rawAgent } from "./support/agents.mjs";
 import { launch, temporaryFolder, until, up } from "./support/index.mjs";
 
@@ -37,11 +40,8 @@ test("a client over the limit is told which setting to raise", async (t) => {
   const desk = await up(t, { settings: { cdp_clients_per_agent: 1 } });
   const first = await rawAgent(t, desk);
   await first.send("Browser.getVersion");
-  const why = await rawAgent(t, desk).then(
-    async (second) => (await until("a close", () => second.closed)).reason,
-    (error) => error.message,
-  );
-  assert.match(why, /cdp_clients_per_agent|429/);
+  const [, refusal] = await once(new WebSocket(desk.agent.cdp_url), "unexpected-response");
+  assert.match((await json(refusal)).detail, /cdp_clients_per_agent/);
   assert.ok((await first.send("Browser.getVersion")).result);
 });
 

@@ -23,6 +23,7 @@ const ALWAYS: &[&str] = &[
     "--disable-sync",
     "--no-pings",
     // Nobody is there to answer a prompt of the browser's own.
+    "--disable-infobars",
     "--no-first-run",
     "--no-default-browser-check",
     "--disable-search-engine-choice-screen",
