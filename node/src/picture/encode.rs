@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
+use deskside_pixels::Picture;
 use deskside_protocol::limits::MAX_FRAME_BYTES;
 
 use super::Failure;
 use super::openh264::{Encoded, Encoder, Library};
-use super::planes::Picture;
 
 pub const MAX_QP: u8 = 51;
 /// Six steps of the quantiser roughly halve a frame.
@@ -55,5 +55,56 @@ impl LayerEncoder {
             qp = (qp + COARSER).min(MAX_QP);
             discarded += 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use deskside_pixels::Size;
+
+    use super::super::schedule::{MOTION_QP, STILL_QP};
+    use super::super::testing::Player;
+    use super::*;
+
+    fn noise(size: Size, seed: u64) -> Picture {
+        let (mut picture, mut random) = (Picture::new(size), fastrand::Rng::with_seed(seed));
+        picture.planes.iter_mut().for_each(|plane| random.fill(&mut plane.samples));
+        picture
+    }
+
+    #[test]
+    fn a_frame_over_the_cap_is_encoded_again_coarser() {
+        let mut encoder = LayerEncoder::new(Library::built_in(), 8);
+        let mut player = Player::default();
+        for seed in 0..2 {
+            let picture = noise(Size::new(1280, 720), seed);
+            let (frame, discarded) = encoder.encode(&picture, STILL_QP, false).unwrap();
+            assert!(discarded > 0 && frame.keyframe);
+            assert!((MAX_FRAME_BYTES / 4..=MAX_FRAME_BYTES).contains(&frame.data.len()));
+            assert_eq!(player.show(&frame.data).size, (1280, 720));
+        }
+    }
+
+    #[test]
+    fn after_a_picture_that_cannot_be_encoded_the_next_is_a_keyframe() {
+        let mut encoder = LayerEncoder::new(Library::built_in(), 8);
+        let small = noise(Size::new(64, 64), 1);
+        encoder.encode(&small, MOTION_QP, false).unwrap();
+
+        let too_large = Picture::new(Size::new(4096, 4096));
+        assert!(matches!(encoder.encode(&too_large, MAX_QP, false), Err(Failure::Encoder(..))));
+        let too_busy = noise(Size::new(3840, 2160), 2);
+        assert_eq!(encoder.encode(&too_busy, MAX_QP, false).err(), Some(Failure::Oversized));
+
+        let (frame, _) = encoder.encode(&small, MOTION_QP, false).unwrap();
+        assert!(frame.keyframe);
+        assert_eq!(Player::default().show(&frame.data).size, (64, 64));
+    }
+
+    #[test]
+    fn a_file_that_is_not_ciscos_library_is_not_loaded() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(Library::load(file.path()).err().unwrap().contains("not a release"));
+        assert!(Library::load(&file.path().join("missing")).is_err());
     }
 }

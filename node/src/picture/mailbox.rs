@@ -3,13 +3,11 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
+use deskside_pixels::{Picture, Unusable, decode};
 use deskside_protocol::limits::MAX_FRAME_BYTES;
 use prometheus::Histogram;
 
-use super::Failure;
-use super::decode::decode;
-use super::planes::Picture;
-use super::source::Captured;
+use super::source::{Captured, Pixels};
 
 /// A layer stops encoding while this many of its frames, or a full frame's bytes, are unsent.
 pub const MAX_UNSENT_FRAMES: u32 = 8;
@@ -17,7 +15,7 @@ pub const MAX_UNSENT_FRAMES: u32 = 8;
 /// A captured picture, decoded once by the first layer that needs it.
 pub struct Shot {
     pub captured: Captured,
-    decoded: OnceLock<Result<Arc<Picture>, Failure>>,
+    decoded: OnceLock<Result<Arc<Picture>, Unusable>>,
 }
 
 impl Shot {
@@ -25,8 +23,9 @@ impl Shot {
         Self { captured, decoded: OnceLock::new() }
     }
 
-    pub fn picture(&self, timer: &Histogram) -> Result<Arc<Picture>, Failure> {
-        let decode = || decode(&self.captured.pixels).map(Arc::new);
+    pub fn picture(&self, timer: &Histogram) -> Result<Arc<Picture>, Unusable> {
+        let Pixels::Base64Jpeg(text) = &self.captured.pixels;
+        let decode = || decode(text).map(Arc::new);
         self.decoded.get_or_init(|| timer.observe_closure_duration(decode)).clone()
     }
 }

@@ -4,16 +4,17 @@
 //! layer. The thread decodes, scales and encodes when its `Schedule` says so.
 
 mod budget;
-mod decode;
 mod encode;
 mod mailbox;
 pub(crate) mod metrics;
 mod openh264;
 mod pipeline;
-mod planes;
-mod scale;
 mod schedule;
 pub mod source;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 pub use self::openh264::Library;
@@ -23,8 +24,8 @@ pub use pipeline::{Frame, Pipeline, Settings};
 /// Why a frame could not be made. It never quotes the picture.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 enum Failure {
-    #[error("the captured picture is unusable: {0}")]
-    Picture(&'static str),
+    #[error(transparent)]
+    Picture(#[from] deskside_pixels::Unusable),
     #[error("OpenH264's {0} failed with status {1}")]
     Encoder(&'static str, i32),
     #[error("the frame exceeds 512 KiB even at the coarsest quality; lower the layer's width")]

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{ptr, slice};
 
+use deskside_pixels::{Picture, Size};
 use openh264_sys2::{self as sys, API, DynamicAPI};
 
 use super::Failure;
-use super::planes::{Picture, Size};
 
 /// The OpenH264 that is built in, or Cisco's own binary.
 #[derive(Clone)]
@@ -154,7 +154,8 @@ fn configure(params: &mut sys::SEncParamExt, size: Size, fps: u32) {
     params.iSpatialLayerNum = 1;
     params.iTemporalLayerNum = 1;
     params.iMultipleThreadIdc = 1;
-    params.iComplexityMode = sys::LOW_COMPLEXITY;
+    // The highest would turn off the shortcut for blocks that are unchanged or only scrolled.
+    params.iComplexityMode = sys::MEDIUM_COMPLEXITY;
     params.eSpsPpsIdStrategy = sys::CONSTANT_ID;
     params.bEnableAdaptiveQuant = false;
     params.bEnableBackgroundDetection = false;

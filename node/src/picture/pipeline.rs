@@ -113,12 +113,14 @@ impl Pipeline {
     pub fn demand(&self, layers: &[Quality]) {
         let mut capture = self.capture.lock().unwrap_or_else(PoisonError::into_inner);
         let layers = if capture.closed { &[] } else { layers };
-        let want = (layers.iter().map(|layer| self.shared.settings.layers[*layer]))
-            .map(|layer| Want { width: layer.width, fps: layer.max_fps })
-            .reduce(|a, b| Want { width: a.width.max(b.width), fps: a.fps.max(b.fps) });
+        let all = &self.shared.settings.layers;
+        // The width does not depend on who watches: a scroll cannot be matched in pictures that the
+        // source has scaled, and a wider layer can start from the picture at hand.
+        let width = all.0.iter().fold(0, |width, layer| layer.width.max(width));
+        let want =
+            layers.iter().map(|layer| all[*layer].max_fps).max().map(|fps| Want { width, fps });
         let mut state = self.shared.lock();
-        // A picture captured for a narrower layer would start a wider one at the wrong size.
-        if want.zip(capture.want).is_none_or(|(new, old)| new.width > old.width) {
+        if want.is_none() {
             state.newest = None;
         }
         for layer in Quality::ALL {

@@ -47,19 +47,24 @@ pub enum Step {
     Wait(Instant),
 }
 
-/// The last new picture that was sent.
+/// The last new picture that was sent, and its slot.
 #[derive(Clone, Copy)]
 struct LastChange {
     at: Instant,
-    /// It came within [`QUIET`] of the one before.
+    /// No quiet spell came before it.
     busy: bool,
 }
 
 pub struct Schedule {
     layer: Layer,
+    /// The time from one change's slot to the next.
     gap: Duration,
+    /// How long before its slot a change may go. A source paced at the same rate jitters, and
+    /// without this each late picture would hold back all that follow it.
+    slack: Duration,
+    quiet: Duration,
     budget: Budget,
-    /// When the last `max_fps` frames were sent, oldest first.
+    /// The slots of the last `max_fps` frames, oldest first.
     recent: VecDeque<Instant>,
     last_change: Option<LastChange>,
     /// A picture waits to be encoded.
@@ -76,9 +81,14 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(layer: Layer, now: Instant) -> Self {
+        let gap = SECOND / layer.max_fps;
+        let slack = gap / 2;
         Self {
             layer,
-            gap: SECOND / layer.max_fps,
+            gap,
+            slack,
+            // At a low rate, the wait for the next picture must not pass for quiet.
+            quiet: QUIET.max(gap + slack),
             budget: Budget::new(layer.ceiling_kbps, now),
             recent: VecDeque::new(),
             last_change: None,
@@ -138,19 +148,24 @@ impl Schedule {
             // Only other changes space a change out, so nothing delays the first of a burst. Nor
             // does a timed keyframe: it takes a change's place only in unbroken motion.
             let at = self.last_change.map_or(now, |last| last.at + self.gap);
-            let timed = overdue(now) && self.last_change.is_some_and(|_| now < at + self.gap / 2);
-            return Some((allowed(at), job(Kind::Change, self.keyframe_wanted || timed)));
+            let timed = overdue(now) && self.last_change.is_some_and(|_| now < at + self.slack);
+            let slot = self.within_rate(at.max(now));
+            let early = now + slot.saturating_duration_since(now + self.slack);
+            let at = self.budget.allows_picture(early.max(self.retry_at));
+            return Some((at, job(Kind::Change, self.keyframe_wanted || timed)));
         }
         let last = self.last_change?;
         if self.keyframe_wanted {
             return Some((allowed(now), job(Kind::Repeat, true)));
         }
-        if let Some(due) = self.keyframe_due.filter(|due| last.busy && *due < last.at + QUIET) {
-            return Some((allowed(due.max(last.at + self.gap)), job(Kind::Repeat, true)));
+        if let Some(due) = self.keyframe_due.filter(|due| last.busy && *due < last.at + self.quiet)
+        {
+            let at = due.max(last.at + self.gap + self.slack);
+            return Some((allowed(at), job(Kind::Repeat, true)));
         }
-        let at = self.budget.allows_extra(allowed(self.coarse_since? + QUIET));
+        let at = self.budget.allows_extra(allowed(self.coarse_since? + self.quiet));
         // Sparse changes get their timed keyframe here, where it neither delays nor blurs them.
-        let keyframe = overdue(last.at + QUIET);
+        let keyframe = overdue(last.at + self.quiet);
         Some((at, Job { kind: Kind::Sharpen, keyframe, qp: STILL_QP }))
     }
 
@@ -167,20 +182,26 @@ impl Schedule {
     /// Records the frame made for a job that began at `now`. The encoder may make a keyframe
     /// unasked. One from a source that does not answer shows an old picture, and counts as failed.
     pub fn sent(&mut self, job: Job, bytes: usize, keyframe: bool, responsive: bool, now: Instant) {
+        let slot = match self.last_change {
+            Some(last) if job.kind == Kind::Change => now.max(last.at + self.gap),
+            _ => now,
+        };
+        let slot = self.within_rate(self.recent.back().map_or(slot, |last| slot.max(*last)));
         if self.recent.len() == self.layer.max_fps as usize {
             self.recent.pop_front();
         }
-        self.recent.push_back(now);
+        self.recent.push_back(slot);
         self.last_attempt = now;
         self.budget.spend(bytes, now);
-        let interval = self.layer.keyframe_interval;
+        // Due a little early, so that it takes the last slot within the interval.
+        let interval = self.layer.keyframe_interval.map(|every| every.saturating_sub(self.slack));
         if job.kind == Kind::Change {
             let quiet = self.last_change.map_or(Duration::MAX, |last| now - last.at);
             // The cadence applies while the picture changes, so it starts over after a long rest.
             if let Some(interval) = interval.filter(|interval| quiet >= *interval + self.gap) {
                 self.keyframe_due = Some(now + interval);
             }
-            self.last_change = Some(LastChange { at: now, busy: quiet <= QUIET });
+            self.last_change = Some(LastChange { at: slot, busy: quiet <= self.quiet });
             self.pending = false;
         }
         if keyframe {
@@ -204,3 +225,6 @@ impl Schedule {
         self.retry_at = now + RETRY;
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -18,7 +18,7 @@ pub enum Pixels {
 /// Takes each new picture. It must return at once, keeping only the newest.
 pub type Sink = Arc<dyn Fn(Captured) + Send + Sync>;
 
-/// The most that any watched layer can use, so that a source does no more work than that.
+/// The most that the layers can use, so that a source does no more work than that.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Want {
     pub width: u32,

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
+use deskside_pixels::{Fitter, Unusable};
 use deskside_protocol::Quality;
 use tokio::sync::mpsc;
 
@@ -12,26 +13,22 @@ use super::encode::LayerEncoder;
 use super::mailbox::{Mailbox, Shot};
 use super::openh264::Encoded;
 use super::pipeline::{Frame, Shared};
-use super::planes::Picture;
-use super::scale::Scaler;
 use super::schedule::{Job, Kind, Schedule, Step};
 
 pub struct Worker {
     shared: Arc<Shared>,
     quality: Quality,
-    scaler: Scaler,
+    fitter: Fitter,
     encoder: LayerEncoder,
     /// The newest picture, until it has been encoded.
     waiting: Option<Arc<Shot>>,
-    /// The last picture encoded, at this layer's size.
-    kept: Option<Arc<Picture>>,
 }
 
 impl Worker {
     pub fn new(shared: Arc<Shared>, quality: Quality) -> Self {
-        let settings = &shared.settings;
-        let encoder = LayerEncoder::new(settings.library.clone(), settings.layers[quality].max_fps);
-        Self { shared, quality, scaler: Scaler::default(), encoder, waiting: None, kept: None }
+        let layer = shared.settings.layers[quality];
+        let encoder = LayerEncoder::new(shared.settings.library.clone(), layer.max_fps);
+        Self { shared, quality, fitter: Fitter::new(layer.width as usize), encoder, waiting: None }
     }
 
     pub fn run(mut self, mailbox: &Arc<Mailbox>, frames: &mpsc::Sender<Frame>) {
@@ -57,7 +54,7 @@ impl Worker {
                 Step::RestartCapture => shared.restart_capture(now),
                 // A picture that trips a library must not end the layer.
                 Step::Encode(job) => match catch_unwind(AssertUnwindSafe(|| self.encode(job)))
-                    .unwrap_or(Err(Failure::Picture("it made a library panic")))
+                    .unwrap_or(Err(Unusable("it made a library panic").into()))
                 {
                     Ok(Encoded { data, keyframe }) => {
                         schedule.sent(job, data.len(), keyframe, responsive, now);
@@ -79,16 +76,15 @@ impl Worker {
     }
 
     fn encode(&mut self, job: Job) -> Result<Encoded, Failure> {
-        let settings = &self.shared.settings;
-        let (metrics, layer) = (&settings.metrics, [self.quality.as_str()]);
+        let (metrics, layer) = (&self.shared.settings.metrics, [self.quality.as_str()]);
         let shot = self.waiting.clone().filter(|_| job.kind == Kind::Change);
         let picture = match &shot {
             Some(shot) => {
                 let whole = shot.picture(&metrics.decode)?;
                 let _timer = metrics.scale.with_label_values(&layer).start_timer();
-                self.scaler.fit(&whole, settings.layers[self.quality].width as usize)?
+                self.fitter.fit(whole)?
             }
-            None => self.kept.clone().ok_or(Failure::Picture("none has been captured"))?,
+            None => self.fitter.last().ok_or(Unusable("none has been captured"))?,
         };
         let began = Instant::now();
         let (frame, discarded) = self.encoder.encode(&picture, job.qp, job.keyframe)?;
@@ -109,7 +105,6 @@ impl Worker {
             metrics.delay.with_label_values(&layer).observe(delay.as_secs_f64());
             self.waiting = None;
         }
-        self.kept = Some(picture);
         Ok(frame)
     }
 }

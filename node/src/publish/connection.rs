@@ -53,15 +53,12 @@ pub struct Screen {
     pub agent: AgentId,
     pub to_server: mpsc::Sender<FromNode>,
     pub replies: mpsc::Receiver<Reply>,
+    /// How many attempts found no path to the server. Each moves on to its next address.
+    pub dead_ends: usize,
 }
 
 impl Screen {
-    /// `failures` in a row have come before this attempt.
-    pub async fn publish(
-        &mut self,
-        pipeline: &Pipeline,
-        failures: u32,
-    ) -> Result<Infallible, Lost> {
+    pub async fn publish(&mut self, pipeline: &Pipeline) -> Result<Infallible, Lost> {
         // A late reply belongs to an offer that is gone.
         while self.replies.try_recv().is_ok() {}
         let (offered, sdp) = Offered::new(Instant::now());
@@ -72,7 +69,7 @@ impl Screen {
         let answer = reply.ok().flatten().ok_or(Lost::Unanswered)?.map_err(Lost::Refused)?;
 
         let addresses = media_addresses(&answer, self.context.server_is_local);
-        let remote = *(addresses.iter().cycle().nth(failures as usize))
+        let remote = *(addresses.iter().cycle().nth(self.dead_ends))
             .ok_or_else(|| Lost::Answer("it names no UDP address".into()))?;
         let socket = Socket::bind(SocketAddr::new(route_to(remote)?, 0))?;
         let peer = offered.accept(&answer, socket.local_addr())?;
@@ -81,7 +78,7 @@ impl Screen {
     }
 }
 
-/// The answer's candidates, the likeliest first. Each attempt binds for the next of them.
+/// The answer's candidates, the likeliest first.
 pub fn media_addresses(answer: &str, server_is_local: bool) -> Vec<SocketAddr> {
     let mut addresses: Vec<_> = (answer.lines())
         .filter_map(|line| line.strip_prefix("a=").filter(|line| line.starts_with("candidate:")))

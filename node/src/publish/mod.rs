@@ -3,6 +3,8 @@
 mod backlog;
 mod connection;
 mod peer;
+#[cfg(test)]
+mod tests;
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -14,21 +16,19 @@ use deskside_protocol::link::FromNode;
 use futures_util::FutureExt;
 use prometheus::{HistogramOpts, HistogramVec, IntCounter, Registry};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use url::Host;
 
 use self::connection::{Lost, Reply, Screen};
 use crate::Config;
+use crate::backoff::Backoff;
 use crate::picture::metrics::{SECONDS, register};
 use crate::picture::source::Source;
 use crate::picture::{Library, Metrics, Pipeline, Settings};
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
-/// An attempt that lasted this long had worked, and the back-off starts over.
-const HEALTHY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -98,7 +98,7 @@ impl Publisher {
     ) -> Self {
         let (sender, replies) = mpsc::channel(1);
         let pipeline = Arc::new(Pipeline::new(context.picture.clone(), source));
-        let screen = Screen { context: context.clone(), agent, to_server, replies };
+        let screen = Screen { context: context.clone(), agent, to_server, replies, dead_ends: 0 };
         let span = tracing::info_span!("publish", %agent);
         let task = tokio::spawn(keep_publishing(screen, pipeline.clone()).instrument(span));
         Self { replies: sender, pipeline, _task: AbortOnDropHandle::new(task) }
@@ -127,18 +127,16 @@ impl Drop for Publisher {
 }
 
 async fn keep_publishing(mut screen: Screen, pipeline: Arc<Pipeline>) {
-    let mut failures = 0;
+    let mut backoff = Backoff::new(MAX_BACKOFF);
     loop {
-        let began = Instant::now();
-        let attempt = AssertUnwindSafe(screen.publish(&pipeline, failures)).catch_unwind();
+        let attempt = AssertUnwindSafe(screen.publish(&pipeline)).catch_unwind();
         let Err(cause) = attempt.await.unwrap_or(Err(Lost::Panic));
         pipeline.demand(&[]);
         if screen.to_server.is_closed() {
             return;
         }
-        failures = if began.elapsed() >= HEALTHY { 0 } else { failures + 1 };
-        let backoff = (FIRST_BACKOFF * (1 << failures.min(8))).min(MAX_BACKOFF);
-        let delay = backoff.mul_f64(0.5 + fastrand::f64() / 2.0);
+        screen.dead_ends += usize::from(matches!(cause, Lost::Unreachable(_) | Lost::Socket(_)));
+        let delay = backoff.next_delay();
         tracing::warn!(%cause, ?delay, "the screen is not published; offering it again");
         sleep(delay).await;
     }

@@ -5,17 +5,16 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 
-use super::Failure;
-use super::planes::{Picture, Plane, Size};
-use super::scale::Scaler;
-use super::source::Pixels;
+use crate::Unusable;
+use crate::planes::{Picture, Plane, Size};
+use crate::scale::Scaler;
 
 /// An agent chooses its viewport, so it must not choose how much memory a picture takes.
 const MAX_PIXELS: usize = 64 << 20;
 
-pub fn decode(pixels: &Pixels) -> Result<Picture, Failure> {
-    let Pixels::Base64Jpeg(text) = pixels;
-    let jpeg = base64_engine().decode(text).map_err(|_| Failure::Picture("it is not base64"))?;
+/// Takes the file in base64, as CDP carries it.
+pub fn decode(text: &str) -> Result<Picture, Unusable> {
+    let jpeg = base64_engine().decode(text).map_err(|_| Unusable("it is not base64"))?;
     let mut picture = planes(&jpeg)?;
     let [luma, cb, cr] = &mut picture.planes;
     limit::<LUMA_SPAN>(&mut luma.samples);
@@ -36,18 +35,18 @@ fn base64_engine() -> impl Engine {
 }
 
 /// The JPEG's samples as 4:2:0, still in its full range.
-fn planes(jpeg: &[u8]) -> Result<Picture, Failure> {
-    const DAMAGED: Failure = Failure::Picture("it is not a whole JPEG file");
+fn planes(jpeg: &[u8]) -> Result<Picture, Unusable> {
+    const DAMAGED: Unusable = Unusable("it is not a whole JPEG file");
     let mut decoder = JpegDecoder::new(ZCursor::new(jpeg));
     decoder.decode_headers().map_err(|_| DAMAGED)?;
     let count = match decoder.input_colorspace() {
         Some(ColorSpace::YCbCr) => 3,
         Some(ColorSpace::Luma) => 1,
-        _ => return Err(Failure::Picture("its colours are neither YCbCr nor grey")),
+        _ => return Err(Unusable("its colours are neither YCbCr nor grey")),
     };
     let size = decoder.info().map(|i| Size::new(i.width.into(), i.height.into())).ok_or(DAMAGED)?;
     if !(1..=MAX_PIXELS).contains(&(size.width * size.height)) {
-        return Err(Failure::Picture("it has no pixels, or more than 64 million"));
+        return Err(Unusable("it has no pixels, or more than 64 million"));
     }
     let mut raw = decoder.raw_output();
     let layout = raw.layout().ok_or(DAMAGED)?;
@@ -68,7 +67,7 @@ fn planes(jpeg: &[u8]) -> Result<Picture, Failure> {
 
     for (index, plane) in picture.planes.iter_mut().enumerate() {
         match others.get(index) {
-            Some(Some(other)) => Scaler::default().plane(other, plane)?,
+            Some(Some(other)) => Scaler::default().plane(other, plane, 0.0)?,
             Some(None) => {}
             None => plane.samples.fill(128),
         }

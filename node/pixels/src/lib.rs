@@ -1,0 +1,21 @@
+//! The node's work on pixels: [`decode`] a JPEG to a [`Picture`], and ready it for a layer's
+//! encoder with a [`Fitter`].
+//!
+//! It is a crate of its own so that debug builds can optimise it and not the whole node.
+
+mod decode;
+mod fitter;
+mod planes;
+mod scale;
+mod scroll;
+#[cfg(test)]
+mod tests;
+
+pub use decode::decode;
+pub use fitter::Fitter;
+pub use planes::{Picture, Plane, Size};
+
+/// Why a picture cannot be used. It never quotes the picture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the captured picture is unusable: {0}")]
+pub struct Unusable(pub &'static str);

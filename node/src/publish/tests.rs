@@ -1,0 +1,192 @@
+//! A publisher against a bare WebRTC peer in the SFU's place, over loopback.
+
+use std::time::Instant;
+
+use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
+use deskside_protocol::{Limits, Quality, ViewerId};
+use deskside_rtc_io::{Inbox, Socket};
+use str0m::change::SdpOffer;
+use str0m::channel::ChannelId;
+use str0m::media::{KeyframeRequestKind, MediaData};
+use str0m::{Candidate, Event, Input, Output, Rtc};
+use tokio::time::{sleep_until, timeout};
+
+use super::*;
+use crate::picture::testing::{PATIENCE, Player, Screen, jpeg};
+
+const GREEN: [u8; 3] = [30, 180, 70];
+
+fn config() -> Config {
+    Config {
+        server: "http://127.0.0.1".parse().unwrap(),
+        token: String::new(),
+        data_dir: PathBuf::new(),
+        warm: vec![],
+        browser: Default::default(),
+        openh264: None,
+        limits: Limits::default(),
+    }
+}
+
+struct Node {
+    publisher: Publisher,
+    screen: Arc<Screen>,
+    link: mpsc::Receiver<FromNode>,
+}
+
+impl Node {
+    fn start() -> Self {
+        let context = Context::new(&config(), &Registry::new()).unwrap();
+        let screen = Arc::new(Screen::default());
+        screen.show(jpeg((1280, 64), |_, _| GREEN));
+        let (sender, link) = mpsc::channel(1);
+        let publisher = Publisher::start(&context, AgentId::generate(), screen.clone(), sender);
+        Self { publisher, screen, link }
+    }
+
+    async fn offer(&mut self) -> String {
+        match timeout(PATIENCE, self.link.recv()).await {
+            Ok(Some(FromNode::Offer { sdp, .. })) => sdp,
+            _ => panic!("no offer came"),
+        }
+    }
+}
+
+struct Server {
+    rtc: Rtc,
+    socket: Socket,
+    channel: Option<ChannelId>,
+}
+
+impl Server {
+    async fn accept(node: &mut Node) -> Self {
+        let offer = SdpOffer::from_sdp_string(&node.offer().await).unwrap();
+        let socket = Socket::bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let mut rtc = Rtc::builder().set_ice_lite(true).build(Instant::now());
+        rtc.add_local_candidate(Candidate::host(socket.local_addr(), "udp").unwrap());
+        node.publisher.answer(rtc.sdp_api().accept_offer(offer).unwrap().to_sdp_string());
+        let mut server = Self { rtc, socket, channel: None };
+        let opened = |event| if let Event::ChannelOpen(id, _) = event { Some(id) } else { None };
+        server.channel = Some(server.until(opened).await);
+        server
+    }
+
+    async fn until<T>(&mut self, wanted: impl Fn(Event) -> Option<T>) -> T {
+        let mut inbox = Inbox::default();
+        let run = async {
+            loop {
+                match self.rtc.poll_output().unwrap() {
+                    Output::Transmit(transmit) => self.socket.send(&transmit).await.unwrap(),
+                    Output::Event(event) => match wanted(event) {
+                        Some(found) => return found,
+                        None => continue,
+                    },
+                    Output::Timeout(at) => tokio::select! {
+                        _ = self.socket.recv(&mut inbox) => {
+                            for input in inbox.iter().filter_map(|d| d.input(Instant::now())) {
+                                self.rtc.handle_input(input).unwrap();
+                            }
+                        }
+                        () = sleep_until(at.into()) => {
+                            self.rtc.handle_input(Input::Timeout(Instant::now())).unwrap();
+                        }
+                    },
+                }
+            }
+        };
+        timeout(PATIENCE, run).await.expect("the publisher never sent it")
+    }
+
+    fn write(&mut self, message: &[u8]) {
+        assert!(self.rtc.channel(self.channel.unwrap()).unwrap().write(false, message).unwrap());
+    }
+
+    fn tell(&mut self, message: ToPublisher) {
+        self.write(&serde_json::to_vec(&message).unwrap());
+    }
+
+    async fn keyframe(&mut self, layer: Quality) -> MediaData {
+        self.until(|event| match event {
+            Event::MediaData(frame) if frame.is_keyframe() => {
+                assert_eq!(frame.rid, Some(layer.as_str().into()));
+                Some(frame)
+            }
+            _ => None,
+        })
+        .await
+    }
+}
+
+#[tokio::test]
+async fn each_demanded_layer_arrives_under_its_name_and_answers_keyframe_requests() {
+    let mut node = Node::start();
+    let mut server = Server::accept(&mut node).await;
+    assert_eq!(node.screen.want(), None);
+    for (layer, width) in Quality::ALL.into_iter().zip([1280, 960, 800]) {
+        server.tell(ToPublisher::Demand { layers: vec![layer] });
+        let first = server.keyframe(layer).await;
+        let mut writer = server.rtc.writer(first.mid).unwrap();
+        writer.request_keyframe(first.rid, KeyframeRequestKind::Pli).unwrap();
+        for frame in [first, server.keyframe(layer).await] {
+            let shown = Player::default().show(&frame.data);
+            assert!(shown.size.0 == width && shown.has(400, 20, GREEN));
+        }
+    }
+    drop(node.publisher);
+    assert_eq!(node.screen.want(), None);
+}
+
+#[tokio::test]
+async fn a_ping_is_answered_even_after_an_unreadable_message() {
+    let mut node = Node::start();
+    let mut server = Server::accept(&mut node).await;
+    let viewer = ViewerId::generate();
+    server.write(b"{\"type\":");
+    server.tell(ToPublisher::Viewer { viewer, message: FromViewer::Ping { id: 7 } });
+    let message = |event| if let Event::ChannelData(data) = event { Some(data) } else { None };
+    let pong: FromPublisher = serde_json::from_slice(&server.until(message).await.data).unwrap();
+    assert_eq!(pong, FromPublisher::Viewer { viewer, message: ToViewer::Pong { id: 7 } });
+}
+
+#[tokio::test]
+async fn a_closed_connection_stops_the_capture_and_is_offered_again() {
+    let mut node = Node::start();
+    let mut server = Server::accept(&mut node).await;
+    server.tell(ToPublisher::Demand { layers: vec![Quality::Sharp] });
+    server.keyframe(Quality::Sharp).await;
+    server.rtc.direct_api().close_data_channel(server.channel.unwrap());
+    tokio::select! {
+        () = server.until(|_| None) => {}
+        _ = node.offer() => assert_eq!(node.screen.want(), None),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_garbled_or_unanswered_offer_is_made_again_with_back_off() {
+    let mut node = Node::start();
+    node.offer().await;
+    node.publisher.refused("too many streams".into());
+    node.offer().await;
+    node.publisher.answer("a=candidate:1 1 udp 1 127.0.0.1 9 typ host\r\nnonsense".into());
+    node.offer().await;
+    let unanswered = tokio::time::Instant::now();
+    node.offer().await;
+    assert!(unanswered.elapsed() > Duration::from_secs(10));
+}
+
+#[test]
+fn a_node_tries_loopback_first_only_if_its_server_is_local() {
+    let answer = "a=candidate:1 1 udp 9 127.0.0.1 7 typ host\r\n\
+                  a=candidate:2 1 tcp 9 192.0.2.1 7 typ host\r\n\
+                  a=candidate:3 1 udp 9 192.0.2.2 7 typ host\r\n";
+    let order = |local| format!("{:?}", connection::media_addresses(answer, local));
+    assert_eq!(order(true), "[127.0.0.1:7, 192.0.2.2:7]");
+    assert_eq!(order(false), "[192.0.2.2:7, 127.0.0.1:7]");
+}
+
+#[test]
+fn a_wrong_encoder_library_is_named_with_the_way_out() {
+    let config = Config { openh264: Some("missing/libopenh264.so".into()), ..config() };
+    let message = Context::new(&config, &Registry::new()).err().unwrap().to_string();
+    assert!(message.contains("missing/libopenh264.so") && message.contains("remove the setting"));
+}
