@@ -63,6 +63,13 @@ pub fn judge(command: &Command, root: &FileRoot) -> Result<Verdict, String> {
     Ok(Verdict::Checked(params))
 }
 
+/// Whether a checked command may leave a page that can ask for files itself. No web page can.
+pub fn may_reach_files(params: &Value) -> bool {
+    let url = params["url"].as_str().and_then(|url| Url::parse(url).ok());
+    let is_drop = params.get("data").is_some();
+    is_drop || url.is_some_and(|url| matches!(url.scheme(), "file" | "chrome"))
+}
+
 fn params(command: &Command) -> Result<Value, String> {
     super::message::read(command.params.map_or("{}", |params| params.get()))
         .ok_or_else(|| format!("The parameters of {} cannot be read", command.method))

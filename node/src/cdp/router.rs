@@ -61,6 +61,7 @@ pub struct Router {
     calls: HashMap<i64, Call>,
     last_call: i64,
     last_client: u64,
+    guarding_files: bool,
     /// Messages for the pipe, each ended by a zero byte.
     pub to_browser: Vec<u8>,
     pub notices: VecDeque<Notice>,
@@ -76,6 +77,7 @@ impl Router {
             calls: HashMap::new(),
             last_call: 0,
             last_client: 0,
+            guarding_files: false,
             to_browser: Vec::new(),
             notices: VecDeque::new(),
         }
@@ -139,9 +141,13 @@ impl Router {
         if method.starts_with("Target.attachTo") && self.sessions.count(owner) >= MAX_SESSIONS {
             return Err(refuse(&format!("{MAX_SESSIONS} sessions are attached: detach some")));
         }
+        let mut may_reach_files = false;
         let checked = match policy::judge(command, &self.root).map_err(|why| refuse(&why))? {
             Verdict::Forward => None,
-            Verdict::Checked(params) => Some(raw(&params)),
+            Verdict::Checked(params) => {
+                may_reach_files = policy::may_reach_files(&params);
+                Some(raw(&params))
+            }
             Verdict::Downloads(behaviour) => {
                 let params = raw(&behaviour.params);
                 if method.starts_with("Browser.") {
@@ -159,11 +165,23 @@ impl Router {
         };
         sender.calls += 1;
         self.notices.extend(used_tab(command, session.tab.as_deref()).map(Notice::Used));
+        if may_reach_files {
+            self.guard_files();
+        }
         let resizes = method.ends_with("DeviceMetricsOverride")
             || matches!(method, "Browser.setWindowBounds" | "Browser.setContentsSize");
         let caller = Caller::Client { client, id: command.id, resizes };
         self.send(Some(&session_id), method, checked.as_deref().or(command.params), caller);
         Ok(())
+    }
+
+    /// Has the browser ask the node before it opens any file. That slows every request of every
+    /// page, so it starts only when it could matter.
+    fn guard_files(&mut self) {
+        if !std::mem::replace(&mut self.guarding_files, true) {
+            let files = json!({ "patterns": [{ "urlPattern": "file:*" }] });
+            self.call(None, "Fetch.enable", &files, None);
+        }
     }
 
     fn send(&mut self, session: Option<&str>, method: &str, params: Option<&RawValue>, by: Caller) {

@@ -64,14 +64,13 @@ impl Follower {
         Self { screen, cdp, notices, wanted, root, tabs, capture: None, question: None, answered }
     }
 
-    /// Returns once clients can be let in: files are guarded, and a page is open at its size.
+    /// Returns once clients can be let in: a page is open at its size.
     pub async fn set_up(&mut self, limits: &Limits) -> Result<(), CallError> {
         let pages = json!([{ "type": "page" }]);
         let attach = json!({
             "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": pages,
         });
         for (method, params) in [
-            ("Fetch.enable", json!({ "patterns": [{ "urlPattern": "file:*" }] })),
             ("Target.setDiscoverTargets", json!({ "discover": true, "filter": pages })),
             ("Target.setAutoAttach", attach),
         ] {
