@@ -37,7 +37,7 @@ export const text = {
   signIn: {
     title: "Sign in",
     heading: "Sign in to Deskside",
-    help: "Open the link that Deskside printed when it started, or paste that link or an API token here.",
+    help: "Open the link that Deskside printed when it started. Or paste that link, or an API token, below.",
     field: "Sign-in link or token",
     expired: "That link was already used, or has expired. Restart Deskside for a new one.",
     refused: "That link or token was not accepted. A link works only once.",
@@ -169,6 +169,10 @@ export const text = {
     signIn: "Sign in",
     watchScreen: "Watch the screen instead",
     signedOut: { title: "You are signed out", body: "Sign in again to go on watching." },
+    cutOff: {
+      title: "The stream stopped.",
+      body: "The server cannot be reached. Check your connection, and that Deskside is still running.",
+    },
     blocked: {
       title: "The video cannot get through",
       body: "The server answers, but UDP to its media port seems to be blocked. A firewall, VPN or proxy on the way is the usual cause. Allow that port, or try another network.",

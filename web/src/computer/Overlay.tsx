@@ -75,7 +75,7 @@ function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
     );
   }
   const words = {
-    unreachable: text.unreachable,
+    unreachable: surface.state.picture.kind === "seen" ? text.stopped.cutOff : text.unreachable,
     blocked: text.stopped.blocked,
     undecodable: text.stopped.noH264,
     "no-webrtc": text.stopped.noWebRtc,

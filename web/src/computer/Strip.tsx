@@ -37,14 +37,16 @@ export function Strip({ state, agent, nodeName, channel }: Surface): VNode {
           </span>
         )}
       </p>
-      {channel === "screen" && (
-        <span class="chip" title={text.strip.sourceHint(agent.name)}>
-          {text.strip.source}
+      <div class="badges">
+        {channel === "screen" && (
+          <span class="chip" title={text.strip.sourceHint(agent.name)}>
+            {text.strip.source}
+          </span>
+        )}
+        <span class={`badge ${phase(state)}`} title={badge.hint}>
+          {badge.word}
         </span>
-      )}
-      <span class={`badge ${phase(state)}`} title={badge.hint}>
-        {badge.word}
-      </span>
+      </div>
     </section>
   );
 }

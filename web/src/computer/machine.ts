@@ -192,6 +192,7 @@ function retry(state: State): Effect[] {
 
 function stop(state: State, why: Stop): Effect[] {
   state.link = { step: "stopped", why };
+  state.note = null;
   return [{ type: "leave" }];
 }
 
