@@ -33,3 +33,7 @@ export function ago(instant: string, nowMs: number = Date.now()): string {
   const [unit, length] = SPANS.find(([, length]) => seconds >= length) ?? ["second", 1];
   return new Intl.RelativeTimeFormat(locale).format(-Math.floor(seconds / length), unit);
 }
+
+/** A node's errors are written for its log: in lower case, with no full stop. */
+export const sentence = (words: string): string =>
+  words.charAt(0).toUpperCase() + words.slice(1) + (words.endsWith(".") ? "" : ".");

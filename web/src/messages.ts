@@ -177,6 +177,15 @@ export const text = {
       title: "The video cannot get through",
       body: "The server answers, but UDP to its media port seems to be blocked. A firewall, VPN or proxy on the way is the usual cause. Allow that port, or try another network.",
     },
+    loopback: {
+      title: "The video cannot get through",
+      body: "The server sends video (UDP) only on its loopback address, which Firefox and other computers cannot reach. Set media_listen to 0.0.0.0:7420 and restart it. In Chrome or Edge on the server itself, look for a firewall that blocks UDP.",
+    },
+    badLink: {
+      title: "This link names a computer that is not here",
+      body: "It may be mistyped, or the computer was removed.",
+    },
+    watchOwn: "Watch the agent's computer",
     noH264: {
       title: "This browser cannot play H.264 video",
       body: "Use Chrome, Edge or Safari, or turn on the OpenH264 plug-in in Firefox.",

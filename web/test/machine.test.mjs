@@ -116,6 +116,17 @@ test("media that never connects is blocked, and video that never decodes is a mi
   assert.deepEqual(mute.why, { kind: "undecodable" });
 });
 
+test("a server that offers only loopback addresses is told apart from a firewall", () => {
+  const verdict = (...addresses) => {
+    const sdp = addresses.map((at) => `a=candidate:1 1 udp 1 ${at} 7420 typ host\r\n`).join("");
+    const desk = new Desk();
+    desk.send({ type: "start" }, JOINED, message("answer", { sdp }), { type: "media-down" });
+    return desk.why.kind;
+  };
+  assert.equal(verdict("127.0.0.1", "::1"), "loopback");
+  assert.equal(verdict("127.0.0.1", "192.0.2.1"), "blocked");
+});
+
 test("a refused offer stops the view, and a refused refresh is only a passing note", () => {
   const desk = new Desk();
   desk.send({ type: "start" }, JOINED, message("problem", { problem: problem("no-h264") }));

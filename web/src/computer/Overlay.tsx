@@ -19,7 +19,12 @@ export function Overlay(surface: Surface): VNode | null {
   return (
     <div class="overlay">
       {failure ? (
-        <Notice alert icon="warning" title={text.waiting.browserFailed(nodeName)} body={failure}>
+        <Notice
+          alert
+          icon="warning"
+          title={text.waiting.browserFailed(nodeName)}
+          body={format.sentence(failure)}
+        >
           {link.step === "stopped" && <Restart {...surface} label={text.tryAgain} />}
         </Notice>
       ) : link.step === "stopped" ? (
@@ -77,6 +82,7 @@ function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
   const words = {
     unreachable: surface.state.picture.kind === "seen" ? text.stopped.cutOff : text.unreachable,
     blocked: text.stopped.blocked,
+    loopback: text.stopped.loopback,
     undecodable: text.stopped.noH264,
     "no-webrtc": text.stopped.noWebRtc,
   }[why.kind];
@@ -102,6 +108,12 @@ function Refused({ problem, ...surface }: Surface & { problem: Problem }): VNode
       break;
     case "no-terminal":
       action = <Go to={paths.computer(agent.id)} label={stopped.watchScreen} />;
+      break;
+    case "bad-request":
+    case "not-found":
+      if (node || !agent.node_id) break;
+      words = stopped.badLink;
+      action = <Go to={paths.computer(agent.id)} label={stopped.watchOwn} />;
       break;
     case "no-h264":
       words = stopped.noH264;

@@ -88,6 +88,7 @@ function receive(state: State, message: ToPage): Effect[] {
     case "answer":
       if (state.link.step !== "offering") return [];
       state.link = { step: "checking", since: state.now };
+      state.loopbackOnly = isLoopbackOnly(message.sdp);
       return [{ type: "accept", sdp: message.sdp }];
     case "tick":
       state.clock = { ...message.clock, at: state.now };
@@ -150,7 +151,13 @@ function judgeLink(state: State): Effect[] {
 function mediaDown(state: State): Effect[] {
   if (state.link.step === "connected") return offer(state);
   // A path that never worked is blocked; one that did may come back.
-  return state.picture.kind === "seen" ? retry(state) : stop(state, { kind: "blocked" });
+  if (state.picture.kind === "seen") return retry(state);
+  return stop(state, { kind: state.loopbackOnly ? "loopback" : "blocked" });
+}
+
+function isLoopbackOnly(sdp: string): boolean {
+  const addresses = [...sdp.matchAll(/^a=candidate:(?:\S+ ){4}(\S+)/gm)].map((line) => line[1]);
+  return addresses.length > 0 && addresses.every((at) => at === "::1" || at?.startsWith("127."));
 }
 
 function start(state: State): Effect[] {

@@ -39,7 +39,7 @@ export type Link =
 export type Stop =
   | { kind: "ended"; reason: CloseReason }
   | { kind: "refused"; problem: Problem }
-  | { kind: "unreachable" | "blocked" | "undecodable" | "no-webrtc" };
+  | { kind: "unreachable" | "blocked" | "loopback" | "undecodable" | "no-webrtc" };
 
 export type Picture =
   { kind: "none" | "undecoded" } | { kind: "seen"; at: number; autoRefreshed: boolean };
@@ -53,6 +53,8 @@ export interface State {
   hidden: boolean;
   /** Failed attempts since the last frame. */
   retries: number;
+  /** The last answer gave only addresses that lead nowhere from another machine. */
+  loopbackOnly: boolean;
   session: { id: string; nodeId: string } | null;
   view: View | null;
   /** A quality that the person picked and the server has not yet confirmed. */
@@ -98,6 +100,7 @@ export const initial = (now: number, own: Quality | null = null): State => ({
   waitingSince: now,
   hidden: false,
   retries: 0,
+  loopbackOnly: false,
   session: null,
   view: null,
   wish: null,
