@@ -79,6 +79,7 @@ function bytes(workloadName, pageName, title) {
       kBPerStep: gain.bytes / 1000 / shown.length,
       stepsShown: shown.length,
       psnrDb: psnr(scored),
+      worstPsnrDb: Math.min(...scored.map((match) => psnr([match]))),
       ...(route.stages && { keyframes: gain.keyframes, ...stageTimes(gain) }),
     };
   }

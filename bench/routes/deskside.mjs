@@ -57,7 +57,7 @@ export async function startDeskside(scope, binary) {
     tab,
     cdpUrl: desk.agent.cdp_url,
     browserArgs: (await readFile(join(folder, "args"), "utf8")).split("\0").slice(0, -1),
-    stopped: async () => (await desk.metrics()).sum("deskside_encoders") === 0,
+    stopped: async () => (await totals())("encoders") === 0,
 
     /** The node's own counters, from which `stageTimes` works. */
     async stages() {

@@ -45,6 +45,8 @@ function stream(socket) {
     quality: QUALITY,
     maxWidth: width,
     maxHeight: height,
+    // Without it Chromium can drop the last picture of a burst, and leave a stale one showing.
+    sendLastFrame: true,
   });
   socket.on("message", () => {
     inFlight--;
