@@ -206,3 +206,73 @@ impl Driver {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use str0m::change::SdpAnswer;
+    use str0m::media::{Direction, MediaKind};
+    use str0m::{Candidate, Input, Output, Rtc};
+
+    use super::*;
+
+    fn bind(listen: SocketAddr) -> Result<(Sfu, mpsc::Receiver<Event>), BindError> {
+        Sfu::bind(Config { listen }, &prometheus::Registry::new())
+    }
+
+    #[tokio::test]
+    async fn a_busy_port_is_named() {
+        let (sfu, _) = bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let message = bind(sfu.local_addr()).unwrap_err().to_string();
+        assert!(message.starts_with(&format!("cannot use UDP {}", sfu.local_addr())), "{message}");
+    }
+
+    #[tokio::test]
+    async fn a_viewer_connects_over_udp_and_is_told_when_the_last_handle_goes() {
+        let loopback = "127.0.0.1:0".parse().unwrap();
+        let ((sfu, mut events), socket) =
+            (bind(loopback).unwrap(), Socket::bind(loopback).unwrap());
+        let mut rtc = Rtc::new(Instant::now());
+        rtc.add_local_candidate(Candidate::host(socket.local_addr(), "udp").unwrap());
+        let mut change = rtc.sdp_api();
+        change.add_media(MediaKind::Audio, Direction::RecvOnly, None, None, None);
+        change.add_media(MediaKind::Video, Direction::RecvOnly, None, None, None);
+        let (offer, pending) = change.apply().unwrap();
+        let (stream, viewer, offer) =
+            (StreamId::generate(), ViewerId::generate(), offer.to_sdp_string());
+        let answer = sfu.subscribe(stream, viewer, &offer, Quality::Sharp, loopback.ip()).await;
+        let answer = SdpAnswer::from_sdp_string(&answer.unwrap()).unwrap();
+        rtc.sdp_api().accept_answer(pending, answer).unwrap();
+
+        let (mut sfu, mut inbox) = (Some(sfu), Inbox::default());
+        let mut received: VecDeque<Vec<u8>> = VecDeque::new();
+        let (source, destination) = (sfu.as_ref().unwrap().local_addr(), socket.local_addr());
+        let until_closed = async {
+            loop {
+                match rtc.poll_output().unwrap() {
+                    Output::Transmit(transmit) => socket.send(&transmit).await.unwrap(),
+                    Output::Event(str0m::Event::Closed) => break,
+                    Output::Event(str0m::Event::Connected) => {
+                        assert_eq!(events.recv().await, Some(Event::ViewerConnected { viewer }));
+                        sfu = None;
+                    }
+                    Output::Event(_) => {}
+                    Output::Timeout(at) => {
+                        let Some(contents) = &received.pop_front() else {
+                            match tokio::time::timeout_at(at.into(), socket.recv(&mut inbox)).await
+                            {
+                                Ok(_) => received.extend(inbox.iter().map(|d| d.contents.to_vec())),
+                                Err(_) => rtc.handle_input(Input::Timeout(Instant::now())).unwrap(),
+                            }
+                            continue;
+                        };
+                        let datagram = deskside_rtc_io::Datagram { source, destination, contents };
+                        rtc.handle_input(datagram.input(Instant::now()).unwrap()).unwrap();
+                    }
+                }
+            }
+            while events.recv().await.is_some() {}
+        };
+        tokio::time::timeout(Duration::from_secs(60), until_closed).await.unwrap();
+        assert!(sfu.is_none());
+    }
+}

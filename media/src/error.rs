@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BindError {
-    #[error("cannot use UDP {address} for media: {source}; free the port or choose another")]
+    #[error(
+        "cannot use UDP {address} for media: {source}; free the port, or set media_listen to another"
+    )]
     Socket { address: SocketAddr, source: io::Error },
     #[error("cannot start the media thread: {0}")]
     Thread(io::Error),

@@ -14,6 +14,8 @@ mod frame;
 mod metrics;
 mod peer;
 mod shard;
+#[cfg(test)]
+mod simulation;
 mod stream;
 
 pub use driver::{Config, Sfu};

@@ -101,3 +101,116 @@ impl Tier {
         Some(self.active)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use Quality::{Sharp, Smooth, Steady};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const AT_THE_LIMITS: Health = Health {
+        backlog_frames: 3,
+        round_trip: Some(Duration::from_millis(1500)),
+        needed_kbps: 800,
+        estimate_kbps: Some(800),
+    };
+    const BACKLOG: Health = Health { backlog_frames: 4, ..AT_THE_LIMITS };
+    const DISTANT: Health =
+        Health { round_trip: Some(Duration::from_millis(1501)), ..AT_THE_LIMITS };
+    const THIN: Health = Health { estimate_kbps: Some(799), ..AT_THE_LIMITS };
+
+    struct Viewer(Tier, Instant);
+
+    impl Viewer {
+        fn on(quality: Quality) -> Self {
+            Self(Tier::new(quality), Instant::now())
+        }
+
+        /// Reports once a second. Returns each change, with the seconds since the first report.
+        fn report(&mut self, health: Health, times: u64) -> Vec<(u64, Quality)> {
+            let observe = |second| {
+                self.1 += Duration::from_secs(1);
+                Some((second, self.0.observe(health, self.1)?))
+            };
+            (0..times).filter_map(observe).collect()
+        }
+    }
+
+    #[test]
+    fn each_signal_lowers_one_tier_every_five_seconds_and_thirty_good_ones_restore() {
+        for signal in [BACKLOG, DISTANT, THIN] {
+            let mut viewer = Viewer::on(Sharp);
+            assert_eq!(viewer.report(AT_THE_LIMITS, 60), []);
+            assert_eq!(viewer.report(signal, 60), [(5, Smooth), (10, Steady)]);
+            assert_eq!(viewer.report(AT_THE_LIMITS, 60), [(30, Sharp)]);
+        }
+    }
+
+    #[test]
+    fn the_seconds_must_be_continuous() {
+        let mut viewer = Viewer::on(Sharp);
+        for health in [BACKLOG, AT_THE_LIMITS, BACKLOG, DISTANT, THIN] {
+            assert_eq!(viewer.report(health, 5), []);
+        }
+        viewer.1 += Duration::from_secs(10);
+        assert_eq!(viewer.report(THIN, 6), [(5, Smooth)]);
+        assert_eq!(viewer.report(AT_THE_LIMITS, 30), []);
+        assert_eq!(viewer.report(BACKLOG, 1), []);
+        assert_eq!(viewer.report(AT_THE_LIMITS, 31), [(30, Sharp)]);
+    }
+
+    #[test]
+    fn a_link_that_fills_again_after_each_restore_is_tried_ever_less_often() {
+        let mut viewer = Viewer::on(Smooth);
+        for wait in [30, 60, 120, 240, 240] {
+            assert_eq!(viewer.report(THIN, 6), [(5, Steady)]);
+            assert_eq!(viewer.report(AT_THE_LIMITS, wait + 1), [(wait, Smooth)]);
+        }
+        viewer.report(AT_THE_LIMITS, 30);
+        viewer.report(THIN, 6);
+        assert_eq!(viewer.report(AT_THE_LIMITS, 31), [(30, Smooth)]);
+    }
+
+    #[test]
+    fn a_persons_choice_applies_at_once() {
+        let mut viewer = Viewer::on(Sharp);
+        viewer.report(THIN, 6);
+        assert_eq!(viewer.0.choose(Sharp), Some(Sharp));
+        assert_eq!(viewer.report(THIN, 6), [(5, Smooth)]);
+        assert_eq!(viewer.0.choose(Smooth), None);
+        assert_eq!(viewer.report(AT_THE_LIMITS, 60), []);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn every_change_is_earned_and_a_good_link_always_ends_on_the_choice(
+            chosen in prop::sample::select(&Quality::ALL),
+            spells in prop::collection::vec(
+                (prop::sample::select(&[AT_THE_LIMITS, BACKLOG, DISTANT, THIN]), 1..45usize),
+                0..30,
+            ),
+        ) {
+            let mut viewer = Viewer::on(chosen);
+            let mut history = Vec::new();
+            for health in spells.into_iter().flat_map(|(health, times)| vec![health; times]) {
+                let before = viewer.0.active();
+                history.push(health);
+                let held = history.iter().rev().take_while(|&&past| past == health).count() - 1;
+                match viewer.report(health, 1)[..] {
+                    [] => prop_assert_eq!(viewer.0.active(), before),
+                    [(_, to)] if health == AT_THE_LIMITS => prop_assert!(held >= 30 && to == chosen),
+                    [(_, to)] => prop_assert!(held >= 5 && Some(to) == before.lower()),
+                    _ => unreachable!(),
+                }
+                prop_assert!(viewer.0.active() >= chosen);
+                prop_assert!(health == AT_THE_LIMITS || held < 10 || viewer.0.active() == Steady);
+            }
+            viewer.report(AT_THE_LIMITS, 241);
+            prop_assert_eq!(viewer.0.active(), chosen);
+        }
+    }
+}

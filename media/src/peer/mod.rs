@@ -3,6 +3,7 @@
 mod estimate;
 mod offer;
 mod publisher;
+mod resend;
 mod rewriter;
 mod viewer;
 
@@ -15,6 +16,8 @@ use deskside_protocol::limits::MAX_CHANNEL_MESSAGE_BYTES;
 use deskside_protocol::{Health, Quality, StreamId, ViewerId};
 use str0m::channel::ChannelId;
 use str0m::net::Transmit;
+use str0m::rtp::RawPacket;
+use str0m::rtp::rtcp::Rtcp;
 use str0m::{Event, Input, Output, Rtc};
 
 use self::offer::Video;
@@ -155,6 +158,13 @@ impl Peer {
                     transmits.push_back(transmit);
                 }
                 Output::Transmit(_) => {}
+                Output::Event(Event::RawPacket(packet)) => {
+                    if let (Role::Viewer(viewer), RawPacket::RtcpRx(Rtcp::Nack(nack))) =
+                        (&mut self.role, *packet)
+                    {
+                        transmits.extend(viewer.resend(&nack, &self.metrics));
+                    }
+                }
                 Output::Event(event) => self.handle(event, now)?.into_iter().for_each(&mut signal),
                 Output::Timeout(_) if !self.rtc.is_alive() => return Err(Gone::Closed),
                 Output::Timeout(at) if at > now => break at,
@@ -186,21 +196,11 @@ impl Peer {
         Ok(rtc_at.min(self.tick_at).min(self.expires))
     }
 
-    /// Counts resends, and holds them to the viewer's budget. SRTP leaves the header readable.
     fn may_send(&mut self, transmit: &Transmit) -> bool {
-        let (Role::Viewer(viewer), &[0x80..0xc0, second, ..]) =
-            (&mut self.role, &transmit.contents[..])
-        else {
-            return true;
-        };
-        let is_rtcp = (192..224).contains(&second);
-        if is_rtcp || self.video.resend_type.is_none_or(|resend| *resend != second & 0x7f) {
-            return true;
+        match &mut self.role {
+            Role::Viewer(viewer) => viewer.may_send(transmit, self.video, &self.metrics),
+            Role::Publisher(_) => true,
         }
-        let allowed = viewer.allow_resend();
-        let metrics = &self.metrics;
-        if allowed { &metrics.resends } else { &metrics.dropped.resend_over_budget }.inc();
-        allowed
     }
 
     fn handle(&mut self, event: Event, now: Instant) -> Result<Option<Signal>, Gone> {

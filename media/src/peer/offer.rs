@@ -52,6 +52,8 @@ pub fn negotiate(
     let mut config = Rtc::builder()
         .set_ice_lite(true)
         .set_rtp_mode(true)
+        // The only way to see the NACKs that str0m cannot answer.
+        .enable_raw_packets(side == Side::Viewer && codec.resend().is_none())
         .set_stats_interval(Some(TICK))
         .set_sctp_max_message_size(MAX_CHANNEL_MESSAGE_BYTES as u32)
         .set_extension_map(extensions(side));

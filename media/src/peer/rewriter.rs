@@ -44,3 +44,50 @@ impl Rewriter {
         self.timestamp
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_mix_of_sources_leaves_as_one_stream_that_only_moves_forward(
+            start in (65_000..=u16::MAX, u32::MAX - 100_000..),
+            frames in prop::collection::vec(
+                (
+                    prop::sample::select(&[Timing::Continues, Timing::Restarts, Timing::Replayed]),
+                    prop_oneof![Just(0), 1..100_000u32, any::<u32>()],
+                    prop_oneof![Just(0), 0..2000u64, any::<u32>().prop_map(u64::from)],
+                    1..500usize,
+                ),
+                1..50,
+            ),
+        ) {
+            let mut rewriter = Rewriter::new(start.0, start.1);
+            let (mut now, mut source, mut next) = (Instant::now(), 0, u64::from(start.0));
+            let mut last = rewriter.timestamp(source, Timing::Restarts, now);
+            for (timing, source_step, waited_ms, packets) in frames {
+                now += Duration::from_millis(waited_ms);
+                source = source.wrapping_add(source_step);
+                prop_assert!(rewriter.sequences(packets).eq(next..next + packets as u64));
+                next += packets as u64;
+
+                let timestamp = rewriter.timestamp(source, timing, now);
+                let step = timestamp.wrapping_sub(std::mem::replace(&mut last, timestamp));
+                prop_assert!(step.cast_signed() > 0);
+                if timing == Timing::Continues && (1..100_000).contains(&source_step) {
+                    prop_assert_eq!(step, source_step);
+                } else if timing != Timing::Continues && waited_ms < 2000 {
+                    prop_assert_eq!(u64::from(step), waited_ms.max(1) * 90);
+                }
+            }
+        }
+    }
+}

@@ -5,11 +5,14 @@ use std::time::{Duration, Instant};
 use deskside_protocol::{Health, ViewerId};
 use str0m::Rtc;
 use str0m::media::MediaTime;
+use str0m::net::Transmit;
+use str0m::rtp::rtcp::Nack;
 use str0m::rtp::{ExtensionValues, RtpWrite};
 use str0m::stats::MediaEgressStats;
 
 use super::estimate::{Estimator, Report};
 use super::offer::Video;
+use super::resend::PlainResends;
 use super::rewriter::Rewriter;
 use crate::frame::Frame;
 use crate::metrics::Metrics;
@@ -37,6 +40,7 @@ pub struct Viewer {
     sent_bytes: u64,
     reported_bytes: u64,
     resend_credit: usize,
+    plain_resends: PlainResends,
     messages_left: u32,
     wants_keyframe: bool,
     /// When its last request was passed on, and how long the next must wait.
@@ -53,6 +57,7 @@ impl Viewer {
             sent_bytes: 0,
             reported_bytes: 0,
             resend_credit: MAX_RESEND_CREDIT,
+            plain_resends: PlainResends::default(),
             messages_left: MESSAGES_PER_TICK,
             wants_keyframe: false,
             last_request: None,
@@ -99,8 +104,27 @@ impl Viewer {
         self.offered.take().map(|offered| now - offered)
     }
 
-    pub(super) fn allow_resend(&mut self) -> bool {
-        self.resend_credit.checked_sub(RESEND_COST).map(|left| self.resend_credit = left).is_some()
+    /// Sees each datagram, to hold resends to their budget. SRTP leaves the header readable.
+    pub(super) fn may_send(
+        &mut self,
+        transmit: &Transmit,
+        video: Video,
+        metrics: &Metrics,
+    ) -> bool {
+        // RFC 7983 tells RTP from STUN and DTLS, and RFC 5761 from RTCP.
+        let &[128..192, second @ (..192 | 224..), ..] = &transmit.contents[..] else { return true };
+        match video.resend_type {
+            Some(resend) if *resend == second & 0x7f => {
+                return spend_on_resend(&mut self.resend_credit, metrics);
+            }
+            Some(_) => {}
+            None => self.plain_resends.remember(transmit),
+        }
+        true
+    }
+
+    pub(super) fn resend(&mut self, nack: &Nack, metrics: &Metrics) -> Vec<Transmit> {
+        self.plain_resends.answer(nack, || spend_on_resend(&mut self.resend_credit, metrics))
     }
 
     pub(super) fn allow_message(&mut self) -> bool {
@@ -147,4 +171,14 @@ impl Viewer {
     fn earn_resends(&mut self, credit: usize) {
         self.resend_credit = (self.resend_credit + credit).min(MAX_RESEND_CREDIT);
     }
+}
+
+fn spend_on_resend(credit: &mut usize, metrics: &Metrics) -> bool {
+    let Some(left) = credit.checked_sub(RESEND_COST) else {
+        metrics.dropped.resend_over_budget.inc();
+        return false;
+    };
+    *credit = left;
+    metrics.resends.inc();
+    true
 }

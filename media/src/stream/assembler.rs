@@ -108,3 +108,92 @@ impl Assembler {
         self.stuck_since = None;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn packet(sequence: u64, timestamp: u32, ends_frame: bool, payload: &[u8]) -> Packet {
+        Packet { source: 1, sequence, timestamp, ends_frame, payload: payload.into() }
+    }
+
+    #[test]
+    fn a_keyframe_is_found_alone_or_aggregated_and_padding_is_passed_over() {
+        let (mut assembler, now) = (Assembler::default(), Instant::now());
+        let aggregate = [24, 0, 2, 9, 0, 0, 1, 0x67];
+        let payloads: [&[u8]; 5] = [&[0x41], &aggregate, &[], &[0x41], &[0x67]];
+        for (sequence, payload) in (0..).zip(payloads) {
+            assembler.push(packet(sequence, 0, true, payload));
+        }
+        let keyframes = std::iter::from_fn(|| assembler.pop(now)).map(|frame| frame.is_keyframe);
+        assert_eq!(keyframes.collect::<Vec<_>>(), [true, false, true]);
+    }
+
+    #[test]
+    fn a_new_source_may_number_its_packets_lower() {
+        let (mut assembler, now) = (Assembler::default(), Instant::now());
+        for (source, sequence) in [(1, 900), (2, 5)] {
+            assembler.push(Packet { source, ..packet(sequence, 0, true, &[0x67]) });
+            assert!(assembler.pop(now).is_some());
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn frames_leave_whole_and_in_order_and_after_a_gap_only_a_keyframe(
+            frames in prop::collection::vec((prop::bool::weighted(0.2), 1..6u8), 1..60),
+            loss in prop::sample::select(&[0.0, 0.05]),
+            seed: u64,
+        ) {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut arrivals, mut sequence) = (Vec::new(), 0);
+            for (number, &(key, packets)) in (0..).zip(&frames) {
+                for index in 0..packets {
+                    let kind = if key && index == 0 { 0x67 } else { 0x41 };
+                    let packet = packet(sequence, number, index + 1 == packets, &[kind, index]);
+                    sequence += 1;
+                    let copies = if random.f64() < loss { 0 } else { random.u8(1..3) };
+                    let at = |_| (u64::from(number) * 100 + random.u64(0..90), packet.clone());
+                    arrivals.extend((0..copies).map(at));
+                }
+            }
+            arrivals.sort_by_key(|(at, _)| *at);
+
+            let (mut assembler, start, mut last) = (Assembler::default(), Instant::now(), None);
+            let mut released = 0;
+            for (at, packet) in arrivals {
+                assembler.push(packet);
+                while let Some(frame) = assembler.pop(start + Duration::from_millis(at)) {
+                    let (number, (key, packets)) = (frame.timestamp, frames[frame.timestamp as usize]);
+                    prop_assert!(frame.payloads.iter().map(|payload| payload[1]).eq(0..packets));
+                    prop_assert_eq!(frame.is_keyframe, key);
+                    prop_assert!(last < Some(number) && (key || last == Some(number - 1)));
+                    last = Some(number);
+                    released += 1;
+                }
+            }
+            if loss == 0.0 {
+                prop_assert_eq!(released, frames.iter().skip_while(|(key, _)| !key).count());
+            }
+        }
+
+        #[test]
+        fn no_run_of_packets_makes_it_hold_more_than_its_bound(
+            payload in prop::collection::vec(any::<u8>(), 0..12),
+            step in 1..3u64,
+        ) {
+            let (mut assembler, now) = (Assembler::default(), Instant::now());
+            assembler.push(packet(0, 0, false, &[0x67]));
+            for index in 1..1100 {
+                prop_assert!(assembler.pop(now).is_none());
+                assembler.push(packet(index * step, 0, false, &payload));
+                prop_assert!(assembler.started.len() + assembler.waiting.len() <= MAX_PACKETS);
+            }
+        }
+    }
+}
