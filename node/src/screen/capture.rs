@@ -34,8 +34,6 @@ pub struct Capture {
 
 impl Capture {
     pub fn start(cdp: Cdp, session: String, (want, sink): (Want, Sink), metrics: &Metrics) -> Self {
-        // A tab in the background paints only while it believes that it has the focus.
-        cdp.tell(Some(&session), "Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
         let pace = Screencast::new(want.fps, Instant::now());
         let _counted = Counted::new(&metrics.captures);
         Self { cdp, session, want, sink, pace, last: String::new(), _counted }
@@ -93,6 +91,5 @@ impl Capture {
 impl Drop for Capture {
     fn drop(&mut self) {
         self.tell("Page.stopScreencast", json!({}));
-        self.tell("Emulation.setFocusEmulationEnabled", json!({ "enabled": false }));
     }
 }

@@ -184,6 +184,10 @@ impl Follower {
             }
             "Target.attachedToTarget" => {
                 if let Some(About { session_id, target_info: Some(info) }) = event.params() {
+                    // A tab in the background paints only while it believes that it has the focus.
+                    // This stays on, watched or not, because turning it off blurs the agent's page.
+                    let on = json!({ "enabled": true });
+                    self.cdp.tell(Some(&session_id), "Emulation.setFocusEmulationEnabled", on);
                     self.tabs.open(session_id, info);
                 }
             }
