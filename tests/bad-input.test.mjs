@@ -89,12 +89,13 @@ test("bad input is told its cause, and another viewer carries on", async (t) => 
 
   await t.test("a wrong token", async (t) => {
     await assertProblem(postOffer(desk, offer, { token: "wrong" }), "unauthenticated", /token/);
-    await assertProblem(postOffer(desk, offer, { token: desk.agent.token }), "forbidden", /agent/);
+    await assertProblem(postOffer(desk, offer, { token: desk.agent.token }), "forbidden", /person/);
     await assert.rejects(dial(t, `${desk.agent.cdp_url}x`), /401/);
   });
 
   await t.test("RTP and other datagrams", async (t) => {
-    const dropped = async () => (await desk.metrics()).sum("deskside_sfu_dropped_datagrams_total");
+    const dropped = async () =>
+      (await desk.metrics()).sum("deskside_sfu_dropped_total", { what: "stray-datagram" });
     const before = await dropped();
     const port = Number(viewer.answer.match(/^a=candidate:(?:\S+ ){5}(\d+)/m)[1]);
     const socket = createSocket("udp4");

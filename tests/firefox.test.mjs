@@ -16,10 +16,11 @@ import {
   Viewer,
 } from "./support/index.mjs";
 
+// Firefox does not connect to a loopback candidate, which is all that the default offers.
 async function watchInFirefox(t, env = {}) {
   const { launch } = await import("puppeteer-core");
   const site = await serveSite(t);
-  const desk = await up(t);
+  const desk = await up(t, { settings: { media_listen: "0.0.0.0:0" } });
   const agent = await playwrightAgent(t, desk);
   await agent.page.goto(site.cardUrl(FIRST));
   const firefox = await launch({

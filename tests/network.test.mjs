@@ -52,6 +52,21 @@ testInNamespace(import.meta, "a server on 0.0.0.0 hands out addresses that work"
   assert.deepEqual(new Set(candidates.map((match) => match[1])), new Set([address]));
 });
 
+testInNamespace(
+  import.meta,
+  "a viewer who cannot reach video on loopback is told the setting",
+  async (t) => {
+    const { prefix } = await anotherHost(t);
+    const settings = { media_listen: "127.0.0.1:0" };
+    const desk = await up(t, { listen: "0.0.0.0:0", prefix, settings });
+    const viewer = await followLinks(await launchChromium(t, PLAIN), desk);
+    await viewer.page
+      .getByRole("alert")
+      .getByText(/media_listen/)
+      .waitFor({ timeout: 60_000 });
+  },
+);
+
 /** Passes TCP on 8080 to Deskside's loopback port, as nginx or `ssh -L` would. */
 async function tcpProxy(t) {
   const proxy = createServer((client) => {
@@ -83,7 +98,7 @@ testInNamespace(import.meta, "a viewer whose UDP is blocked is told so", async (
   await (await playwrightAgent(t, desk)).page.setContent(card(FIRST));
   const unblock = blockUdp();
   const viewer = await followLinks(await launchChromium(t, PLAIN), desk);
-  await viewer.page.getByText(/UDP/).first().waitFor({ timeout: 60_000 });
+  await viewer.page.getByRole("alert").getByText(/UDP/).waitFor({ timeout: 60_000 });
 
   unblock();
   await viewer.page.reload();

@@ -87,11 +87,13 @@ test("events and fields that are newer than ours are passed on, and the picture 
 
 test("nothing is captured or encoded with no viewer, and only watched layers with one", async (t) => {
   const { desk, chromium, agent, animate } = await scene(t);
+  const ENCODED = "deskside_encoded_frames_total";
   const work = async (layer) => {
     const metrics = await desk.metrics();
     return {
-      captured: metrics.sum("deskside_pictures_captured_total"),
-      encoded: metrics.sum("deskside_encoded_frames_total", layer && { layer }),
+      captured: metrics.sum("deskside_screencast_frames_total"),
+      // A layer has no series until its first frame.
+      encoded: metrics.text.includes(ENCODED) ? metrics.sum(ENCODED, layer && { layer }) : 0,
     };
   };
   const repaints = () =>

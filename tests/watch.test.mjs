@@ -19,8 +19,10 @@ const SIZES = {
   Steady: { width: 800, height: 450 },
 };
 
-const choose = (viewer, label) =>
-  viewer.page.getByRole("combobox", { name: /Quality/ }).selectOption({ label });
+async function choose({ page }, quality) {
+  await page.getByRole("button", { name: /Sharp|Smooth|Steady/ }).click();
+  await page.getByRole("menuitemradio", { name: quality }).click();
+}
 
 /** One viewer on each quality, by its name. */
 async function threeViewers(t, { desk, chromium }) {
@@ -90,7 +92,7 @@ test("watching leaves the agent's Run and page alone, and is logged as a watch",
   const run = await desk.api(`agents/${desk.agent.id}/runs`, { json, token: desk.agent.token });
   await agent.page.evaluate(() => {
     window.disturbed = [];
-    for (const type of ["resize", "blur", "visibilitychange", "pointerdown", "keydown"]) {
+    for (const type of ["resize", "focus", "blur", "visibilitychange", "pointerdown", "keydown"]) {
       addEventListener(type, () => window.disturbed.push(type), true);
     }
   });
@@ -100,6 +102,8 @@ test("watching leaves the agent's Run and page alone, and is logged as a watch",
   await viewer.page.close();
   const [session] = (await desk.api("sessions")).items;
   await desk.api(`sessions/${session.id}`, { method: "DELETE" });
+  await until("capture to stop", async () => (await desk.metrics()).sum("deskside_captures") === 0);
+  await agent.page.evaluate(() => new Promise(requestAnimationFrame));
 
   assert.deepEqual(await agent.page.evaluate(() => window.disturbed), []);
   assert.deepEqual(await desk.api(`runs/${run.id}`), run);

@@ -17,7 +17,7 @@ test("WHEP players share one session, each at the quality that it asks for", asy
 
   assert.ok((await sharp.leave()).ok);
   assert.equal((await sharp.leave()).status, 404);
-  await until("one viewer", async () => (await desk.metrics()).sum("deskside_viewers") === 1);
+  await until("one viewer", async () => (await desk.metrics()).sum("deskside_sfu_viewers") === 1);
   await paint(SECOND);
   await steady.shows(SECOND);
 });
@@ -56,7 +56,9 @@ test("video plays on the payload type and profile that the viewer offers", async
   const { desk, chromium } = await scene(t);
   for (const [name, formats] of Object.entries(OFFERS)) {
     await t.test(name, async (t) => {
-      const viewer = await whep(t, chromium, desk, { edit: listing(formats) });
+      // Chromium has no High profile to list, so only the server sees that one.
+      const edit = listing(formats.filter(([, profile]) => profile.startsWith("42")));
+      const viewer = await whep(t, chromium, desk, { edit, present: listing(formats) });
       await viewer.shows(FIRST, { width: 1280 });
       const { codec } = await viewer.stats();
       const [, profile, mode] = formats.find(([type]) => type === codec.payloadType);

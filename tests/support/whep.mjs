@@ -39,10 +39,18 @@ export async function makeOffer(scope, browser, { codecs = "", edit = (sdp) => s
   return { page, offer };
 }
 
-/** Plays the agent's screen over WHEP. The viewer also has the `answer`, and `leave()`. */
-export async function whep(scope, browser, desk, { quality, ...options } = {}) {
+/**
+ * Plays the agent's screen over WHEP. `present` rewrites the offer for the server alone. The viewer
+ * also has the `answer`, and `leave()`.
+ */
+export async function whep(
+  scope,
+  browser,
+  desk,
+  { quality, present = (sdp) => sdp, ...options } = {},
+) {
   const { page, offer } = await makeOffer(scope, browser, options);
-  const response = await postOffer(desk, offer, { quality });
+  const response = await postOffer(desk, present(offer), { quality });
   const answer = await response.text();
   assert.equal(response.status, 201, answer);
   await page.evaluate(

@@ -25,11 +25,22 @@ pub fn read(path: &Path) -> Result<Table, String> {
     text.parse().map_err(|error: toml::de::Error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
         let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-        format!(
-            "{shown}, line {line}: {}. Write each setting as name = \"text\" or name = 12",
-            error.message().trim()
-        )
+        let advice = advice(text.lines().nth(line - 1).unwrap_or_default());
+        format!("{shown}, line {line}: {}. {advice}", error.message().trim())
     })
+}
+
+/// Text pasted from a web page or a document has characters that look right and are not.
+fn advice(line: &str) -> &'static str {
+    if line.contains(|c: char| c == '\u{200b}' || c.is_whitespace() && !c.is_ascii()) {
+        "This line has a no-break or invisible space: type its spaces again"
+    } else if line.contains(['“', '”', '„', '‘', '’']) {
+        "This line has curly quotes: put text in straight ones (\")"
+    } else if line.contains('\\') {
+        "Put a path with backslashes in single quotes"
+    } else {
+        "Write each setting as name = \"text\" or name = 12"
+    }
 }
 
 /// Windows PowerShell's `>` and Notepad's "Unicode" write UTF-16, with a byte order mark.

@@ -111,6 +111,17 @@ fn broken_toml_is_placed_by_line_and_not_quoted() {
 }
 
 #[test]
+fn characters_that_only_look_right_are_named() {
+    for (line, cause) in [
+        ("brand\u{a0}= 'A'", "no-break"),
+        ("brand = “A”", "curly quotes"),
+        (r#"data = "C:\Users\ada""#, "single quotes"),
+    ] {
+        assert_says(&load_file(format!("sharp_fps = 1\n{line}")).unwrap_err(), &["line 2", cause]);
+    }
+}
+
+#[test]
 fn a_number_out_of_range_is_clamped_with_a_warning() {
     for (given, used) in [("0", 1), ("-3", 1), ("11", 10), ("99999999999999999999", 10)] {
         let loaded = load(with_environment(&[("DESKSIDE_SESSIONS_PER_NODE", given)])).unwrap();
