@@ -2,6 +2,8 @@
 
 mod lifetime;
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
@@ -174,10 +176,6 @@ impl Sessions {
 
     pub fn state(&self, session: SessionId) -> SessionState {
         self.sessions.get(&session).map_or(SessionState::Ended, Session::state)
-    }
-
-    pub fn is_watched(&self, agent: AgentId) -> bool {
-        self.screens.contains_key(&agent)
     }
 
     /// When [`Event::Timeout`] is next due.
