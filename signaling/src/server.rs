@@ -51,6 +51,8 @@ pub enum ServerError {
     Media(deskside_media::BindError),
     #[error("the media thread stopped: the log above says why")]
     MediaStopped,
+    #[error("a node's task failed: the log above says why")]
+    DeskFailed,
     #[error("cannot open the database {}: {cause}", path.display())]
     Open { path: PathBuf, cause: StorageError },
     #[error("the database failed: {0}")]
@@ -165,6 +167,7 @@ impl Server {
         let Self { app, listener, media_events, _stop_on_drop } = self;
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
+            () = app.stop.cancelled() => Err(ServerError::DeskFailed),
             () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
             never = http::serve(listener, app::router(&app), &app) => match never {},
             never = runs::expire(&app) => match never {},

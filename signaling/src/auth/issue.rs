@@ -80,6 +80,10 @@ async fn keep_or_replace(
     {
         return Ok(kept.to_owned());
     }
+    if kind == TokenKind::Api {
+        // Whoever had the old token may have signed in with it.
+        store.sign_out_everywhere(home.owner).await?;
+    }
     issue(store, NewToken { org: home.org, kind, subject, label: "up", expires: None, keep: 1 })
         .await
 }

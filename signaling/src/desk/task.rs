@@ -88,6 +88,8 @@ impl State {
         mut media: mpsc::Receiver<deskside_media::Event>,
     ) {
         let stop = self.services.stop.clone();
+        // After a panic nobody would end this node's sessions. A restart of the server does.
+        let _stop_on_panic = stop.clone().drop_guard();
         let mut write_again = crate::http::socket::every(WRITE_AGAIN_AFTER);
         loop {
             let deadline = self.arbiter.deadline();

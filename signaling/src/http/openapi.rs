@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use axum::Extension;
+use deskside_protocol::Quality;
 use deskside_protocol::api::Problem;
-use deskside_protocol::{Quality, TunnelId, ViewerId};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::Json;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "Deskside"), components(schemas(Problem, Quality, TunnelId, ViewerId)))]
+#[openapi(info(title = "Deskside"), components(schemas(Problem, Quality)))]
 struct Base;
 
 #[derive(Clone)]
@@ -32,6 +32,9 @@ impl Document {
                     "description": "A problem document",
                     "content": { "application/problem+json": problem },
                 });
+                let given = operation["parameters"].as_array().cloned().unwrap_or_default();
+                let query = given.into_iter().filter(|parameter| parameter["in"] != "path");
+                operation["parameters"] = path_parameters(path).chain(query).collect();
                 if open_paths.contains(path) {
                     operation["security"] = json!([]);
                 }
@@ -39,6 +42,15 @@ impl Document {
         }
         Self(Arc::new(document))
     }
+}
+
+/// Every name in a route's path stands for an id.
+fn path_parameters(path: &str) -> impl Iterator<Item = Value> {
+    let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+    names.map(|name| {
+        let schema = json!({ "type": "string", "format": "uuid" });
+        json!({ "name": name, "in": "path", "required": true, "schema": schema })
+    })
 }
 
 /// This document.

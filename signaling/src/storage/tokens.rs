@@ -1,7 +1,7 @@
 //! Credentials, of which only hashes are kept.
 
 use deskside_protocol::api::Person;
-use deskside_protocol::{AgentId, NodeId, OrgId};
+use deskside_protocol::{AgentId, NodeId, OrgId, UserId};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use sqlx::query;
@@ -135,6 +135,16 @@ impl Store {
             TokenKind::Node => Bearer::Node(row.parse("subject_id")?),
         };
         Ok(Some((row.parse("organization_id")?, kind, bearer)))
+    }
+
+    pub async fn sign_out_everywhere(&self, user: UserId) -> Result<()> {
+        let delete = query("DELETE FROM tokens WHERE subject_id = $1 AND kind = $2");
+        delete
+            .bind(user.to_string())
+            .bind(TokenKind::Cookie.as_str())
+            .execute(&self.writer)
+            .await?;
+        Ok(())
     }
 
     /// Of several callers at once, exactly one is told `true`.

@@ -1,0 +1,13 @@
+//! Tests against a bound server with its real SFU and database. The node's side of the link is
+//! played by the test. Storage tests also need Postgres: run them under `scripts/with-postgres`.
+
+mod api;
+mod guards;
+mod link;
+mod runs;
+mod sessions;
+mod sign_in;
+mod storage;
+mod support;
+mod tunnel;
+mod viewers;
