@@ -66,3 +66,16 @@ pub struct Layer {
     /// A cap on the average bitrate, not a target.
     pub ceiling_kbps: u32,
 }
+
+/// How the picture is reaching one viewer, as the SFU measures it about once a second.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Health {
+    /// Frames of the viewer's layer that the node has encoded but not yet sent.
+    pub backlog_frames: u32,
+    /// How long the viewer takes to acknowledge a packet.
+    pub round_trip: Option<Duration>,
+    /// What the viewer's layer sends, in kbit/s.
+    pub needed_kbps: u32,
+    /// What the viewer's link carries, in kbit/s. `None` while it carries all that it is given.
+    pub estimate_kbps: Option<u32>,
+}
