@@ -56,7 +56,7 @@ test("SIGINT and SIGTERM stop it cleanly, browser and all", async (t) => {
     await browserRuns(desk);
     assert.deepEqual(await desk.process.stop(signal), { code: 0, signal: null });
     await until("the browser to end", () => browserProcesses(desk).length === 0);
-    assert.doesNotMatch(desk.process.stderr, /WARN|ERROR|panicked/);
+    assert.doesNotMatch(desk.process.stderr, /WARN(?!.*as root)|ERROR|panicked/);
     assert.equal(desk.process.stdout.trimEnd().split("\n").length, 1);
   }
 });

@@ -86,9 +86,14 @@ impl Supervisor {
                 program.display()
             )
         };
+        let as_root = process::running_as_root();
+        if as_root && !failed_before {
+            tracing::warn!(
+                "as root, the browser runs without its sandbox: run Deskside as another user"
+            );
+        }
         let version = process::version(&program).await;
-        let arguments =
-            arguments::arguments(config, &profile, &version, process::running_as_root());
+        let arguments = arguments::arguments(config, &profile, &version, as_root);
         let (process, reader, writer) = Process::start(&program, arguments, &config.browser)
             .map_err(|error| did_not_start(error.to_string()))?;
         let (hub, cdp, notices) = Hub::new(root.clone(), config.limits.cdp_clients_per_agent as _);

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
 use tokio::sync::mpsc;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 const MAX_UNREAD_BYTES: usize = 2 * MAX_CDP_MESSAGE_BYTES;
 /// Charged for each message besides its text, so that the number of messages is bounded too.
@@ -32,17 +33,23 @@ pub enum Delivery {
 pub struct Outbox {
     queue: mpsc::UnboundedSender<Delivery>,
     unread: Arc<AtomicUsize>,
+    _ends: DropGuard,
 }
 
 pub struct Inbox {
     queue: mpsc::UnboundedReceiver<Delivery>,
     unread: Arc<AtomicUsize>,
+    /// Tells of the end without waiting behind what is unread.
+    pub ended: CancellationToken,
 }
 
 pub fn channel() -> (Outbox, Inbox) {
     let (sender, receiver) = mpsc::unbounded_channel();
     let unread = Arc::new(AtomicUsize::new(0));
-    (Outbox { queue: sender, unread: unread.clone() }, Inbox { queue: receiver, unread })
+    let ended = CancellationToken::new();
+    let outbox =
+        Outbox { queue: sender, unread: unread.clone(), _ends: ended.clone().drop_guard() };
+    (outbox, Inbox { queue: receiver, unread, ended })
 }
 
 impl Outbox {

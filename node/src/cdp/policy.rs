@@ -20,8 +20,6 @@ const REFUSED: &[&str] = &[
     "Target.setRemoteLocations",
 ];
 const REFUSED_DOMAINS: &[&str] = &["Extensions", "PWA", "Tethering"];
-/// The browser's other pages change its settings or show its profile.
-const HARMLESS_PAGES: &[&str] = &["crash", "gpu", "new-tab-page", "newtab", "version"];
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
@@ -67,7 +65,7 @@ pub fn judge(command: &Command, root: &FileRoot) -> Result<Verdict, String> {
 pub fn may_reach_files(params: &Value) -> bool {
     let url = params["url"].as_str().and_then(|url| Url::parse(url).ok());
     let is_drop = params.get("data").is_some();
-    is_drop || url.is_some_and(|url| matches!(url.scheme(), "file" | "chrome"))
+    is_drop || url.is_some_and(|url| url.scheme() == "file")
 }
 
 fn params(command: &Command) -> Result<Value, String> {
@@ -95,7 +93,8 @@ pub fn may_open(url: &Url, root: &FileRoot) -> Result<(), String> {
         "about" if url.path() == "blank" => Ok(()),
         "blob" if is_web(url.path()) || url.path().starts_with("null/") => Ok(()),
         "view-source" if is_web(url.path()) => Ok(()),
-        "chrome" if HARMLESS_PAGES.contains(&url.host_str().unwrap_or_default()) => Ok(()),
+        // Any real page of the browser's own could navigate on to its settings.
+        "chrome" if url.host_str() == Some("crash") => Ok(()),
         "file" if root.holds(url) => Ok(()),
         "file" => Err(root.refusal("That file")),
         scheme => Err(format!(

@@ -129,10 +129,11 @@ fn one_client_too_many_is_turned_away() {
 
 #[test]
 fn a_client_that_reads_nothing_is_dropped() {
-    let (outbox, mut inbox) = outbox::channel();
+    let (outbox, inbox) = outbox::channel();
     let accepted = (0..).take_while(|_| outbox.send(String::new()).is_ok()).count();
     assert_eq!(accepted, 1 << 20);
-    assert_eq!(inbox.ready(), Some(Delivery::Message(String::new())));
+    outbox.end(Farewell::Slow);
+    assert!(inbox.ended.is_cancelled());
 }
 
 #[test]
@@ -176,7 +177,7 @@ fn ways_round_the_node_are_refused() {
         ("Extensions.loadUnpacked", json!({})),
         ("Target.attachToTarget", json!({ "targetId": "T" })),
         ("Target.setAutoAttach", json!({ "autoAttach": true })),
-        ("Page.navigate", json!({ "url": "chrome://settings" })),
+        ("Page.navigate", json!({ "url": "chrome://version" })),
         ("Page.navigate", json!({ "url": "about:flags" })),
         ("Page.navigate", json!({ "url": "view-source:file:///etc/hostname" })),
         ("Target.createTarget", json!({ "url": " FILE:///etc/hostname" })),

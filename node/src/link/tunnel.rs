@@ -7,7 +7,7 @@ use deskside_protocol::TunnelId;
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
 use deskside_protocol::link::TUNNEL_PATH;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error, Message};
@@ -58,7 +58,13 @@ async fn carry(
     };
     let _counted = Counted::new(&metrics.clients);
     let (to_client, from_client) = socket.split();
+    let ended = inbox.ended.clone();
+    let stuck = async {
+        ended.cancelled().await;
+        sleep(CLOSE_WITHIN).await;
+    };
     let why = tokio::select! {
+        () = stuck => Farewell::Slow,
         () = inbound(from_client, &connection) => Farewell::Asked,
         sent = outbound(inbox, to_client) => sent.unwrap_or(Farewell::Asked),
     };
