@@ -106,8 +106,10 @@ impl Schedule {
         self.pending = true;
     }
 
-    pub fn request_keyframe(&mut self) {
+    /// While the source does not answer, the request counts as failed and waits.
+    pub fn request_keyframe(&mut self, responsive: bool) {
         self.keyframe_wanted = true;
+        self.failures += u8::from(!responsive && self.last_change.is_some());
     }
 
     pub fn poll(&mut self, now: Instant, responsive: bool) -> Step {
@@ -115,7 +117,8 @@ impl Schedule {
             self.failures = 0;
             return Step::RestartCapture;
         }
-        let next = self.next(now);
+        // Sending an old picture again would hide a stall.
+        let next = self.next(now).filter(|(_, job)| responsive || job.kind == Kind::Change);
         if let Some((_, job)) = next.filter(|(at, _)| *at <= now) {
             return Step::Encode(job);
         }
@@ -180,8 +183,8 @@ impl Schedule {
     }
 
     /// Records the frame made for a job that began at `now`. The encoder may make a keyframe
-    /// unasked. One from a source that does not answer shows an old picture, and counts as failed.
-    pub fn sent(&mut self, job: Job, bytes: usize, keyframe: bool, responsive: bool, now: Instant) {
+    /// unasked.
+    pub fn sent(&mut self, job: Job, bytes: usize, keyframe: bool, now: Instant) {
         let slot = match self.last_change {
             Some(last) if job.kind == Kind::Change => now.max(last.at + self.gap),
             _ => now,
@@ -207,8 +210,7 @@ impl Schedule {
         if keyframe {
             self.keyframe_wanted = false;
             self.keyframe_due = interval.map(|interval| now + interval);
-            self.failures =
-                if responsive || job.kind == Kind::Change { 0 } else { self.failures + 1 };
+            self.failures = 0;
         }
         self.coarse_since = match job.kind {
             Kind::Sharpen => None,

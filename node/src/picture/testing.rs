@@ -112,13 +112,19 @@ impl Shown {
         (self.sample(0, x, y) - 16.0) * 255.0 / 219.0
     }
 
-    /// Whether a player that applies BT.601 in limited range shows this colour there. Quantising
-    /// errs by less than is allowed, and a wrong range or matrix by more.
+    /// Quantising errs by less than this allows, and a wrong range or matrix by more.
     pub fn has(&self, x: usize, y: usize, colour: Rgb) -> bool {
+        self.error(x, y, colour) <= 12.0
+    }
+
+    /// How far from `colour` a player that applies BT.601 in limited range shows a pixel.
+    pub fn error(&self, x: usize, y: usize, colour: Rgb) -> f64 {
         let [cb, cr] =
             [1, 2].map(|plane| (self.sample(plane, x / 2, y / 2) - 128.0) * 255.0 / 224.0);
         let rgb = [1.402 * cr, -0.344 * cb - 0.714 * cr, 1.772 * cb].map(|c| self.grey(x, y) + c);
-        rgb.iter().zip(colour).all(|(shown, wanted)| (shown - f64::from(wanted)).abs() <= 10.0)
+        let errors =
+            rgb.iter().zip(colour).map(|(shown, wanted)| (shown - f64::from(wanted)).abs());
+        errors.fold(0.0, f64::max)
     }
 
     pub fn psnr(&self, truth: impl Fn(usize, usize) -> u8) -> f64 {

@@ -121,13 +121,11 @@ async fn odd_tiny_and_changing_sizes_show_whole() {
     ] {
         let corner = |x, y| if x + 40 >= size.0 && y + 40 >= size.1 { BLUE } else { RED };
         rig.screen.show(jpeg(size, corner));
-        let (frame, _) = rig.until(|_, shown| shown.size == coded).await;
-        assert!(frame.keyframe);
-        drop(frame);
-        rig.until(|_, shown| {
-            shown.has(0, 0, corner(0, 0)) && shown.has(coded.0 - 1, coded.1 - 1, BLUE)
-        })
-        .await;
+        let (_, shown) = rig.until(|frame, _| frame.keyframe).await;
+        assert_eq!(shown.size, coded);
+        let errors = [shown.error(0, 0, corner(0, 0)), shown.error(coded.0 - 1, coded.1 - 1, BLUE)];
+        // OpenH264 fills a part macroblock with black, which bleeds into the last pixels.
+        assert!(errors.iter().all(|error| *error < 70.0), "{size:?}: {errors:?}");
     }
 }
 

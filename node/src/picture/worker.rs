@@ -44,10 +44,10 @@ impl Worker {
                     metrics.skipped.with_label_values(&label).inc();
                 }
             }
-            if mail.keyframe {
-                schedule.request_keyframe();
-            }
             let (now, responsive) = (Instant::now(), shared.source.is_responsive());
+            if mail.keyframe {
+                schedule.request_keyframe(responsive);
+            }
             deadline = now;
             match schedule.poll(now, responsive) {
                 Step::Wait(until) => deadline = until,
@@ -57,7 +57,7 @@ impl Worker {
                     .unwrap_or(Err(Unusable("it made a library panic").into()))
                 {
                     Ok(Encoded { data, keyframe }) => {
-                        schedule.sent(job, data.len(), keyframe, responsive, now);
+                        schedule.sent(job, data.len(), keyframe, now);
                         let unsent = mailbox.hold(data.len());
                         let (data, encoded) = (data.into(), Instant::now());
                         let frame = Frame { layer, data, keyframe, at: now, encoded, unsent };

@@ -24,7 +24,7 @@ use url::Host;
 use self::connection::{Lost, Reply, Screen};
 use crate::Config;
 use crate::backoff::Backoff;
-use crate::picture::metrics::{SECONDS, register};
+use crate::picture::metrics::{SECONDS, by_layer, register};
 use crate::picture::source::Source;
 use crate::picture::{Library, Metrics, Pipeline, Settings};
 
@@ -73,9 +73,10 @@ impl Context {
                 host => host == Some(Host::Domain("localhost")),
             },
             offers: register(registry, offers)?,
-            send: register(
+            send: by_layer(
                 registry,
                 HistogramVec::new(send.buckets(SECONDS.to_vec()), &["layer"]),
+                &[],
             )?,
         })
     }

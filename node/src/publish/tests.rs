@@ -190,3 +190,17 @@ fn a_wrong_encoder_library_is_named_with_the_way_out() {
     let message = Context::new(&config, &Registry::new()).err().unwrap().to_string();
     assert!(message.contains("missing/libopenh264.so") && message.contains("remove the setting"));
 }
+
+#[test]
+fn every_layers_metrics_exist_before_the_first_viewer() {
+    let registry = Registry::new();
+    Context::new(&config(), &registry).unwrap();
+    let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+    for series in [
+        r#"deskside_encoders{layer="steady"} 0"#,
+        r#"deskside_encoded_bytes_total{kind="sharpen",layer="smooth"} 0"#,
+        r#"deskside_send_seconds_count{layer="sharp"} 0"#,
+    ] {
+        assert!(text.contains(series), "{series}");
+    }
+}

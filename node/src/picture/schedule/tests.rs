@@ -47,7 +47,7 @@ impl Desk {
                 Step::Encode(job) if self.broken => self.schedule.failed(job, self.now),
                 Step::Encode(job) => {
                     let bytes = if job.kind == Kind::Change { self.change_bytes } else { 10 };
-                    self.schedule.sent(job, bytes, job.keyframe, self.responsive, self.now);
+                    self.schedule.sent(job, bytes, job.keyframe, self.now);
                     self.sent.push((self.ms(), job, bytes));
                 }
                 Step::RestartCapture => self.restarts.push(self.ms()),
@@ -70,7 +70,7 @@ impl Desk {
 
     fn refresh(&mut self, ms: u64) {
         self.run_to(ms);
-        self.schedule.request_keyframe();
+        self.schedule.request_keyframe(self.responsive);
         self.run_to(ms);
     }
 
@@ -131,15 +131,17 @@ fn a_still_page_is_sharpened_once_and_then_gets_only_heartbeats() {
 }
 
 #[test]
-fn heartbeats_stop_while_the_source_does_not_answer() {
+fn nothing_is_sent_while_the_source_does_not_answer() {
     let mut desk = sharp();
     desk.pictures([0]);
     desk.run_to(2000);
     desk.responsive = false;
+    desk.refresh(5000);
     desk.run_to(10_000);
     desk.responsive = true;
-    desk.run_to(11_000);
-    assert_eq!(desk.of(Kind::Heartbeat), [1500, 10_500]);
+    desk.run_to(12_000);
+    assert_eq!(desk.times(|_| true), [0, 500, 1500, 10_000, 10_500, 11_500]);
+    assert_eq!(desk.keyframes(), [0, 10_000]);
 }
 
 #[test]
