@@ -64,7 +64,7 @@ impl Behaviour {
         let Some(file) = root.resolve(&progress.file_path.clone().unwrap_or_else(by_guid)) else {
             return;
         };
-        match link(&file, &artifacts.join(&progress.guid)) {
+        match link(file, artifacts.join(&progress.guid)) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                 tracing::warn!(%error, "a download is in the file root, but not linked for its client");
             }
