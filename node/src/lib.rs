@@ -34,7 +34,11 @@ pub enum Error {
 }
 
 /// Runs a node until `stop`, then closes its browsers.
-pub async fn run(config: Config, registry: &Registry, stop: CancellationToken) -> Result<(), Error> {
+pub async fn run(
+    config: Config,
+    registry: &Registry,
+    stop: CancellationToken,
+) -> Result<(), Error> {
     if let Some(argument) = browser::reserved_argument(&config.browser) {
         return Err(Error::ReservedArgument(argument));
     }

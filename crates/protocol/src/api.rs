@@ -4,8 +4,9 @@ use crate::*;
 
 /// One page of a list, newest first.
 // Outside `wire!`, whose hygiene hides the names that utoipa generates for a generic type.
-#[derive(Debug, Clone, PartialEq)]
-#[derive(serde::Serialize, serde::Deserialize, ts_rs::TS, utoipa::ToSchema)]
+#[derive(
+    Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize, ts_rs::TS, utoipa::ToSchema,
+)]
 pub struct List<T> {
     pub items: Vec<T>,
     /// Pass as `?cursor=` for the next page.
