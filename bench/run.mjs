@@ -87,7 +87,7 @@ async function runAll(scope, options) {
     await writeJson(join(OUTPUT, "last.json"), results);
     if (options.save) await save(results);
   }
-  console.log(`\n${TABLES.targets(results)}\n\nAll figures, and frames to look at: ${OUTPUT}`);
+  console.log(`\n${TABLES.targets(results)}\nAll figures, and frames to look at: ${OUTPUT}`);
 }
 
 /** Rejects at a signal, so that the scope still stops the servers and browsers. */

@@ -49,7 +49,7 @@ function bytes(workloadName, pageName, title) {
     return (await keptFrames(rig, page)).map(({ luma }) => luma);
   }
 
-  async function trial({ rig, scope, route, prepared: screenshots, output }) {
+  async function trial({ rig, scope, route, round, prepared: screenshots, output }) {
     await begin(rig, route.tab);
     const viewer = await rig.watch(scope, route);
     await sleep(SETTLE_MS);
@@ -71,15 +71,15 @@ function bytes(workloadName, pageName, title) {
     // The last picture has had time to be sharpened, which one in motion has not.
     const scored = shown.filter(({ step }) => step < workload.steps);
     if (scored.length === 0) throw new Error(`${route.name} showed none of the steps`);
-    const middle = scored[Math.floor(scored.length / 2)].frame;
-    const png = await viewer.page.evaluate((index) => probe.png(index), middle);
-    await writeFile(join(output, `${name}-${route.name}.png`), png, "base64");
+    const [worst] = scored.toSorted((a, b) => b.error - a.error);
+    const png = await viewer.page.evaluate((index) => probe.png(index), worst.frame);
+    await writeFile(join(output, `${name}-${route.name}-${round + 1}.png`), png, "base64");
     return {
       kB: gain.bytes / 1000,
       kBPerStep: gain.bytes / 1000 / shown.length,
       stepsShown: shown.length,
       psnrDb: psnr(scored),
-      worstPsnrDb: Math.min(...scored.map((match) => psnr([match]))),
+      worstPsnrDb: psnr([worst]),
       ...(route.stages && { keyframes: gain.keyframes, ...stageTimes(gain) }),
     };
   }

@@ -45,7 +45,8 @@ function stream(socket) {
     quality: QUALITY,
     maxWidth: width,
     maxHeight: height,
-    // Without it Chromium can drop the last picture of a burst, and leave a stale one showing.
+    // As the product asks, so that the pictures of a burst keep their order and the last one comes.
+    maxFramesInFlight: 1,
     sendLastFrame: true,
   });
   socket.on("message", () => {
