@@ -23,8 +23,8 @@ pub(crate) fn interfaces() -> Vec<IpAddr> {
     all.iter().map(if_addrs::Interface::ip).collect()
 }
 
-/// The addresses of a socket bound to `bound` that a peer can reach, best first, given that the
-/// peer has already reached this host at `via`.
+/// The addresses of a socket bound to `bound` that a peer may reach, best first, given that its
+/// request has already reached this host at `via`.
 pub(crate) fn reachable(bound: IpAddr, via: IpAddr, interfaces: &[IpAddr]) -> Vec<IpAddr> {
     if !bound.is_unspecified() {
         return vec![bound.to_canonical()];
@@ -38,10 +38,7 @@ pub(crate) fn reachable(bound: IpAddr, via: IpAddr, interfaces: &[IpAddr]) -> Ve
                 IpAddr::V6(ip) => bound.is_ipv6() && !ip.is_unicast_link_local(),
             }
     };
-    if usable(&via) && !via.is_loopback() {
-        return vec![via];
-    }
-    // The peer is on this host, or behind a proxy on it, so any interface may be the one it sees.
+    // `via` may be only what a proxy reached, so any interface may be the one that the peer sees.
     let mut found = Vec::new();
     let local = interfaces.iter().filter(|ip| ip.is_loopback() && via.is_loopback());
     let outward = interfaces.iter().filter(|ip| !ip.is_loopback());
@@ -70,9 +67,10 @@ mod tests {
     }
 
     #[test]
-    fn a_remote_peer_is_offered_the_address_it_already_reached() {
+    fn a_remote_peer_is_offered_the_address_it_reached_then_the_others_but_no_loopback() {
         assert_eq!(offered("0.0.0.0", "192.0.2.7"), ["192.0.2.7"]);
-        assert_eq!(offered("::", "::ffff:192.0.2.7"), ["192.0.2.7"]);
+        assert_eq!(offered("0.0.0.0", "198.51.100.1"), ["198.51.100.1", "192.0.2.7"]);
+        assert_eq!(offered("::", "::ffff:192.0.2.7"), ["192.0.2.7", "2001:db8::7"]);
     }
 
     #[test]

@@ -68,9 +68,24 @@ pub fn negotiate(
         return Err(OfferError::NoCandidate);
     }
     let answer = rtc.sdp_api().accept_offer(offer).map_err(malformed)?.to_sdp_string();
+    let answer = with_candidates_in_use(&answer);
     let codec = rtc.codec_config().params().first().ok_or(OfferError::NoH264)?;
     let video = Video { mid, payload_type: codec.pt(), resend_type: codec.resend() };
     Ok(Negotiated { rtc, answer, video })
+}
+
+/// str0m puts the candidates in the first section even if it declined that one, where a browser
+/// ignores them. This moves them to the first accepted section.
+fn with_candidates_in_use(answer: &str) -> String {
+    let (candidates, mut lines): (Vec<_>, Vec<_>) = answer.lines().partition(|line| {
+        line.starts_with("a=candidate:") || line.starts_with("a=end-of-candidates")
+    });
+    let is_section = |line: &&str| line.starts_with("m=");
+    let accepted = |line: &&str| is_section(line) && line.split(' ').nth(1) != Some("0");
+    let Some(start) = lines.iter().position(accepted) else { return answer.to_owned() };
+    let end = (start + 1..lines.len()).find(|&at| is_section(&lines[at])).unwrap_or(lines.len());
+    lines.splice(end..end, candidates);
+    lines.into_iter().flat_map(|line| [line, "\r\n"]).collect()
 }
 
 fn parse(offer: &str) -> Result<SdpOffer, OfferError> {
