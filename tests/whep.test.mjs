@@ -1,7 +1,18 @@
 // Players that speak WHEP, and the offers that other browsers make.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { test } from "node:test";
-import { FIRST, makeOffer, postOffer, SECOND, scene, until, whep } from "./support/index.mjs";
+import {
+  defer,
+  FIRST,
+  makeOffer,
+  postOffer,
+  SECOND,
+  scene,
+  until,
+  whep,
+} from "./support/index.mjs";
 
 test("WHEP players share one session, each at the quality that it asks for", async (t) => {
   const { desk, chromium, paint } = await scene(t);
@@ -79,4 +90,39 @@ test("an offer with no H.264 is told so, and opens no session", async (t) => {
     items.filter((session) => session.state !== "ended"),
     [],
   );
+});
+
+test("a player that also asks for audio gets the video, in either order", async (t) => {
+  const { desk, chromium } = await scene(t);
+  const cases = { "audio video": ["balanced"], "video audio": ["balanced", "max-bundle"] };
+  for (const [order, policies] of Object.entries(cases)) {
+    for (const bundlePolicy of policies) {
+      await t.test(`${order}, ${bundlePolicy}`, async (t) => {
+        const viewer = await whep(t, chromium, desk, { kinds: order.split(" "), bundlePolicy });
+        await viewer.shows(FIRST);
+        assert.ok((await viewer.leave()).ok);
+      });
+    }
+  }
+});
+
+test("a player on another origin joins and leaves with a token", async (t) => {
+  const { desk, chromium } = await scene(t);
+  const site = createServer((_, response) => response.end("player"));
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  defer(t, () => void site.close().closeAllConnections());
+  const { offer } = await makeOffer(t, chromium);
+  const page = await chromium.newPage();
+  await page.goto(`http://127.0.0.1:${site.address().port}`);
+  const url = `${desk.url}/api/v1/agents/${desk.agent.id}/whep`;
+  const statuses = await page.evaluate(
+    async ({ url, token, body }) => {
+      const headers = { authorization: `Bearer ${token}`, "content-type": "application/sdp" };
+      const joined = await fetch(url, { method: "POST", headers, body });
+      const place = new URL(joined.headers.get("location"), url);
+      return [joined.status, (await fetch(place, { method: "DELETE", headers })).status];
+    },
+    { url, token: desk.token, body: offer },
+  );
+  assert.deepEqual(statuses, [201, 200]);
 });

@@ -73,13 +73,16 @@ impl From<StorageError> for ServerError {
 pub struct Server {
     app: Arc<App>,
     listener: TcpListener,
+    max_connections: usize,
     media_events: mpsc::Receiver<deskside_media::Event>,
     _stop_on_drop: DropGuard,
 }
 
 impl Server {
-    /// Binds both ports, opens the database, and closes the sessions that a crash left open.
+    /// Raises the process's limit on open files, binds both ports, opens the database, and closes
+    /// the sessions that a crash left open.
     pub async fn bind(config: Config, registry: &Registry) -> Result<Self, ServerError> {
+        let max_connections = http::open_files::make_room();
         let (listener, bound) = listen(config.listen)
             .map_err(|cause| ServerError::Listen { address: config.listen, cause })?;
         let media = deskside_media::Config { listen: config.media_listen };
@@ -112,7 +115,7 @@ impl Server {
             store,
         };
         let _stop_on_drop = app.stop.clone().drop_guard();
-        Ok(Self { app: Arc::new(app), listener, media_events, _stop_on_drop })
+        Ok(Self { app: Arc::new(app), listener, max_connections, media_events, _stop_on_drop })
     }
 
     /// Makes the owner, the agent and the node on first start. Each `kept` token that is still
@@ -164,12 +167,12 @@ impl Server {
 
     /// Serves until `stop`, then ends every session and closes the database.
     pub async fn run(self, stop: CancellationToken) -> Result<(), ServerError> {
-        let Self { app, listener, media_events, _stop_on_drop } = self;
+        let Self { app, listener, max_connections, media_events, _stop_on_drop } = self;
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             () = app.stop.cancelled() => Err(ServerError::DeskFailed),
             () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
-            never = http::serve(listener, app::router(&app), &app) => match never {},
+            never = http::serve(listener, max_connections, app::router(&app), &app) => match never {},
             never = runs::expire(&app) => match never {},
         };
         app.stop.cancel();

@@ -13,24 +13,33 @@ export function postOffer(desk, sdp, { quality, ...init } = {}) {
 
 /**
  * A page with a bare player, and its offer. `codecs` is a pattern over "mime type, fmtp line", and
- * `edit` rewrites the offer before the player takes it as its own.
+ * `edit` rewrites the offer before the player takes it as its own. `kinds` are its sections.
  */
-export async function makeOffer(scope, browser, { codecs = "", edit = (sdp) => sdp } = {}) {
+export async function makeOffer(
+  scope,
+  browser,
+  { codecs = "", edit = (sdp) => sdp, kinds = ["video"], bundlePolicy } = {},
+) {
   const page = await browser.newPage();
   defer(scope, () => page.close());
   await page.setContent("<video autoplay muted></video>");
   await page.evaluate(trackPeers);
-  const draft = await page.evaluate(async (codecs) => {
-    const peer = new RTCPeerConnection();
-    peer.ontrack = ({ track }) => {
-      document.querySelector("video").srcObject = new MediaStream([track]);
-    };
-    const wanted = (codec) => new RegExp(codecs).test(`${codec.mimeType} ${codec.sdpFmtpLine}`);
-    peer
-      .addTransceiver("video", { direction: "recvonly" })
-      .setCodecPreferences(RTCRtpReceiver.getCapabilities("video").codecs.filter(wanted));
-    return (await peer.createOffer()).sdp;
-  }, codecs);
+  const draft = await page.evaluate(
+    async ({ codecs, kinds, bundlePolicy }) => {
+      const peer = new RTCPeerConnection({ bundlePolicy });
+      peer.ontrack = ({ track }) => {
+        if (track.kind !== "video") return;
+        document.querySelector("video").srcObject = new MediaStream([track]);
+      };
+      const wanted = (codec) => new RegExp(codecs).test(`${codec.mimeType} ${codec.sdpFmtpLine}`);
+      const sections = kinds.map((kind) => peer.addTransceiver(kind, { direction: "recvonly" }));
+      sections[kinds.indexOf("video")].setCodecPreferences(
+        RTCRtpReceiver.getCapabilities("video").codecs.filter(wanted),
+      );
+      return (await peer.createOffer()).sdp;
+    },
+    { codecs, kinds, bundlePolicy },
+  );
   const offer = edit(draft);
   await page.evaluate(
     (sdp) => window.testPeers[0].setLocalDescription({ type: "offer", sdp }),

@@ -48,6 +48,9 @@ pub struct SignedIn {
     pub person: Person,
 }
 
+/// The cookie whose signing out ends a ticket or a viewer. `None` for one got with a token.
+pub type Browser = Option<TokenHash>;
+
 /// Cookies ignore the port, so two servers on one machine need different names.
 pub fn cookie_name(installation: Uuid) -> String {
     format!("deskside_{:08x}", installation.as_fields().0)
@@ -62,17 +65,24 @@ pub async fn check(app: &App, token: &str, kinds: &[TokenKind]) -> ApiResult<Opt
 
 /// Reads the bearer token, or else the cookie. Another scheme may be a proxy's own, and is ignored.
 pub async fn identify(app: &App, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
-    let bearer = (headers.get(header::AUTHORIZATION))
-        .and_then(|value| value.to_str().ok()?.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if let Some((_, token)) = bearer {
-        return check(app, token.trim(), &[TokenKind::Api, TokenKind::Agent, TokenKind::Node])
-            .await;
+    if let Some(token) = bearer_token(headers) {
+        return check(app, token, &[TokenKind::Api, TokenKind::Agent, TokenKind::Node]).await;
     }
     match cookie(app, headers) {
         Some(token) => check(app, token, &[TokenKind::Cookie]).await,
         None => Ok(None),
     }
+}
+
+/// When there is one, the cookie counts for nothing.
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// The browser that a request is from, if its cookie is what authenticates it.
+pub fn browser(app: &App, headers: &HeaderMap) -> Browser {
+    cookie(app, headers).filter(|_| bearer_token(headers).is_none()).map(TokenHash::of)
 }
 
 fn cookie<'a>(app: &App, headers: &'a HeaderMap) -> Option<&'a str> {

@@ -60,13 +60,15 @@ pub async fn with_token(
     Ok((StatusCode::NO_CONTENT, cookie))
 }
 
-/// Signs this browser out.
+/// Signs this browser out, and ends what it is watching.
 #[utoipa::path(
     post, path = "/api/v1/sign-out", responses((status = 204, description = "The cookie is void"))
 )]
 pub async fn sign_out(app: AppState, headers: HeaderMap) -> ApiResult<(StatusCode, SetCookie)> {
     if let Some(token) = cookie(&app, &headers) {
-        app.store.revoke_token(&TokenHash::of(token), TokenKind::Cookie).await?;
+        let cookie = TokenHash::of(token);
+        app.store.revoke_token(&cookie, TokenKind::Cookie).await?;
+        app.desks.signed_out(&cookie).await;
     }
     Ok((StatusCode::NO_CONTENT, set_cookie(&app, "", Duration::ZERO)))
 }

@@ -12,7 +12,9 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::task::State;
 use super::{Attached, Hello, LinkId, Player, Tunnel, Watcher};
+use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
+use crate::storage::TokenHash;
 
 /// Work that runs on the desk's task. It runs to its end even if its caller goes away.
 pub(super) type Job = Box<dyn for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, ()> + Send>;
@@ -84,8 +86,12 @@ impl Desk {
         on_desk!(self, |state| state.open_for_page(watcher).await)?
     }
 
-    pub async fn ticket(&self, session: SessionId) -> ApiResult<String> {
-        on_desk!(self, |state| state.ticket(session))?
+    pub async fn ticket(&self, session: SessionId, browser: Browser) -> ApiResult<String> {
+        on_desk!(self, |state| state.ticket(session, browser))?
+    }
+
+    pub async fn signed_out(&self, cookie: TokenHash) {
+        let _ = on_desk!(self, |state| state.signed_out(cookie).await);
     }
 
     pub async fn close(&self, session: SessionId) -> ApiResult<()> {
@@ -122,8 +128,9 @@ impl Desk {
         offer: String,
         quality: Option<Quality>,
         via: IpAddr,
+        browser: Browser,
     ) -> ApiResult<Player> {
-        on_desk!(self, |state| state.attach_player(watcher, &offer, quality, via).await)?
+        on_desk!(self, |state| state.attach_player(watcher, &offer, quality, via, browser).await)?
     }
 
     /// `false` if the session has no such viewer.

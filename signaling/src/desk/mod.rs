@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::metrics::Metrics;
-use crate::storage::Store;
+use crate::storage::{Store, TokenHash};
 pub use handle::Desk;
 pub use link::{Hello, LinkId, Tunnel};
 pub use sessions::Watcher;
@@ -81,6 +81,14 @@ impl Desks {
         let desks: Vec<Desk> = lock(&self.desks).values().cloned().collect();
         for desk in desks {
             desk.runs_changed(agent).await;
+        }
+    }
+
+    /// Ends the viewers and tickets that were got with this cookie.
+    pub async fn signed_out(&self, cookie: &TokenHash) {
+        let desks: Vec<Desk> = lock(&self.desks).values().cloned().collect();
+        for desk in desks {
+            desk.signed_out(cookie.to_owned()).await;
         }
     }
 

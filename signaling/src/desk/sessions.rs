@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::task::{Screen, State, now};
 use super::tickets::Tickets;
 use super::{Peer, lock};
+use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{NewSession, Opening};
 
@@ -134,11 +135,11 @@ impl State {
         }
     }
 
-    pub fn ticket(&mut self, session: SessionId) -> ApiResult<String> {
+    pub fn ticket(&mut self, session: SessionId, browser: Browser) -> ApiResult<String> {
         // A browser hides why a socket was refused, so a full session says so now.
         self.arbiter.has_room(session).map_err(|refusal| self.explain(refusal))?;
         let open = self.sessions.get_mut(&session).ok_or_else(|| ApiError::session_ended(None))?;
-        Ok(open.tickets.issue(now()))
+        Ok(open.tickets.issue(browser, now()))
     }
 
     pub async fn close(&mut self, session: SessionId) {

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::auth::new_secret;
+use crate::auth::{Browser, new_secret};
 use crate::storage::TokenHash;
 
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -12,8 +12,8 @@ const LIFETIME: Duration = Duration::from_secs(60);
 pub(super) struct Tickets {
     /// One more voids the oldest.
     capacity: usize,
-    /// With when each expires, oldest first.
-    unused: VecDeque<(TokenHash, Instant)>,
+    /// With when each expires and who asked for it, oldest first.
+    unused: VecDeque<(TokenHash, Instant, Browser)>,
 }
 
 impl Tickets {
@@ -21,20 +21,25 @@ impl Tickets {
         Self { capacity, unused: VecDeque::new() }
     }
 
-    pub fn issue(&mut self, now: Instant) -> String {
+    pub fn issue(&mut self, browser: Browser, now: Instant) -> String {
         if self.unused.len() >= self.capacity {
             self.unused.pop_front();
         }
         let ticket = new_secret("ticket");
-        self.unused.push_back((TokenHash::of(&ticket), now + LIFETIME));
+        self.unused.push_back((TokenHash::of(&ticket), now + LIFETIME, browser));
         ticket
     }
 
-    pub fn redeem(&mut self, ticket: &str, now: Instant) -> bool {
-        while self.unused.pop_front_if(|(_, expires)| *expires <= now).is_some() {}
+    pub fn void(&mut self, cookie: &TokenHash) {
+        self.unused.retain(|(_, _, browser)| browser.as_ref() != Some(cookie));
+    }
+
+    /// Who asked for the ticket, if it is good.
+    pub fn redeem(&mut self, ticket: &str, now: Instant) -> Option<Browser> {
+        while self.unused.pop_front_if(|(_, expires, _)| *expires <= now).is_some() {}
         let hash = TokenHash::of(ticket);
-        let found = self.unused.iter().position(|(unused, _)| *unused == hash);
-        found.and_then(|index| self.unused.remove(index)).is_some()
+        let found = self.unused.iter().position(|(unused, ..)| *unused == hash);
+        found.and_then(|index| self.unused.remove(index)).map(|(.., browser)| browser)
     }
 }
 
@@ -45,10 +50,10 @@ mod tests {
     #[test]
     fn a_ticket_works_once_within_a_minute_unless_newer_ones_crowd_it_out() {
         let (start, mut tickets) = (Instant::now(), Tickets::new(2));
-        let [crowded, used, late] = [(); 3].map(|()| tickets.issue(start));
-        assert!(!tickets.redeem(&crowded, start));
-        assert!(tickets.redeem(&used, start + Duration::from_secs(59)));
-        assert!(!tickets.redeem(&used, start + Duration::from_secs(59)));
-        assert!(!tickets.redeem(&late, start + Duration::from_secs(60)));
+        let [crowded, used, late] = [(); 3].map(|()| tickets.issue(None, start));
+        assert!(tickets.redeem(&crowded, start).is_none());
+        assert!(tickets.redeem(&used, start + Duration::from_secs(59)).is_some());
+        assert!(tickets.redeem(&used, start + Duration::from_secs(59)).is_none());
+        assert!(tickets.redeem(&late, start + Duration::from_secs(60)).is_none());
     }
 }

@@ -12,7 +12,9 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::task::{State, now};
 use super::{Desk, Peer, Watcher};
+use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
+use crate::storage::TokenHash;
 
 /// A page that is this far behind misses the newer notices.
 const NOTICE_QUEUE: usize = 16;
@@ -22,6 +24,7 @@ pub(super) struct Viewer {
     pub agent: AgentId,
     tier: Tier,
     via: IpAddr,
+    browser: Browser,
     /// A WHEP player has none.
     page: Option<Outbox>,
 }
@@ -69,16 +72,15 @@ impl State {
         ticket: &str,
         via: IpAddr,
     ) -> ApiResult<Attached> {
-        let open = self.sessions.get_mut(&session);
-        let open = open.and_then(|open| open.tickets.redeem(ticket, now()).then_some(open));
-        let open = open.ok_or_else(Attached::bad_ticket)?;
+        let open = self.sessions.get_mut(&session).ok_or_else(Attached::bad_ticket)?;
+        let browser = open.tickets.redeem(ticket, now()).ok_or_else(Attached::bad_ticket)?;
         let (org, user, agent) = (open.org, open.user, open.agent);
         let tier = Tier::new(self.chosen_quality(user).await?);
         let id = ViewerId::generate();
         let attaching = self.apply(Event::Attach { session, viewer: id }).await;
         attaching.map_err(|refusal| self.explain(refusal))?;
 
-        let mut viewer = Viewer { session, agent, tier, via, page: None };
+        let mut viewer = Viewer { session, agent, tier, via, browser, page: None };
         let (view_in, view) = watch::channel(self.view(&viewer));
         let (notices_in, notices) = mpsc::channel(NOTICE_QUEUE);
         let (ended_in, ended) = oneshot::channel();
@@ -97,6 +99,7 @@ impl State {
         offer: &str,
         quality: Option<Quality>,
         via: IpAddr,
+        browser: Browser,
     ) -> ApiResult<Player> {
         let admission = self.admit(&watcher).await?;
         let quality = match quality {
@@ -115,7 +118,8 @@ impl State {
             };
             let attaching = self.apply(Event::Attach { session, viewer: id }).await;
             attaching.map_err(|refusal| self.explain(refusal))?;
-            let viewer = Viewer { session, agent, tier: Tier::new(quality), via, page: None };
+            let viewer =
+                Viewer { session, agent, tier: Tier::new(quality), via, browser, page: None };
             self.viewers.insert(id, viewer);
             Ok(Player { session, viewer: id, answer })
         };
@@ -151,6 +155,20 @@ impl State {
         }
     }
 
+    /// The sessions stay, for the person's other browsers and players.
+    pub async fn signed_out(&mut self, cookie: TokenHash) {
+        self.sessions.values_mut().for_each(|session| session.tickets.void(&cookie));
+        let leaving: Vec<_> =
+            self.viewers.extract_if(|_, viewer| viewer.browser.as_ref() == Some(&cookie)).collect();
+        for (id, viewer) in leaving {
+            if let Some(page) = viewer.page {
+                let _ = page.ended.send(CloseReason::AccessRevoked);
+            }
+            self.stop_media(id).await;
+            self.note(Event::Detach { session: viewer.session, viewer: id }).await;
+        }
+    }
+
     async fn stop_media(&self, id: ViewerId) {
         self.unroute(Peer::Viewer(id));
         self.services.sfu.unsubscribe(id).await;
@@ -168,9 +186,11 @@ impl State {
         match message {
             FromPage::Offer { sdp, quality } => {
                 let stream = self.screens.get(&viewer.agent).ok_or_else(ended)?.stream;
-                let quality = quality.unwrap_or(viewer.tier.chosen());
-                answer = Some(sfu.subscribe(stream, id, &sdp, quality, viewer.via).await?);
-                viewer.tier = Tier::new(quality);
+                // A poor link is what makes a page offer again, so a lowered tier stays lowered.
+                let changed = quality.filter(|&quality| quality != viewer.tier.chosen());
+                let tier = changed.map_or_else(|| viewer.tier.clone(), Tier::new);
+                answer = Some(sfu.subscribe(stream, id, &sdp, tier.active(), viewer.via).await?);
+                viewer.tier = tier;
                 self.note(Event::Media { session, viewer: id, connected: false }).await;
             }
             FromPage::Quality { quality } => {

@@ -3,6 +3,7 @@
 mod addresses;
 mod extract;
 mod guard;
+pub mod open_files;
 pub mod openapi;
 mod problem;
 mod serve;

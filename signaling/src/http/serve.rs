@@ -17,8 +17,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
 
-/// Not counting WebSockets, which need credentials and have limits of their own.
-const MAX_CONNECTIONS: usize = 8192;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// Also how long an idle connection is kept.
 const HEAD_WITHIN: Duration = Duration::from_secs(30);
@@ -28,8 +26,13 @@ const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(250);
 #[derive(Debug, Clone, Copy)]
 pub struct Via(pub IpAddr);
 
-pub async fn serve(listener: TcpListener, router: Router, app: &App) -> Infallible {
-    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+pub async fn serve(
+    listener: TcpListener,
+    max_connections: usize,
+    router: Router,
+    app: &App,
+) -> Infallible {
+    let slots = Arc::new(Semaphore::new(max_connections));
     loop {
         let slot = slots.clone().acquire_owned().await;
         match listener.accept().await {

@@ -10,8 +10,7 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use axum::response::Response;
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
 use deskside_protocol::{AgentId, ProblemCode, TunnelId};
-use futures_util::stream::{SplitSink, SplitStream};
-use futures_util::{FutureExt, SinkExt, StreamExt};
+use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt};
 use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::timeout;
@@ -29,6 +28,8 @@ const DIAL_WITHIN: Duration = Duration::from_secs(15);
 /// Keeps proxies from closing an idle connection, and makes TCP notice a dead one. No answer is
 /// required, because some clients read only while they wait for a reply.
 const PING_EVERY: Duration = Duration::from_secs(20);
+/// An end that takes nothing for this long gives up its slot. A pause in a debugger is shorter.
+const WRITE_WITHIN: Duration = Duration::from_secs(10 * 60);
 const CLIENT_LOST: &str = "the agent's connection was lost";
 const NODE_LOST: &str = "the connection to the agent's computer was lost";
 
@@ -99,12 +100,12 @@ async fn join(
     let away = |reason| Some(farewell(close_code::AWAY, reason));
     let frame = tokio::select! {
         biased;
-        stop = pump(&mut from_client, &mut to_node, said) => match stop {
+        stop = pump(&mut from_client, &mut to_node, WRITE_WITHIN, said) => match stop {
             Stop::Closed(frame) => frame,
             Stop::SourceLost => away(CLIENT_LOST),
             Stop::SinkLost => away(NODE_LOST),
         },
-        stop = pump(&mut from_node, &mut to_client, || ()) => match stop {
+        stop = pump(&mut from_node, &mut to_client, WRITE_WITHIN, || ()) => match stop {
             Stop::Closed(frame) => frame,
             Stop::SourceLost => away(NODE_LOST),
             Stop::SinkLost => away(CLIENT_LOST),
@@ -125,8 +126,9 @@ enum Stop {
 
 /// Passes messages one way. Those that arrive together leave in one write.
 async fn pump(
-    from: &mut SplitStream<WebSocket>,
-    to: &mut SplitSink<WebSocket, Message>,
+    from: &mut (impl Stream<Item = Result<Message, axum::Error>> + Unpin),
+    to: &mut (impl Sink<Message, Error = axum::Error> + Unpin),
+    within: Duration,
     on_message: impl Fn(),
 ) -> Stop {
     let mut ping = socket::every(PING_EVERY);
@@ -136,7 +138,7 @@ async fn pump(
             next = from.next() => Some(next),
             _ = ping.tick() => None,
         };
-        if next.is_none() && to.feed(Message::Ping(Default::default())).await.is_err() {
+        if next.is_none() && !written(within, to.feed(Message::Ping(Default::default()))).await {
             return Stop::SinkLost;
         }
         let mut stop = None;
@@ -146,7 +148,7 @@ async fn pump(
                 Some(Ok(Message::Close(frame))) => stop = Some(Stop::Closed(frame)),
                 Some(Ok(message)) => {
                     on_message();
-                    if to.feed(message).await.is_err() {
+                    if !written(within, to.feed(message)).await {
                         return Stop::SinkLost;
                     }
                 }
@@ -159,11 +161,15 @@ async fn pump(
             next = if stop.is_none() { from.next().now_or_never() } else { None };
         }
         // Also before stopping: what came ahead of a close must still arrive.
-        let flushed = to.flush().await;
-        if let Some(stop) = stop.or(flushed.err().map(|_| Stop::SinkLost)) {
+        let flushed = written(within, to.flush()).await;
+        if let Some(stop) = stop.or((!flushed).then_some(Stop::SinkLost)) {
             return stop;
         }
     }
+}
+
+async fn written(within: Duration, write: impl Future<Output = Result<(), axum::Error>>) -> bool {
+    matches!(timeout(within, write).await, Ok(Ok(())))
 }
 
 /// Renews the Runs of an agent that is not silent.
@@ -178,5 +184,25 @@ async fn renew_runs(app: &App, agent: AgentId, spoke: &Notify) -> Infallible {
             }
         });
         tokio::time::sleep(runs::expiry(&app.limits) / 10).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{sink, stream};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_end_that_never_reads_is_given_up() {
+        // One message waits in the flush, and a second in the feed.
+        for count in [1, 2] {
+            let messages = (0..count).map(|_| Ok::<_, axum::Error>(Message::text("{}")));
+            let mut from = stream::iter(messages).chain(stream::pending());
+            let never = |(), _: Message| std::future::pending::<Result<(), axum::Error>>();
+            let mut to = Box::pin(sink::unfold((), never));
+            let stop = pump(&mut from, &mut to, Duration::from_millis(1), || ()).await;
+            assert!(matches!(stop, Stop::SinkLost));
+        }
     }
 }

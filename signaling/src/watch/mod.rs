@@ -3,13 +3,13 @@
 pub mod socket;
 mod whep;
 
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use deskside_protocol::api::{List, OpenSession, Session, SessionTicket};
 use deskside_protocol::{AgentId, Channel, NodeId, ProblemCode, SessionId};
 use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
-use crate::auth::{SignedIn, forbidden};
+use crate::auth::{SignedIn, browser, forbidden};
 use crate::desk::{Desk, Watcher};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 
@@ -34,6 +34,7 @@ pub fn routes() -> Routes {
 async fn open_session(
     app: AppState,
     who: SignedIn,
+    headers: HeaderMap,
     Path(id): Path<AgentId>,
     Json(open): Json<OpenSession>,
 ) -> ApiResult<(StatusCode, Json<SessionTicket>)> {
@@ -44,7 +45,7 @@ async fn open_session(
     }
     let (session, is_new) = desk.open(watcher).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, with_ticket(&app, find(&app, &who, session).await?).await?))
+    Ok((status, with_ticket(&app, &headers, find(&app, &who, session).await?).await?))
 }
 
 /// Open and ended sessions.
@@ -90,16 +91,21 @@ async fn close_session(
 async fn new_ticket(
     app: AppState,
     who: SignedIn,
+    headers: HeaderMap,
     Path(id): Path<SessionId>,
 ) -> ApiResult<(StatusCode, Json<SessionTicket>)> {
-    Ok((StatusCode::CREATED, with_ticket(&app, own(&app, &who, id).await?).await?))
+    Ok((StatusCode::CREATED, with_ticket(&app, &headers, own(&app, &who, id).await?).await?))
 }
 
-async fn with_ticket(app: &App, session: Session) -> ApiResult<Json<SessionTicket>> {
+async fn with_ticket(
+    app: &App,
+    headers: &HeaderMap,
+    session: Session,
+) -> ApiResult<Json<SessionTicket>> {
     if session.close_reason.is_some() {
         return Err(ApiError::session_ended(session.close_reason));
     }
-    let ticket = app.desks.of(session.node_id).ticket(session.id).await?;
+    let ticket = app.desks.of(session.node_id).ticket(session.id, browser(app, headers)).await?;
     Ok(Json(SessionTicket { session, ticket }))
 }
 

@@ -1,14 +1,14 @@
 //! WHEP, for players that only watch.
 
 use axum::Extension;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use deskside_protocol::{AgentId, Quality, SessionId, ViewerId};
 use serde::Deserialize;
 
 use super::{own, permit};
 use crate::app::AppState;
-use crate::auth::SignedIn;
+use crate::auth::{SignedIn, browser};
 use crate::desk::Player;
 use crate::http::{ApiError, ApiResult, Path, Query, Sdp, Via};
 
@@ -31,6 +31,7 @@ pub struct WhepQuery {
 pub async fn join(
     app: AppState,
     who: SignedIn,
+    headers: HeaderMap,
     Extension(Via(via)): Extension<Via>,
     Path(id): Path<AgentId>,
     Query(query): Query<WhepQuery>,
@@ -38,7 +39,7 @@ pub async fn join(
 ) -> ApiResult<Response> {
     let (desk, watcher) = permit(&app, &who, id, None).await?;
     let Player { session, viewer, answer } =
-        desk.attach_player(watcher, offer, query.quality, via).await?;
+        desk.attach_player(watcher, offer, query.quality, via, browser(&app, &headers)).await?;
     // Relative, so that it is right by whichever address the player came.
     let location = format!("/api/v1/sessions/{session}/viewers/{viewer}");
     let headers = [(header::CONTENT_TYPE, "application/sdp"), (header::LOCATION, &location)];

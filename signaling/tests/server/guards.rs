@@ -132,3 +132,25 @@ async fn every_answer_carries_a_strict_content_security_policy() {
         assert_eq!(response.headers()["x-content-type-options"], "nosniff");
     }
 }
+
+#[tokio::test]
+async fn only_whep_with_a_token_is_open_to_other_origins() {
+    let rig = Rig::new().await;
+    let foreign =
+        |method, path: &str| rig.bare(method, path).header("origin", "https://other.test");
+    let join = format!("agents/{}/whep", rig.agent);
+    let leave = format!("sessions/{0}/viewers/{0}", rig.agent);
+    for (method, path) in [(Method::POST, &join), (Method::DELETE, &leave)] {
+        let asked = foreign(Method::OPTIONS, path).send().await.unwrap();
+        assert_eq!(asked.status(), 204);
+        assert_eq!(asked.headers()["access-control-allow-origin"], "*");
+        assert_eq!(asked.headers().contains_key("accept-post"), method == Method::POST);
+        assert!(!asked.headers().contains_key("access-control-allow-credentials"));
+        refused(foreign(method.clone(), path), CrossSite).await;
+        refused(foreign(method.clone(), path).basic_auth("proxy", Some("x")), CrossSite).await;
+        refused(foreign(method, path).bearer_auth("wrong"), Unauthenticated).await;
+    }
+    refused(foreign(Method::DELETE, &leave).bearer_auth(&rig.keys.owner_token), NotFound).await;
+    let other = foreign(Method::OPTIONS, "me").send().await.unwrap();
+    assert!(!other.headers().contains_key("access-control-allow-origin"));
+}

@@ -66,3 +66,31 @@ async fn the_database_holds_no_token() {
     assert!(!stored.contains("dsk_"));
     assert!(!format!("{:?}", rig.keys).contains("dsk_"));
 }
+
+#[tokio::test]
+async fn signing_out_ends_that_browsers_pages_and_tickets_and_no_others() {
+    let rig = Rig::new().await;
+    let _link = rig.link().await;
+    let sign_in = async || {
+        let request = rig.bare(Method::POST, "sign-in");
+        let request = request.json(&json!({ "token": rig.keys.owner_token }));
+        cookie(&request.send().await.unwrap()).unwrap()
+    };
+    let ticket = async |cookie: &str| {
+        let request = rig.bare(Method::POST, &format!("agents/{}/sessions", rig.agent));
+        let opened = ok(request.header("cookie", cookie)).await;
+        let (id, ticket) = (text(&opened["id"]), text(&opened["ticket"]));
+        rig.ws(&format!("/api/v1/sessions/{id}/socket?ticket={ticket}"))
+    };
+    let (leaving, staying) = (sign_in().await, sign_in().await);
+    let mut page = dial(&ticket(&leaving).await, &[]).await.unwrap();
+    let mut other = dial(&ticket(&staying).await, &[]).await.unwrap();
+    let (void, good) = (ticket(&leaving).await, ticket(&staying).await);
+
+    ok(rig.bare(Method::POST, "sign-out").header("cookie", &leaving)).await;
+    assert_eq!(page.expect("ended").await["reason"], "access-revoked");
+    assert_eq!(dial(&void, &[]).await.unwrap_err().code, Unauthenticated);
+    dial(&good, &[]).await.unwrap();
+    other.say(json!({ "type": "quality", "quality": "steady" })).await;
+    other.view_where(|view| view["chosen"] == "steady").await;
+}

@@ -89,6 +89,10 @@ async fn a_backlog_lowers_the_viewer_of_that_layer_and_tells_its_page() {
     .await;
     assert_eq!(page.view_where(|view| view["active"] == "smooth").await["chosen"], "sharp");
     video.receives(Smooth).await;
+
+    // A new offer starts on the lowered tier, and need not be lowered again.
+    play(&mut page).await.receives(Smooth).await;
+    assert!(rig.metrics().await.contains("quality_changes_total{change=\"lowered\"} 1\n"));
 }
 
 #[tokio::test]
