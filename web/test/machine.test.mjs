@@ -116,6 +116,22 @@ test("media that never connects is blocked, and video that never decodes is a mi
   assert.deepEqual(mute.why, { kind: "undecodable" });
 });
 
+test("UDP that is blocked after the first frame is named, unless the path came back", () => {
+  const verdict = (...later) => {
+    const desk = Desk.live();
+    desk.send({ type: "media-down" }, message("answer", { sdp: "v=0" }));
+    desk.wait(13);
+    desk.send(JOINED, message("answer", { sdp: "v=0" }), ...later);
+    while (!desk.why) {
+      const rejoins = desk.wait(0.5).some(({ type }) => type === "join");
+      if (rejoins) desk.send(JOINED, message("answer", { sdp: "v=0" }));
+    }
+    return desk.why;
+  };
+  assert.deepEqual(verdict(), { kind: "blocked" });
+  assert.deepEqual(verdict({ type: "media-up" }), { kind: "ended", reason: "stalled" });
+});
+
 test("a server that offers only loopback addresses is told apart from a firewall", () => {
   const verdict = (...addresses) => {
     const sdp = addresses.map((at) => `a=candidate:1 1 udp 1 ${at} 7420 typ host\r\n`).join("");

@@ -59,10 +59,12 @@ function apply(state: State, event: Event): Effect[] {
     case "message":
       return receive(state, event.message);
     case "lost":
+      state.noPath = false;
       return retry(state);
     case "no-webrtc":
       return stop(state, { kind: "no-webrtc" });
     case "media-up":
+      state.noPath = false;
       state.link = { step: "connected", since: state.now };
       return [];
     case "media-down":
@@ -74,6 +76,7 @@ function apply(state: State, event: Event): Effect[] {
       state.picture = { kind: "seen", at: state.now, autoRefreshed: false };
       state.waitingSince = state.now;
       state.retries = 0;
+      state.noPath = false;
       return [];
   }
 }
@@ -132,6 +135,7 @@ function judgePicture(state: State): Effect[] | null {
     return stop(state, { kind: "ended", reason: "abandoned" });
   }
   if (waited >= TIMING.giveUp) {
+    if (state.noPath) return stop(state, { kind: "blocked" });
     if (!hasSocket(state)) return stop(state, { kind: "unreachable" });
     return stop(state, { kind: "ended", reason: "stalled" });
   }
@@ -145,11 +149,15 @@ function judgeLink(state: State): Effect[] {
   if (link.step === "resting") return now >= link.until ? join(state) : [];
   if (link.step === "stopped" || link.step === "connected") return [];
   if (now - link.since < TIMING.step) return [];
-  return link.step === "checking" ? mediaDown(state) : retry(state);
+  if (link.step === "checking") return mediaDown(state);
+  // The server itself is silent, so UDP is not what is wrong.
+  state.noPath = false;
+  return retry(state);
 }
 
 function mediaDown(state: State): Effect[] {
   if (state.link.step === "connected") return offer(state);
+  state.noPath = state.link.step === "checking";
   // A path that never worked is blocked; one that did may come back.
   if (state.picture.kind === "seen") return retry(state);
   return stop(state, { kind: state.loopbackOnly ? "loopback" : "blocked" });

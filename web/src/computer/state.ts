@@ -53,6 +53,8 @@ export interface State {
   hidden: boolean;
   /** Failed attempts since the last frame. */
   retries: number;
+  /** Since the last frame, the server has answered and the video found no path to it. */
+  noPath: boolean;
   /** The last answer gave only addresses that lead nowhere from another machine. */
   loopbackOnly: boolean;
   session: { id: string; nodeId: string } | null;
@@ -100,6 +102,7 @@ export const initial = (now: number, own: Quality | null = null): State => ({
   waitingSince: now,
   hidden: false,
   retries: 0,
+  noPath: false,
   loopbackOnly: false,
   session: null,
   view: null,
