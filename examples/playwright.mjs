@@ -8,7 +8,10 @@ if (!cdpUrl) {
   process.exit(2);
 }
 
-const browser = await chromium.connectOverCDP(cdpUrl);
+const browser = await chromium.connectOverCDP(cdpUrl).catch((error) => {
+  console.error(`Is Deskside running, and is that its CDP address? ${error.message.split("\n")[0]}`);
+  process.exit(1);
+});
 const [page] = browser.contexts()[0].pages();
 
 if (pageUrl) {

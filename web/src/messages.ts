@@ -39,7 +39,8 @@ export const text = {
     heading: "Sign in to Deskside",
     help: "Open the link that Deskside printed when it started. Or paste that link, or an API token, below.",
     field: "Sign-in link or token",
-    expired: "That link was already used, or has expired. Restart Deskside for a new one.",
+    expired:
+      "That link was already used, or has expired. Paste owner_token instead, from the tokens file that Deskside named when it started.",
     refused: "That link or token was not accepted. A link works only once.",
   },
 
@@ -216,7 +217,7 @@ export const text = {
       "node-restarted": { title: `${node} restarted`, body: "Reconnect to start a new session." },
       "node-unavailable": {
         title: `${node} is no longer available`,
-        body: "Reconnect when it is back.",
+        body: "Deskside was stopped there, or lost its connection. Reconnect when it is back.",
       },
       stopped: { title: "Live views were stopped", body: "An operator ended every session." },
       "access-revoked": { title: "You no longer have access to this computer" },

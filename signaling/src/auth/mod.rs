@@ -101,7 +101,8 @@ pub async fn require(app: AppState, mut request: Request, next: Next) -> ApiResu
 }
 
 fn unauthenticated() -> ApiError {
-    let detail = "The token is missing or wrong. Sign in, or send one as Authorization: Bearer.";
+    let detail = "The token is missing or wrong. Sign in, or send owner_token or agent_token from \
+                  the tokens file as Authorization: Bearer.";
     ApiError::new(ProblemCode::Unauthenticated, detail)
 }
 

@@ -100,6 +100,12 @@ pub fn without_values(error: impl Display) -> String {
         Some(((before, _), (_, after))) => format!("{}{after}", before.trim_end()),
         None => text,
     };
+    let text = match text.split_once("expected struct ") {
+        Some((before, name)) => {
+            format!("{before}expected an object{}", name.trim_start_matches(char::is_alphanumeric))
+        }
+        None => text,
+    };
     text.chars().take(MAX_CAUSE_CHARS).collect()
 }
 
