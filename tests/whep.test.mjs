@@ -92,11 +92,10 @@ test("an offer with no H.264 is told so, and opens no session", async (t) => {
   );
 });
 
-test("a player that also asks for audio gets the video, in either order", async (t) => {
+test("a player that also asks for audio gets the video, in any order and bundling", async (t) => {
   const { desk, chromium } = await scene(t);
-  const cases = { "audio video": ["balanced"], "video audio": ["balanced", "max-bundle"] };
-  for (const [order, policies] of Object.entries(cases)) {
-    for (const bundlePolicy of policies) {
+  for (const order of ["audio video", "video audio"]) {
+    for (const bundlePolicy of ["balanced", "max-bundle"]) {
       await t.test(`${order}, ${bundlePolicy}`, async (t) => {
         const viewer = await whep(t, chromium, desk, { kinds: order.split(" "), bundlePolicy });
         await viewer.shows(FIRST);

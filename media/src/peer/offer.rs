@@ -45,7 +45,7 @@ pub fn negotiate(
     certificate: Option<&DtlsCert>,
     now: Instant,
 ) -> Result<Negotiated, OfferError> {
-    let offer = parse(offer)?;
+    let (offer_text, offer) = (offer, parse(offer)?);
     let (mid, codec) = choose_video(side, &offer)?;
 
     // With no bandwidth estimation, str0m neither paces nor pads.
@@ -68,10 +68,41 @@ pub fn negotiate(
         return Err(OfferError::NoCandidate);
     }
     let answer = rtc.sdp_api().accept_offer(offer).map_err(malformed)?.to_sdp_string();
+    let answer = with_leading_audio(offer_text, &answer).unwrap_or(answer);
     let answer = with_candidates_in_use(&answer);
     let codec = rtc.codec_config().params().first().ok_or(OfferError::NoH264)?;
     let video = Video { mid, payload_type: codec.pt(), resend_type: codec.resend() };
     Ok(Negotiated { rtc, answer, video })
+}
+
+/// Accepts, as inactive, a declined audio section that leads the offer's bundle. With `max-bundle`
+/// it owns the only transport, which Chromium closes if the section is declined.
+fn with_leading_audio(offer: &str, answer: &str) -> Option<String> {
+    const BUNDLE: &str = "a=group:BUNDLE ";
+    const TRANSPORT: [&str; 4] = ["a=ice-", "a=fingerprint:", "a=setup:", "a=candidate:"];
+    fn value<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+        text.lines().find_map(|line| line.strip_prefix(prefix)).map(str::trim_end)
+    }
+    let audio = offer.split("\nm=").nth(1)?;
+    let mut words = value(audio, "audio ")?.split(' ');
+    let (port, protocol, format) = (words.next()?, words.next()?, words.next()?);
+    let mid = value(audio, "a=mid:")?;
+    let mut sections: Vec<String> = answer.trim_end().split("\r\nm=").map(String::from).collect();
+    let declined = sections.get(1).filter(|section| section.starts_with("audio 0 "))?;
+    if port == "0" || value(offer, BUNDLE)?.split(' ').next() != Some(mid) {
+        return None;
+    }
+    let mut lines = vec![
+        format!("audio 9 {protocol} {format}"),
+        format!("c=IN IP4 0.0.0.0\r\na=mid:{mid}\r\na=inactive\r\na=rtcp-mux"),
+    ];
+    let codec = format!("a=rtpmap:{format} ");
+    lines.extend(value(audio, &codec).map(|name| format!("{codec}{name}")));
+    let is_transport = |line: &&str| TRANSPORT.iter().any(|prefix| line.starts_with(prefix));
+    lines.extend(declined.lines().filter(is_transport).map(String::from));
+    sections[1] = lines.join("\r\n");
+    sections[0] = sections[0].replacen(BUNDLE, &format!("{BUNDLE}{mid} "), 1);
+    Some(sections.join("\r\nm=") + "\r\n")
 }
 
 /// str0m puts the candidates in the first section even if it declined that one, where a browser
