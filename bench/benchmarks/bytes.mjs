@@ -12,6 +12,8 @@ import { SETTLE_MS, WORKLOADS } from "./workloads.mjs";
 
 /** Counting goes on this long after the last step, so that its sharpening is paid for. */
 const TAIL_MS = 1200;
+/** Quality 70 is well above this, so a JPEG below it shows something else than its screenshot. */
+const SAME_PAGE_DB = 28;
 
 /** The pictures that the probe in `page` has kept. */
 async function keptFrames(rig, page) {
@@ -74,6 +76,9 @@ function bytes(workloadName, pageName, title) {
     const [worst] = scored.toSorted((a, b) => b.error - a.error);
     const png = await viewer.page.evaluate((index) => probe.png(index), worst.frame);
     await writeFile(join(output, `${name}-${route.name}-${round + 1}.png`), png, "base64");
+    if (route.name === "jpeg" && psnr([worst]) < SAME_PAGE_DB) {
+      throw new Error(`Step ${worst.step} of ${name} was not drawn as in its screenshot`);
+    }
     return {
       kB: gain.bytes / 1000,
       kBPerStep: gain.bytes / 1000 / shown.length,

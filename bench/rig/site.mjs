@@ -26,6 +26,17 @@ const TYPES = {
 /** The book would otherwise call the Rust playground. */
 const STAY_LOCAL = "default-src 'self' 'unsafe-inline' data:";
 
+/**
+ * The book centres its sidebar while its fonts may still be loading, which moves it by a pixel from
+ * one visit to the next. This centres it again afterwards, so that pictures match screenshots.
+ */
+const STEADY_SIDEBAR = `<script>
+  addEventListener("load", async () => {
+    await document.fonts.ready;
+    document.querySelector(".sidebar .active")?.scrollIntoView({ block: "center" });
+  });
+</script>`;
+
 function findBook() {
   const sysroot = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();
   const book = join(sysroot, "share/doc/rust/html/book");
@@ -71,7 +82,8 @@ export async function serveSite(scope) {
       "content-security-policy": STAY_LOCAL,
       "cache-control": "max-age=3600",
     });
-    response.end(body);
+    const chapter = body && !sheet && pathname.endsWith(".html");
+    response.end(chapter ? body + STEADY_SIDEBAR : body);
   });
   const url = `http://127.0.0.1:${await listen(scope, server)}`;
   return {

@@ -45,7 +45,7 @@ function stream(socket) {
     quality: QUALITY,
     maxWidth: width,
     maxHeight: height,
-    // As the product asks, so that the pictures of a burst keep their order and the last one comes.
+    // As the product asks, so that the last picture of a burst always comes.
     maxFramesInFlight: 1,
     sendLastFrame: true,
   });
