@@ -3,6 +3,8 @@
 //! A viewer and a node each open one channel named [`LABEL`] to the SFU. The SFU reads a viewer's
 //! [`FromViewer`], stamps it with the connection that it came on, and relays it to the node.
 
+use crate::control::Epoch;
+use crate::input::{Hint, Input, Prompt, Toolbar};
 use crate::{Quality, ViewerId};
 
 pub const LABEL: &str = "deskside";
@@ -12,11 +14,29 @@ crate::wire! {
     pub enum FromViewer {
         /// Asks the node for a [`ToViewer::Pong`], to measure the whole path.
         Ping { id: u32 },
+        /// Dropped, and counted, unless this connection holds the grant. With `id`, the node sends
+        /// [`ToViewer::Done`] once the page has handled it.
+        Input {
+            input: Input,
+            #[ts(optional)]
+            #[serde(skip_serializing_if = "Option::is_none")]
+            id: Option<u32>,
+        },
+        /// Asks for the cursor, toolbar and prompt. The controller sends it on getting control, and
+        /// on each new connection. It is fenced like input, but does not count as activity.
+        Sync,
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
     pub enum ToViewer {
         Pong { id: u32 },
+        Done { id: u32 },
+        /// A CSS cursor keyword.
+        Cursor { shape: String },
+        Toolbar { toolbar: Toolbar },
+        /// Replaces the prompt on show, or takes it away.
+        Prompt { prompt: Option<Prompt> },
+        Hint { hint: Hint },
     }
 
     /// From the SFU to a node.
@@ -25,7 +45,13 @@ crate::wire! {
         /// The layers that someone receives or waits for. The node encodes only these, and starts
         /// each new one with a keyframe. Until the first of these it encodes none.
         Demand { layers: Vec<Quality> },
-        Viewer { viewer: ViewerId, message: FromViewer },
+        /// `epoch` is the grant that the viewer's connection holds. The SFU alone sets it.
+        Viewer {
+            viewer: ViewerId,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            epoch: Option<Epoch>,
+            message: FromViewer,
+        },
     }
 
     /// From a node to the SFU.

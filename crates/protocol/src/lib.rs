@@ -4,12 +4,15 @@
 //! - [`viewer`]: the socket between a page and the server.
 //! - [`link`]: the socket between a node and the server.
 //! - [`channel`]: WebRTC data channels, from a viewer through the SFU to a node.
+//! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
 //!
 //! The web page's types are generated from these; see `tests/typescript.rs`.
 
 pub mod api;
 pub mod channel;
+pub mod control;
 mod id;
+pub mod input;
 pub mod limits;
 pub mod link;
 mod quality;

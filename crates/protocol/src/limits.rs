@@ -52,6 +52,12 @@ limits! {
     session_opens_per_minute = 10 in 1..=10000;
     /// Refreshes of the picture in a minute, for each session.
     refreshes_per_minute = 30 in 1..=10000;
+    /// Minutes without input after which control goes back to the agent.
+    control_idle_minutes = 10 in 1..=60;
+    /// Minutes that a grant of control lasts. It can be extended once.
+    control_max_minutes = 60 in 5..=240;
+    /// Times in a minute that one person may take, or ask for, control.
+    control_requests_per_minute = 20 in 1..=10000;
     /// Seconds after which a Run expires, if it is not renewed and its agent is silent.
     run_expiry_seconds = 300 in 10..=86400;
     /// CDP connections to one agent's browser.

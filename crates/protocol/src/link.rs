@@ -5,7 +5,9 @@
 
 use std::time::Duration;
 
-use crate::{AgentId, BootId, Restarted, TunnelId};
+use crate::control::{Epoch, Grant};
+use crate::input::Dialog;
+use crate::{AgentId, BootId, ReleaseReason, Restarted, TunnelId};
 
 pub const LINK_PATH: &str = "/api/v1/node/link";
 /// The node dials this, followed by `/` and a tunnel's id, with the same token. Each text frame on
@@ -16,6 +18,8 @@ pub const PROTOCOL_VERSION: u32 = 1;
 pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(2);
 /// Either side drops a link on which it has heard nothing for this long.
 pub const LINK_TIMEOUT: Duration = Duration::from_secs(15);
+/// A node ends a grant itself when it has heard nothing from the server for this long.
+pub const LEASE: Duration = Duration::from_secs(30);
 
 crate::wire! {
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -37,6 +41,14 @@ crate::wire! {
         Restarted { agent: AgentId, what: Restarted },
         /// The agent's browser does not start. The node keeps trying while it is watched.
         ScreenFailed { agent: AgentId, detail: String },
+        /// The dialog that the page in view has open, sent like [`FromNode::Page`].
+        Dialog { agent: AgentId, dialog: Option<Dialog> },
+        /// The gate is closed. Answers [`ToNode::Grant`], and is said again on each new link for
+        /// as long as the grant holds; a server that knows no such grant releases it.
+        Granted { grant: Grant },
+        /// The gate is open. Answers [`ToNode::Release`], whatever its epoch, or tells of a lease
+        /// that ran out. Said again on each new link until [`ToNode::ReleaseNoted`].
+        Released { epoch: Epoch, reason: ReleaseReason },
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -52,6 +64,11 @@ crate::wire! {
         OfferRefused { agent: AgentId, detail: String },
         /// An agent has connected to its CDP address: dial [`TUNNEL_PATH`].
         OpenTunnel { agent: AgentId, tunnel: TunnelId },
+        /// Close the agent's gate, and take input of this epoch. It replaces an older grant, with
+        /// no moment between in which the same agent can act: that is a hand-over.
+        Grant { grant: Grant },
+        Release { epoch: Epoch, reason: ReleaseReason },
+        ReleaseNoted { epoch: Epoch },
     }
 
     /// A node's wall clock.

@@ -17,6 +17,52 @@ crate::closed_set! {
 }
 
 crate::closed_set! {
+    /// Why a span of control ended.
+    ReleaseReason {
+        GivenBack = "given-back",
+        Idle = "idle",
+        Disconnected = "disconnected",
+        Ceiling = "ceiling",
+        HandedOver = "handed-over",
+        Revoked = "revoked",
+        SessionEnded = "session-ended",
+    }
+}
+
+impl ReleaseReason {
+    /// Whether the controller had no say in it, and may have left a form half filled.
+    pub const fn is_automatic(self) -> bool {
+        !matches!(self, Self::GivenBack | Self::HandedOver)
+    }
+}
+
+crate::closed_set! {
+    /// A person's place in an organization.
+    Role {
+        Owner = "owner",
+        Admin = "admin",
+        Member = "member",
+    }
+}
+
+crate::closed_set! {
+    /// Who may watch, or control, a node besides its owner.
+    Policy {
+        Owner = "owner",
+        Admins = "admins",
+        Members = "members",
+    }
+}
+
+crate::closed_set! {
+    /// What happens to an agent's commands while a person has control.
+    WhilePaused {
+        Fail = "fail",
+        Wait = "wait",
+    }
+}
+
+crate::closed_set! {
     /// What opened a session.
     OpenReason {
         Watch = "watch",
@@ -56,6 +102,9 @@ crate::closed_set! {
     AuditKind {
         SessionOpened = "session.opened",
         SessionClosed = "session.closed",
+        ControlGranted = "control.granted",
+        ControlReleased = "control.released",
+        ControlRefused = "control.refused",
     }
 }
 
@@ -87,6 +136,12 @@ crate::closed_set! {
         ViewerLimit = "viewer-limit",
         ClientLimit = "client-limit",
         SessionEnded = "session-ended",
+        /// The node's control policy leaves this person out.
+        ControlPolicy = "control-policy",
+        /// Someone else has control, or is already asking for it.
+        ControlHeld = "control-held",
+        NotInControl = "not-in-control",
+        AlreadyExtended = "already-extended",
         RunFinished = "run-finished",
         NodeOffline = "node-offline",
         NoBrowser = "no-browser",

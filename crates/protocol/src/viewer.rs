@@ -5,6 +5,8 @@
 //! WebSocket pings, which a browser answers even while it throttles a hidden tab's timers.
 
 use crate::api::{Brief, Problem};
+use crate::control::{ControlView, Notice};
+use crate::input::Dialog;
 use crate::link::{Clock, Page};
 use crate::{CloseReason, Quality, Restarted, SessionState};
 
@@ -24,6 +26,24 @@ crate::wire! {
         Quality { quality: Quality },
         /// Asks for a keyframe.
         Refresh,
+        /// Takes control if it is free, or moves it here from another of this person's pages.
+        TakeControl,
+        /// The note goes to the agent.
+        GiveBack {
+            #[ts(optional)]
+            #[serde(skip_serializing_if = "Option::is_none")]
+            note: Option<String>,
+        },
+        /// Stops the idle countdown.
+        KeepControl,
+        /// Starts the ceiling over, once in a grant.
+        Extend,
+        /// Asks the controller to hand over.
+        RequestControl,
+        CancelRequest,
+        AnswerRequest { hand_over: bool },
+        /// Turns down the agent's request for a person.
+        DismissAsk,
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -39,6 +59,7 @@ crate::wire! {
             bytes: u64,
         },
         Restarted { what: Restarted },
+        Notice { notice: Notice },
         /// A message from this page was refused. The socket stays open.
         Problem { problem: Box<Problem> },
         /// The last message.
@@ -57,5 +78,7 @@ crate::wire! {
         pub brief: Option<Brief>,
         /// Why the agent's browser does not start, if it does not.
         pub failure: Option<String>,
+        pub control: ControlView,
+        pub dialog: Option<Dialog>,
     }
 }
