@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use deskside_protocol::{AgentId, Limits};
+use deskside_protocol::{AgentId, Limits, WhilePaused};
 use url::Url;
 
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Config {
     /// Cisco's OpenH264 library, to use in place of the one built in.
     pub openh264: Option<PathBuf>,
     pub limits: Limits,
+    pub while_paused: WhilePaused,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -2,12 +2,15 @@
 //!
 //! [`run`] keeps a `link` to the server and a `browser` for each agent. `cdp` shares a browser's
 //! pipe between agents' clients and the `screen`, which follows the tab in use and captures it.
-//! [`picture`] encodes what is captured, and [`publish`] sends it to the SFU.
+//! [`picture`] encodes what is captured, and [`publish`] sends it to the SFU. During a take-over,
+//! `control` closes the agent's gate and `drive` applies the person's input.
 
 mod backoff;
 mod browser;
 mod cdp;
 pub mod config;
+mod control;
+mod drive;
 mod launcher;
 mod link;
 mod metrics;
@@ -42,14 +45,17 @@ pub async fn run(
     if let Some(argument) = browser::reserved_argument(&config.browser) {
         return Err(Error::ReservedArgument(argument));
     }
-    let publishing = publish::Context::new(&config, registry)?;
     let metrics = metrics::Metrics::new(registry)?;
+    let fence = control::Fence::new(metrics.clone());
+    let publishing = publish::Context::new(&config, fence.clone(), registry)?;
+    let (control, orders) = control::Control::new(fence, config.while_paused, metrics.clone());
     let config = std::sync::Arc::new(config);
     let mut browsers = browser::Browsers::new(config.clone(), metrics.clone());
     for agent in &config.warm {
         let _ = browsers.of(*agent);
     }
-    stop.run_until_cancelled(link::keep(&config, &mut browsers, &publishing, &metrics)).await;
+    let linked = link::keep(&config, &mut browsers, &publishing, orders, &metrics);
+    tokio::join!(stop.run_until_cancelled(linked), control.run());
     browsers.close().await;
     Ok(())
 }

@@ -12,6 +12,10 @@ pub struct Metrics {
     pub captures: IntGauge,
     pub frames: IntCounter,
     pub clients: IntGauge,
+    pub refused: IntCounter,
+    pub paused: IntGauge,
+    pub inputs: IntCounter,
+    pub dropped_inputs: IntCounterVec,
 }
 
 impl Metrics {
@@ -20,6 +24,7 @@ impl Metrics {
         let counter = |name, help| register(registry, IntCounter::with_opts(opts(name, help)));
         let gauge = |name, help| register(registry, IntGauge::with_opts(opts(name, help)));
         let restarts = opts("screen_restarts_total", "Browsers and captures started again.");
+        let dropped = opts("node_inputs_dropped_total", "Inputs that the node did not apply.");
         Ok(Self {
             links: counter("node_links_total", "Times that the node has reached the server.")?,
             browsers: gauge("browsers", "Agents' browsers that are running.")?,
@@ -27,6 +32,10 @@ impl Metrics {
             captures: gauge("captures", "Tabs that are being captured.")?,
             frames: counter("screencast_frames_total", "Frames that browsers have sent.")?,
             clients: gauge("browser_cdp_clients", "CDP clients attached to agents' browsers.")?,
+            refused: counter("gate_refusals_total", "Agents' commands refused while paused.")?,
+            paused: gauge("agents_paused", "Agents whose gate is closed.")?,
+            inputs: counter("node_inputs_total", "Inputs that passed the node's fence.")?,
+            dropped_inputs: register(registry, IntCounterVec::new(dropped, &["why"]))?,
         })
     }
 }

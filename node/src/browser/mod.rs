@@ -7,10 +7,11 @@ mod profile;
 mod supervisor;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use arguments::reserved_argument;
-use deskside_protocol::AgentId;
+use deskside_protocol::{AgentId, WhilePaused};
 pub use find::{NoBrowser, find};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -38,9 +39,20 @@ pub enum State {
 pub struct Browser {
     pub state: watch::Receiver<State>,
     pub screen: Arc<Screen>,
+    /// Set during a take-over, so that a browser that restarts comes up with its gate closed.
+    pub paused: watch::Sender<Option<WhilePaused>>,
+    /// The agent's file root. It exists once the browser has run.
+    pub files: PathBuf,
 }
 
 impl Browser {
+    pub fn cdp(&self) -> Option<Cdp> {
+        match &*self.state.borrow() {
+            State::Running(cdp) => Some(cdp.clone()),
+            _ => None,
+        }
+    }
+
     /// Waits for the browser to start, or to fail to.
     pub async fn running(&mut self) -> Result<Cdp, String> {
         match self.state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
@@ -75,10 +87,12 @@ impl Browsers {
         }
         let (state, watched) = watch::channel(State::Starting);
         let screen = Arc::new(Screen::new(self.metrics.clone()));
-        let browser = Browser { state: watched, screen: screen.clone() };
+        let ((paused, is_paused), files) = (watch::channel(None), self.config.file_root(agent));
+        let browser = Browser { state: watched, screen: screen.clone(), paused, files };
         let (config, metrics, stop) =
             (self.config.clone(), self.metrics.clone(), self.stop.clone());
-        let supervisor = Supervisor { config, metrics, agent, state, screen, stop };
+        let supervisor =
+            Supervisor { config, metrics, agent, state, screen, paused: is_paused, stop };
         self.supervisors.spawn(supervisor.run().instrument(tracing::info_span!("browser", %agent)));
         self.browsers.insert(agent, browser.clone());
         Ok(browser)

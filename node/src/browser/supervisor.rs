@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use deskside_protocol::{AgentId, Restarted};
+use deskside_protocol::{AgentId, Restarted, WhilePaused};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -28,6 +28,7 @@ pub struct Supervisor {
     pub agent: AgentId,
     pub state: watch::Sender<State>,
     pub screen: Arc<Screen>,
+    pub paused: watch::Receiver<Option<WhilePaused>>,
     pub stop: CancellationToken,
 }
 
@@ -96,7 +97,8 @@ impl Supervisor {
         let arguments = arguments::arguments(config, &profile, &version, as_root);
         let (process, reader, writer) = Process::start(&program, arguments, &config.browser)
             .map_err(|error| did_not_start(error.to_string()))?;
-        let (hub, cdp, notices) = Hub::new(root.clone(), config.limits.cdp_clients_per_agent as _);
+        let (hub, cdp, notices) =
+            Hub::new(root.clone(), config.limits.cdp_clients_per_agent as _, self.metrics.clone());
         let hub = AbortOnDropHandle::new(tokio::spawn(hub.run(reader, writer).in_current_span()));
         let mut follower = Follower::new(self.screen.clone(), cdp.clone(), notices, root);
         match timeout(START_WITHIN, follower.set_up(&config.limits)).await {
@@ -110,6 +112,15 @@ impl Supervisor {
 
     async fn attend(&self, Running { mut process, cdp, follower, _hub }: Running) {
         let _counted = Counted::new(&self.metrics.browsers);
+        // The take-over may begin or end while this waits.
+        let mut applied = None;
+        while applied != *self.paused.borrow() {
+            applied = *self.paused.borrow();
+            match applied {
+                Some(mode) => cdp.close_gate(mode).await,
+                None => cdp.open_gate().await,
+            }
+        }
         self.state.send_replace(State::Running(cdp.clone()));
         tokio::select! {
             why = follower.run() => tracing::warn!("{why}; starting it again"),

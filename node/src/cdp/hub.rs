@@ -1,126 +1,64 @@
-//! The task that owns a browser's pipe, and the handles through which others use it.
+//! The task that owns a browser's pipe.
 
 use std::io;
+use std::time::{Duration, SystemTime};
 
+use deskside_protocol::WhilePaused;
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
-use serde::de::DeserializeOwned;
+use futures_util::future::OptionFuture;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
 
-use super::outbox::{self, Farewell, Inbox, Outbox};
+use super::outbox::{Farewell, Outbox};
 use super::router::{Joined, Notice, Reply, Router};
 use super::sessions::ClientId;
 use super::splitter::{Piece, READ_BYTES, Splitter};
-use super::{FileRoot, message};
+use super::{Cdp, Event, FileRoot};
+use crate::metrics::Metrics;
 
 /// The node's own commands, and the events that it has yet to read.
-const NODE_QUEUE: usize = 4096;
+pub const NODE_QUEUE: usize = 4096;
 /// Clients wait when this many of their messages do.
 const CLIENT_QUEUE: usize = 16;
+/// How long a closing gate waits for the replies to commands that are in flight.
+const DRAIN: Duration = Duration::from_millis(250);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum CallError {
-    #[error("the browser refused a command")]
-    Refused,
-    #[error("the browser or the tab is gone")]
-    Gone,
-    #[error("the browser's reply could not be read")]
-    Unreadable,
+pub enum FromNode {
+    Call { session: Option<String>, method: &'static str, params: Value, reply: Option<Reply> },
+    CloseGate(WhilePaused, oneshot::Sender<()>),
+    OpenGate(oneshot::Sender<()>),
+    Secret(String),
+    TakeSeat(mpsc::Sender<Event>, oneshot::Sender<String>),
 }
 
-struct NodeCall {
-    session: Option<String>,
-    method: &'static str,
-    params: Value,
-    reply: Option<Reply>,
-}
-
-enum FromClient {
+pub enum FromClient {
     Join(Outbox, Joined),
     Message(ClientId, String),
     Leave(ClientId),
 }
 
-/// A handle to one running browser. `session` is `None` for the browser itself.
-#[derive(Clone)]
-pub struct Cdp {
-    node: mpsc::Sender<NodeCall>,
-    clients: mpsc::Sender<FromClient>,
-}
-
-impl Cdp {
-    /// Sends a command whose outcome does not matter.
-    pub fn tell(&self, session: Option<&str>, method: &'static str, params: Value) {
-        self.enqueue(session, method, params, None);
-    }
-
-    /// Sends a command at once, in order with the others; the future only waits for the reply.
-    pub fn call<T: DeserializeOwned>(
-        &self,
-        session: Option<&str>,
-        method: &'static str,
-        params: Value,
-    ) -> impl Future<Output = Result<T, CallError>> + use<T> {
-        let (reply, replied) = oneshot::channel();
-        self.enqueue(session, method, params, Some(reply));
-        async move {
-            let result = replied.await.map_err(|_| CallError::Gone)??;
-            message::read(&result).ok_or(CallError::Unreadable)
-        }
-    }
-
-    /// Never waits: the hub may itself be waiting for the caller to read a notice.
-    fn enqueue(
-        &self,
-        session: Option<&str>,
-        method: &'static str,
-        params: Value,
-        reply: Option<Reply>,
-    ) {
-        let call = NodeCall { session: session.map(str::to_owned), method, params, reply };
-        if let Err(mpsc::error::TrySendError::Full(_)) = self.node.try_send(call) {
-            tracing::warn!(method, "dropped a command: the browser is not reading its pipe");
-        }
-    }
-
-    pub async fn connect(&self) -> Result<(Connection, Inbox), Farewell> {
-        let ((outbox, inbox), (joined, outcome)) = (outbox::channel(), oneshot::channel());
-        let _ = self.clients.send(FromClient::Join(outbox, joined)).await;
-        let id = outcome.await.map_err(|_| Farewell::BrowserGone)??;
-        Ok((Connection { id, hub: self.clients.clone() }, inbox))
-    }
-}
-
-/// The sending half of a client's connection.
-pub struct Connection {
-    id: ClientId,
-    hub: mpsc::Sender<FromClient>,
-}
-
-impl Connection {
-    pub async fn send(&self, text: String) {
-        let _ = self.hub.send(FromClient::Message(self.id, text)).await;
-    }
-
-    pub async fn close(self) {
-        let _ = self.hub.send(FromClient::Leave(self.id)).await;
-    }
-}
-
 pub struct Hub {
     router: Router,
-    node: mpsc::Receiver<NodeCall>,
+    node: mpsc::Receiver<FromNode>,
     clients: mpsc::Receiver<FromClient>,
     notices: mpsc::Sender<Notice>,
+    /// When the gate closes at the latest, and who waits for that.
+    closing: Option<(Instant, Vec<oneshot::Sender<()>>)>,
 }
 
 impl Hub {
-    pub fn new(root: FileRoot, max_clients: usize) -> (Self, Cdp, mpsc::Receiver<Notice>) {
+    pub fn new(
+        root: FileRoot,
+        max_clients: usize,
+        metrics: Metrics,
+    ) -> (Self, Cdp, mpsc::Receiver<Notice>) {
         let (node_sender, node) = mpsc::channel(NODE_QUEUE);
         let (client_sender, clients) = mpsc::channel(CLIENT_QUEUE);
         let (notices, noticed) = mpsc::channel(NODE_QUEUE);
-        let hub = Self { router: Router::new(root, max_clients), node, clients, notices };
+        let router = Router::new(root, max_clients, metrics);
+        let hub = Self { router, node, clients, notices, closing: None };
         (hub, Cdp { node: node_sender, clients: client_sender }, noticed)
     }
 
@@ -132,6 +70,7 @@ impl Hub {
     ) -> io::Result<()> {
         let mut splitter = Splitter::new(MAX_CDP_MESSAGE_BYTES);
         loop {
+            let closes = self.closing.as_ref().map(|(at, _)| sleep_until(*at));
             tokio::select! {
                 read = reader.read_buf(splitter.space()) => {
                     if read? == 0 {
@@ -142,9 +81,7 @@ impl Hub {
                         Piece::Oversized(start) => self.router.on_oversized(start),
                     });
                 }
-                Some(NodeCall { session, method, params, reply }) = self.node.recv() => {
-                    self.router.call(session.as_deref(), method, &params, reply);
-                }
+                Some(message) = self.node.recv() => self.on_node(message),
                 Some(message) = self.clients.recv() => {
                     self.on_client(message);
                     for _ in 0..CLIENT_QUEUE {
@@ -152,7 +89,9 @@ impl Hub {
                         self.on_client(message);
                     }
                 }
+                Some(()) = OptionFuture::from(closes) => {}
             }
+            self.finish_closing();
             if !self.router.to_browser.is_empty() {
                 writer.write_all(&self.router.to_browser).await?;
                 self.router.to_browser.clear();
@@ -164,11 +103,40 @@ impl Hub {
         }
     }
 
+    fn on_node(&mut self, message: FromNode) {
+        match message {
+            FromNode::Call { session, method, params, reply } => {
+                self.router.call(session.as_deref(), method, &params, reply);
+            }
+            FromNode::CloseGate(mode, closed) => {
+                self.router.start_closing(mode);
+                self.closing.get_or_insert((Instant::now() + DRAIN, Vec::new())).1.push(closed);
+            }
+            FromNode::OpenGate(opened) => {
+                self.closing = None;
+                self.router.open(SystemTime::now());
+                let _ = opened.send(());
+            }
+            FromNode::Secret(value) => self.router.secrets.add(&value),
+            FromNode::TakeSeat(events, seated) => self.router.take_seat(events, seated),
+        }
+    }
+
     fn on_client(&mut self, message: FromClient) {
         match message {
             FromClient::Join(outbox, joined) => self.router.join(outbox, joined),
             FromClient::Message(client, text) => self.router.on_client(client, &text),
             FromClient::Leave(client) => self.router.leave(client, Farewell::Asked),
+        }
+    }
+
+    fn finish_closing(&mut self) {
+        let is_due = |at: Instant| !self.router.has_commands_in_flight() || at <= Instant::now();
+        if let Some((_, waiting)) = self.closing.take_if(|(at, _)| is_due(*at)) {
+            self.router.close(SystemTime::now());
+            for closed in waiting {
+                let _ = closed.send(());
+            }
         }
     }
 }

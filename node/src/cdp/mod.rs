@@ -1,10 +1,12 @@
 //! Shares a browser's one CDP pipe between the node and any number of agents' clients.
 //!
 //! The [`router`] decides where each message goes, the [`policy`] what a client may ask, and the
-//! [`hub`] is the task that moves the bytes.
+//! [`gate`] what it may while a person has control. The [`hub`] is the task that moves the bytes.
 
 mod downloads;
 mod file_root;
+mod gate;
+mod handle;
 mod hub;
 mod message;
 mod outbox;
@@ -17,7 +19,8 @@ mod tests;
 
 pub use downloads::FOLDER as DOWNLOADS;
 pub use file_root::FileRoot;
-pub use hub::{CallError, Cdp, Connection, Hub};
+pub use handle::{CallError, Cdp, Connection, Seat};
+pub use hub::Hub;
 pub use message::Event;
 pub use outbox::{Delivery, Farewell, Inbox};
 pub use router::Notice;

@@ -18,6 +18,8 @@ pub enum Farewell {
     Asked,
     #[error("The client left too many messages unread. Connect again, and read faster.")]
     Slow,
+    #[error("Too much piled up for this client while a person had control. Connect again.")]
+    FellBehind,
     #[error("The agent's browser stopped. Connect again: the node restarts it.")]
     BrowserGone,
     #[error("This agent has too many CDP connections. Close one, or raise cdp_clients_per_agent.")]

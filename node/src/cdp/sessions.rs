@@ -2,7 +2,15 @@
 
 use std::collections::HashMap;
 
+use std::time::Duration;
+
 use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::gate::Memory;
+
+/// A client has set up a new page by then.
+const SET_UP_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ClientId(pub u64);
@@ -10,6 +18,8 @@ pub struct ClientId(pub u64);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
     Node,
+    /// The person who has control.
+    Seat,
     Client(ClientId),
 }
 
@@ -19,6 +29,15 @@ pub struct Session {
     parent: Option<String>,
     /// The tab that its target is, or is part of.
     pub tab: Option<String>,
+    /// When its target was made, if the owner saw that happen.
+    born: Option<Instant>,
+    pub memory: Memory,
+}
+
+impl Session {
+    pub fn is_new(&self) -> bool {
+        self.born.is_some_and(|at| at.elapsed() < SET_UP_WITHIN)
+    }
 }
 
 #[derive(Deserialize)]
@@ -26,6 +45,8 @@ pub struct Session {
 pub struct Attached {
     pub session_id: String,
     target_info: Target,
+    #[serde(default)]
+    waiting_for_debugger: bool,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +70,31 @@ impl Sessions {
         self.0.get(id)
     }
 
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut Session> {
+        self.0.get_mut(id)
+    }
+
+    pub fn in_tabs(&self) -> Vec<String> {
+        self.0
+            .iter()
+            .filter(|(_, session)| session.tab.is_some())
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    /// Gathers what `ask` returns for each session of some owners, with that session's id.
+    pub fn each_memory<T>(
+        &mut self,
+        owned: impl Fn(Owner) -> bool,
+        mut ask: impl FnMut(&mut Memory) -> Vec<T>,
+    ) -> Vec<(String, T)> {
+        (self.0.iter_mut().filter(|(_, session)| owned(session.owner)))
+            .flat_map(|(id, session)| {
+                ask(&mut session.memory).into_iter().map(|item| (id.clone(), item))
+            })
+            .collect()
+    }
+
     pub fn owner(&self, id: Option<&str>) -> Option<Owner> {
         id.map_or(Some(Owner::Node), |id| self.get(id).map(|session| session.owner))
     }
@@ -57,9 +103,10 @@ impl Sessions {
         self.0.values().filter(|session| session.owner == owner).count()
     }
 
-    /// Makes `id` the session that stands for the whole browser to a client.
-    pub fn give(&mut self, id: String, client: ClientId) {
-        self.0.insert(id, Session { owner: Owner::Client(client), parent: None, tab: None });
+    /// Makes `id` the session that stands for the whole browser to its owner.
+    pub fn give(&mut self, id: String, owner: Owner) {
+        let memory = Memory::default();
+        self.0.insert(id, Session { owner, parent: None, tab: None, born: None, memory });
     }
 
     pub fn attach(&mut self, parent: Option<&str>, owner: Owner, attached: Attached) {
@@ -68,7 +115,10 @@ impl Sessions {
             _ => parent.and_then(|parent| self.get(parent)?.tab.clone()),
         };
         let parent = parent.map(str::to_owned);
-        self.0.insert(attached.session_id, Session { owner, parent, tab });
+        let mut memory = Memory::default();
+        memory.waiting = attached.waiting_for_debugger;
+        let born = memory.waiting.then(Instant::now);
+        self.0.insert(attached.session_id, Session { owner, parent, tab, born, memory });
     }
 
     /// Forgets a session and all under it, which the browser drops without a word. Returns them.

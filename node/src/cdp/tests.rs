@@ -13,6 +13,7 @@ use super::router::{Notice, Router};
 use super::sessions::ClientId;
 use super::splitter::{Piece, Splitter};
 use super::*;
+use crate::metrics::Metrics;
 
 pub struct Rig {
     pub router: Router,
@@ -41,7 +42,16 @@ impl Rig {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let root = FileRoot::create(&folder.path().join("files")).unwrap();
-        Self { router: Router::new(root.clone(), 3), root, _folder: folder, sessions: 0 }
+        Self {
+            router: Router::new(
+                root.clone(),
+                3,
+                Metrics::new(&prometheus::Registry::new()).unwrap(),
+            ),
+            root,
+            _folder: folder,
+            sessions: 0,
+        }
     }
 
     /// What has been written to the browser since the last look.

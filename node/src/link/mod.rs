@@ -13,7 +13,7 @@ use deskside_protocol::limits::MAX_MESSAGE_BYTES;
 use deskside_protocol::link::{
     Clock, FromNode, HEARTBEAT_EVERY, LINK_PATH, LINK_TIMEOUT, PROTOCOL_VERSION, ToNode,
 };
-use deskside_protocol::{AgentId, BootId};
+use deskside_protocol::{AgentId, BootId, ReleaseReason};
 use futures_util::{SinkExt, StreamExt};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout};
@@ -23,6 +23,7 @@ use self::socket::SocketError;
 use self::watched::Watched;
 use crate::backoff::Backoff;
 use crate::browser::Browsers;
+use crate::control::{Event, Order};
 use crate::metrics::Metrics;
 use crate::{Config, find_browser, publish};
 
@@ -34,13 +35,21 @@ pub async fn keep(
     config: &Arc<Config>,
     browsers: &mut Browsers,
     publishing: &publish::Context,
+    control: mpsc::Sender<Order>,
     metrics: &Metrics,
 ) -> Infallible {
     let (boot, mut backoff) = (BootId::generate(), Backoff::new(Duration::from_secs(8)));
     loop {
         let (to_server, queued) = mpsc::channel(QUEUE);
-        let link =
-            Link { config, browsers, publishing, metrics, to_server, watched: HashMap::new() };
+        let link = Link {
+            config,
+            browsers,
+            publishing,
+            control: &control,
+            metrics,
+            to_server,
+            watched: HashMap::new(),
+        };
         let Err(cause) = link.run(boot, queued).await;
         let delay = backoff.next_delay();
         // In one process with the server, a stop closes the link a moment before it reaches here.
@@ -53,6 +62,7 @@ struct Link<'a> {
     config: &'a Arc<Config>,
     browsers: &'a mut Browsers,
     publishing: &'a publish::Context,
+    control: &'a mpsc::Sender<Order>,
     metrics: &'a Metrics,
     to_server: mpsc::Sender<FromNode>,
     watched: HashMap<AgentId, Watched>,
@@ -66,6 +76,7 @@ impl Link<'_> {
     ) -> Result<Infallible, SocketError> {
         let mut socket = socket::dial(self.config, LINK_PATH, MAX_MESSAGE_BYTES).await?;
         self.metrics.links.inc();
+        self.order(Order::Linked(self.to_server.clone()))?;
         let mut outgoing = Some(FromNode::Hello {
             protocol: PROTOCOL_VERSION,
             boot,
@@ -87,7 +98,8 @@ impl Link<'_> {
                     heard = Instant::now();
                     match received.ok_or(SocketError::Closed)?? {
                         Message::Text(text) => {
-                            serde_json::from_str(&text).ok().and_then(|asked| self.obey(asked))
+                            let Ok(asked) = serde_json::from_str(&text) else { outgoing = None; continue };
+                            self.obey(asked)?
                         }
                         Message::Close(_) => return Err(SocketError::Closed),
                         _ => None,
@@ -100,31 +112,55 @@ impl Link<'_> {
         }
     }
 
-    fn obey(&mut self, message: ToNode) -> Option<FromNode> {
+    /// Returns an answer to send, if there is one now.
+    fn obey(&mut self, message: ToNode) -> Result<Option<FromNode>, SocketError> {
         match message {
-            ToNode::Heartbeat => {}
+            ToNode::Heartbeat => self.order(Order::Other(Event::Heard))?,
             ToNode::Watch { agent } => {
                 // The old publisher must let go of the screen before the new one takes it.
                 self.watched.remove(&agent);
                 let browser = match self.browsers.of(agent) {
                     Ok(browser) => browser,
-                    Err(detail) => return Some(FromNode::ScreenFailed { agent, detail }),
+                    Err(detail) => return Ok(Some(FromNode::ScreenFailed { agent, detail })),
                 };
-                let watched =
-                    Watched::start(self.publishing, agent, browser, self.to_server.clone());
-                self.watched.insert(agent, watched);
+                let to_server = self.to_server.clone();
+                self.watched
+                    .insert(agent, Watched::start(self.publishing, agent, browser, to_server));
             }
             ToNode::Unwatch { agent } => drop(self.watched.remove(&agent)),
-            ToNode::Answer { agent, sdp } => self.watched.get(&agent)?.publisher.answer(sdp),
+            ToNode::Answer { agent, sdp } => {
+                if let Some(watched) = self.watched.get(&agent) {
+                    watched.publisher.answer(sdp);
+                }
+            }
             ToNode::OfferRefused { agent, detail } => {
-                self.watched.get(&agent)?.publisher.refused(detail);
+                if let Some(watched) = self.watched.get(&agent) {
+                    watched.publisher.refused(detail);
+                }
             }
             ToNode::OpenTunnel { agent, tunnel } => {
                 let (config, metrics) = (self.config.clone(), self.metrics.clone());
                 tokio::spawn(tunnel::serve(config, tunnel, self.browsers.of(agent), metrics));
             }
+            ToNode::Grant { grant } => {
+                let refused =
+                    Order::Other(Event::Release(grant.epoch, ReleaseReason::SessionEnded));
+                let browser = self.browsers.of(grant.agent);
+                self.order(browser.map_or(refused, |browser| Order::Grant(grant, browser)))?;
+            }
+            ToNode::Release { epoch, reason } => {
+                self.order(Order::Other(Event::Release(epoch, reason)))?
+            }
+            ToNode::ReleaseNoted { epoch } => {
+                self.order(Order::Other(Event::ReleaseNoted(epoch)))?
+            }
         }
-        None
+        Ok(None)
+    }
+
+    /// Never waits, since control may be waiting for this link. A new link puts both ends in step.
+    fn order(&self, order: Order) -> Result<(), SocketError> {
+        self.control.try_send(order).map_err(|_| SocketError::Flooded)
     }
 }
 

@@ -27,6 +27,8 @@ pub enum SocketError {
     Silent,
     #[error("the server closed the connection")]
     Closed,
+    #[error("the server sent more than the node could keep up with")]
+    Flooded,
     #[error(transparent)]
     Other(Box<tungstenite::Error>),
 }

@@ -28,7 +28,7 @@ impl Watched {
 
 async fn report(
     agent: AgentId,
-    Browser { mut state, screen }: Browser,
+    Browser { mut state, screen, .. }: Browser,
     to: mpsc::Sender<FromNode>,
 ) {
     let (mut page, mut restarts) = (screen.page.subscribe(), screen.restarts.subscribe());

@@ -16,10 +16,13 @@ use tokio::time::{sleep_until, timeout};
 use super::Context;
 use super::backlog::BacklogReport;
 use super::peer::{Offered, Peer, Polled};
+use crate::control;
 use crate::picture::Pipeline;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Messages for the controller that wait for the data channel.
+const VIEWER_QUEUE: usize = 256;
 
 /// The server's answer, or why it refused.
 pub type Reply = Result<String, String>;
@@ -74,7 +77,11 @@ impl Screen {
         let socket = Socket::bind(SocketAddr::new(route_to(remote)?, 0))?;
         let peer = offered.accept(&answer, socket.local_addr())?;
         let connect_by = Some(Instant::now() + CONNECT_TIMEOUT);
-        Connection { context: &self.context, peer, socket, pipeline, connect_by }.run(remote).await
+        let (context, agent) = (&self.context, self.agent);
+        let (to_viewers, for_viewers) = mpsc::channel(VIEWER_QUEUE);
+        let connection =
+            Connection { context, agent, peer, socket, pipeline, to_viewers, connect_by };
+        connection.run(remote, for_viewers).await
     }
 }
 
@@ -92,6 +99,8 @@ pub fn media_addresses(answer: &str, server_is_local: bool) -> Vec<SocketAddr> {
 
 struct Connection<'a> {
     context: &'a Context,
+    agent: AgentId,
+    to_viewers: mpsc::Sender<FromPublisher>,
     peer: Peer,
     socket: Socket,
     pipeline: &'a Pipeline,
@@ -100,7 +109,11 @@ struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    async fn run(mut self, remote: SocketAddr) -> Result<Infallible, Lost> {
+    async fn run(
+        mut self,
+        remote: SocketAddr,
+        mut for_viewers: mpsc::Receiver<FromPublisher>,
+    ) -> Result<Infallible, Lost> {
         let mut inbox = Inbox::default();
         let mut reports = PerQuality::<BacklogReport>::default();
         loop {
@@ -125,6 +138,7 @@ impl Connection<'_> {
                         self.flush().await?;
                     }
                 }
+                Some(message) = for_viewers.recv() => drop(self.peer.tell(&message)),
                 () = sleep_until(wake.into()) => {}
             }
         }
@@ -159,9 +173,13 @@ impl Connection<'_> {
     fn handle(&mut self, message: ToPublisher) {
         match message {
             ToPublisher::Demand { layers } => self.pipeline.demand(&layers),
-            ToPublisher::Viewer { viewer, message: FromViewer::Ping { id } } => {
+            ToPublisher::Viewer { viewer, message: FromViewer::Ping { id }, .. } => {
                 // A pong that finds no room is as good as late.
                 self.peer.tell(&FromPublisher::Viewer { viewer, message: ToViewer::Pong { id } });
+            }
+            ToPublisher::Viewer { viewer, epoch, message } => {
+                let reply = control::Reply { viewer, channel: self.to_viewers.clone() };
+                self.context.fence.pass(self.agent, epoch, message, reply);
             }
         }
     }

@@ -24,6 +24,7 @@ use url::Host;
 use self::connection::{Lost, Reply, Screen};
 use crate::Config;
 use crate::backoff::Backoff;
+use crate::control::Fence;
 use crate::picture::metrics::{SECONDS, by_layer, register};
 use crate::picture::source::Source;
 use crate::picture::{Library, Metrics, Pipeline, Settings};
@@ -46,13 +47,14 @@ pub enum Error {
 #[derive(Clone)]
 pub struct Context {
     picture: Settings,
+    fence: Fence,
     server_is_local: bool,
     offers: IntCounter,
     send: HistogramVec,
 }
 
 impl Context {
-    pub fn new(config: &Config, registry: &Registry) -> Result<Self, Error> {
+    pub fn new(config: &Config, fence: Fence, registry: &Registry) -> Result<Self, Error> {
         let library = match &config.openh264 {
             Some(path) => Library::load(path)
                 .map_err(|reason| Error::Library { path: path.clone(), reason })?,
@@ -67,6 +69,7 @@ impl Context {
         );
         Ok(Self {
             picture: Settings { layers, library, metrics: Metrics::new(registry)? },
+            fence,
             server_is_local: match config.server.host() {
                 Some(Host::Ipv4(ip)) => ip.is_loopback(),
                 Some(Host::Ipv6(ip)) => ip.is_loopback(),

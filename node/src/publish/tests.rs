@@ -16,8 +16,13 @@ use crate::picture::testing::{PATIENCE, Player, Screen, jpeg};
 
 const GREEN: [u8; 3] = [30, 180, 70];
 
+fn fence() -> crate::control::Fence {
+    crate::control::Fence::new(crate::metrics::Metrics::new(&Registry::new()).unwrap())
+}
+
 fn config() -> Config {
     Config {
+        while_paused: deskside_protocol::WhilePaused::Fail,
         server: "http://127.0.0.1".parse().unwrap(),
         token: String::new(),
         data_dir: PathBuf::new(),
@@ -36,7 +41,7 @@ struct Node {
 
 impl Node {
     fn start() -> Self {
-        let context = Context::new(&config(), &Registry::new()).unwrap();
+        let context = Context::new(&config(), fence(), &Registry::new()).unwrap();
         let screen = Arc::new(Screen::default());
         screen.show(jpeg((1280, 64), |_, _| GREEN));
         let (sender, link) = mpsc::channel(1);
@@ -142,7 +147,7 @@ async fn a_ping_is_answered_even_after_an_unreadable_message() {
     let mut server = Server::accept(&mut node).await;
     let viewer = ViewerId::generate();
     server.write(b"{\"type\":");
-    server.tell(ToPublisher::Viewer { viewer, message: FromViewer::Ping { id: 7 } });
+    server.tell(ToPublisher::Viewer { viewer, epoch: None, message: FromViewer::Ping { id: 7 } });
     let message = |event| if let Event::ChannelData(data) = event { Some(data) } else { None };
     let pong: FromPublisher = serde_json::from_slice(&server.until(message).await.data).unwrap();
     assert_eq!(pong, FromPublisher::Viewer { viewer, message: ToViewer::Pong { id: 7 } });
@@ -187,7 +192,7 @@ fn a_node_tries_loopback_first_only_if_its_server_is_local() {
 #[test]
 fn a_wrong_encoder_library_is_named_with_the_way_out() {
     let config = Config { openh264: Some("missing/libopenh264.so".into()), ..config() };
-    let message = Context::new(&config, &Registry::new()).err().unwrap().to_string();
+    let message = Context::new(&config, fence(), &Registry::new()).err().unwrap().to_string();
     assert!(message.contains("missing/libopenh264.so") && message.contains("remove the setting"));
 }
 

@@ -3,24 +3,25 @@
 //! Each client has a browser-level session that it takes for the connection itself. Its command
 //! ids are replaced on the way in and restored on the way out.
 
+mod admit;
+mod pause;
+
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
-use super::FileRoot;
-use super::downloads::Behaviour;
-use super::hub::CallError;
-use super::message::{self, Command, Event, Message, SERVER_ERROR, SESSION_NOT_FOUND, raw};
-use super::outbox::{Farewell, Outbox};
-use super::policy::{self, Verdict};
-use super::sessions::{ClientId, Named, Owner, Sessions};
-
-/// For each client: commands awaiting a reply, sessions, and contexts with a download behaviour.
-const MAX_CALLS: usize = 10_000;
-const MAX_SESSIONS: usize = 4_096;
-const MAX_DOWNLOAD_CONTEXTS: usize = 256;
+use self::pause::Gate;
+use crate::cdp::CallError;
+use crate::cdp::FileRoot;
+use crate::cdp::downloads::Behaviour;
+use crate::cdp::gate::{Backlog, Kind, Spans};
+use crate::cdp::message::{self, Event, Message, SERVER_ERROR, raw};
+use crate::cdp::outbox::{Farewell, Outbox};
+use crate::cdp::sessions::{ClientId, Named, Owner, Sessions};
+use crate::metrics::Metrics;
+use deskside_redact::Secrets;
 
 /// What the rest of the node needs to know of the traffic.
 #[derive(Debug)]
@@ -40,6 +41,7 @@ struct Client {
     outbox: Outbox,
     calls: usize,
     downloads: VecDeque<Behaviour>,
+    backlog: Backlog,
 }
 
 struct Call {
@@ -50,7 +52,8 @@ struct Call {
 enum Caller {
     Node(Option<Reply>),
     Joining(Outbox, Joined),
-    Client { client: ClientId, id: i64, resizes: bool },
+    Seating(oneshot::Sender<String>),
+    Client { client: ClientId, id: i64, kind: Kind, resizes: bool },
 }
 
 pub struct Router {
@@ -62,13 +65,20 @@ pub struct Router {
     last_call: i64,
     last_client: u64,
     guarding_files: bool,
+    gate: Gate,
+    spans: Spans,
+    /// What people have typed into credential fields. No client is ever sent one.
+    pub secrets: Secrets,
+    /// Takes the events of the sessions through which a person drives.
+    seat: Option<mpsc::Sender<Event>>,
+    metrics: Metrics,
     /// Messages for the pipe, each ended by a zero byte.
     pub to_browser: Vec<u8>,
     pub notices: VecDeque<Notice>,
 }
 
 impl Router {
-    pub fn new(root: FileRoot, max_clients: usize) -> Self {
+    pub fn new(root: FileRoot, max_clients: usize, metrics: Metrics) -> Self {
         Self {
             root,
             max_clients,
@@ -78,6 +88,11 @@ impl Router {
             last_call: 0,
             last_client: 0,
             guarding_files: false,
+            gate: Gate::Open,
+            spans: Spans::default(),
+            secrets: Secrets::default(),
+            seat: None,
+            metrics,
             to_browser: Vec::new(),
             notices: VecDeque::new(),
         }
@@ -100,10 +115,15 @@ impl Router {
         }
     }
 
+    /// Attaches a browser-level session for a person to drive through, past the gate.
+    pub fn take_seat(&mut self, events: mpsc::Sender<Event>, seated: oneshot::Sender<String>) {
+        self.seat = Some(events);
+        self.send(None, "Target.attachToBrowserTarget", None, Caller::Seating(seated));
+    }
+
     pub fn leave(&mut self, client: ClientId, why: Farewell) {
         let Some(gone) = self.clients.remove(&client) else { return };
-        self.call(None, "Target.detachFromTarget", &json!({ "sessionId": gone.session }), None);
-        self.forget(&gone.session);
+        self.detach(&gone.session);
         gone.outbox.end(why);
         // Detaching resets the download behaviour that the others set for the same contexts.
         let theirs =
@@ -116,72 +136,9 @@ impl Router {
         }
     }
 
-    pub fn on_client(&mut self, client: ClientId, text: &str) {
-        let refusal = match Command::parse(text) {
-            Ok(command) => self.admit(client, &command).err(),
-            Err(reply) => Some(reply),
-        };
-        if let Some(reply) = refusal {
-            self.deliver(client, reply);
-        }
-    }
-
-    /// Forwards a command, or returns the reply that refuses it.
-    fn admit(&mut self, client: ClientId, command: &Command) -> Result<(), String> {
-        let Some(sender) = self.clients.get_mut(&client) else { return Ok(()) };
-        let (owner, method) = (Owner::Client(client), &*command.method);
-        let refuse = |why: &str| command.failure(SERVER_ERROR, why);
-        let session_id = command.session().unwrap_or(&sender.session).to_owned();
-        let Some(session) = self.sessions.get(&session_id).filter(|s| s.owner == owner) else {
-            return Err(command.failure(SESSION_NOT_FOUND, "Session with given id not found."));
-        };
-        if sender.calls >= MAX_CALLS {
-            return Err(refuse(&format!("{MAX_CALLS} commands await a reply: wait for some")));
-        }
-        if method.starts_with("Target.attachTo") && self.sessions.count(owner) >= MAX_SESSIONS {
-            return Err(refuse(&format!("{MAX_SESSIONS} sessions are attached: detach some")));
-        }
-        let mut may_reach_files = false;
-        let checked = match policy::judge(command, &self.root).map_err(|why| refuse(&why))? {
-            Verdict::Forward => None,
-            Verdict::Checked(params) => {
-                may_reach_files = policy::may_reach_files(&params);
-                Some(raw(&params))
-            }
-            Verdict::Downloads(behaviour) => {
-                let params = raw(&behaviour.params);
-                if method.starts_with("Browser.") {
-                    sender.downloads.retain(|kept| kept.context() != behaviour.context());
-                    sender.downloads.truncate(MAX_DOWNLOAD_CONTEXTS - 1);
-                    sender.downloads.push_front(behaviour);
-                }
-                Some(params)
-            }
-            Verdict::Disconnect => {
-                self.deliver(client, command.success(&json!({})));
-                self.leave(client, Farewell::Asked);
-                return Ok(());
-            }
-        };
-        sender.calls += 1;
-        self.notices.extend(used_tab(command, session.tab.as_deref()).map(Notice::Used));
-        if may_reach_files {
-            self.guard_files();
-        }
-        let resizes = method.ends_with("DeviceMetricsOverride")
-            || matches!(method, "Browser.setWindowBounds" | "Browser.setContentsSize");
-        let caller = Caller::Client { client, id: command.id, resizes };
-        self.send(Some(&session_id), method, checked.as_deref().or(command.params), caller);
-        Ok(())
-    }
-
-    /// Has the browser ask the node before it opens any file. That slows every request of every
-    /// page, so it starts only when it could matter.
-    fn guard_files(&mut self) {
-        if !std::mem::replace(&mut self.guarding_files, true) {
-            let files = json!({ "patterns": [{ "urlPattern": "file:*" }] });
-            self.call(None, "Fetch.enable", &files, None);
-        }
+    fn detach(&mut self, session: &str) {
+        self.call(None, "Target.detachFromTarget", &json!({ "sessionId": session }), None);
+        self.forget(session);
     }
 
     fn send(&mut self, session: Option<&str>, method: &str, params: Option<&RawValue>, by: Caller) {
@@ -229,24 +186,37 @@ impl Router {
                 let _ = to.send(result.ok_or(CallError::Refused));
             }
             Caller::Joining(outbox, joined) => self.on_joined(reply, outbox, joined),
-            Caller::Client { client, id, resizes } => {
+            Caller::Seating(seated) => {
+                if let Some(session) = attached_session(&reply) {
+                    self.sessions.give(session.clone(), Owner::Seat);
+                    if let Err(session) = seated.send(session) {
+                        self.detach(&session);
+                    }
+                }
+            }
+            Caller::Client { client, id, kind, resizes } => {
                 let Some(to) = self.clients.get_mut(&client) else { return };
                 to.calls -= 1;
                 let session = session.as_deref().filter(|session| *session != to.session);
-                self.deliver(client, Message { id: Some(id), session, ..reply }.to_json());
+                let mut reply = Message { id: Some(id), session, ..reply };
+                // A dialog that somebody else answered first is answered all the same.
+                let done = (kind == Kind::DialogAnswer).then(|| raw(&json!({})));
+                if done.is_some() {
+                    (reply.result, reply.error) = (done.as_deref(), None);
+                }
+                self.pass_reply(client, reply.to_json());
                 self.notices.extend(resizes.then_some(Notice::Resized));
             }
         }
     }
 
     fn on_joined(&mut self, reply: Message, outbox: Outbox, joined: Joined) {
-        let Some(Named { session_id }) = reply.result.and_then(|r| message::read(r.get())) else {
-            return;
-        };
+        let Some(session_id) = attached_session(&reply) else { return };
         self.last_client += 1;
         let id = ClientId(self.last_client);
-        self.sessions.give(session_id.clone(), id);
-        let client = Client { session: session_id, outbox, calls: 0, downloads: VecDeque::new() };
+        self.sessions.give(session_id.clone(), Owner::Client(id));
+        let (downloads, backlog) = Default::default();
+        let client = Client { session: session_id, outbox, calls: 0, downloads, backlog };
         self.clients.insert(id, client);
         if joined.send(Ok(id)).is_err() {
             self.leave(id, Farewell::Asked);
@@ -268,25 +238,41 @@ impl Router {
             }
             _ => {}
         }
-        let Owner::Client(client) = owner else {
-            return self.notices.push_back(Notice::Event(Event {
-                session: event.session.map(str::to_owned),
-                method: method.to_owned(),
-                params: event.params.map_or("{}", RawValue::get).to_owned(),
-            }));
+        let own = || Event {
+            session: event.session.map(str::to_owned),
+            method: method.to_owned(),
+            params: event.params.map_or("{}", RawValue::get).to_owned(),
         };
-        let Some(to) = self.clients.get(&client) else { return };
+        match owner {
+            Owner::Node => self.notices.push_back(Notice::Event(own())),
+            Owner::Seat => {
+                let sent = self.seat.as_ref().map(|seat| seat.try_send(own()));
+                if let Some(Err(mpsc::error::TrySendError::Full(_))) = sent {
+                    tracing::warn!(method, "dropped an event: the controller's queue is full");
+                }
+            }
+            Owner::Client(client) => self.on_client_event(client, method, event, text),
+        }
+    }
+
+    fn on_client_event(&mut self, client: ClientId, method: &str, event: Message, text: &str) {
         if method == "Browser.downloadProgress"
-            && let Some(progress) = event.params()
+            && let (Some(to), Some(progress)) = (self.clients.get(&client), event.params())
         {
             to.downloads.iter().for_each(|behaviour| behaviour.hand_over(&progress, &self.root));
         }
-        let text = if event.session == Some(&to.session) {
-            Message { session: None, ..event }.to_json()
-        } else {
-            text.to_owned()
-        };
-        self.deliver(client, text);
+        if self.pass_event(client, method, &event) {
+            let text = match event.session.and_then(|session| self.as_seen_by(client, session)) {
+                Some(_) => text.to_owned(),
+                None => Message { session: None, ..event }.to_json(),
+            };
+            self.deliver(client, text);
+        }
+    }
+
+    /// A client takes its browser-level session for no session at all.
+    fn as_seen_by<'a>(&self, client: ClientId, session: &'a str) -> Option<&'a str> {
+        (self.clients.get(&client)?.session != session).then_some(session)
     }
 
     /// Drops a session, those under it, and their commands, which will never be answered.
@@ -302,30 +288,15 @@ impl Router {
         }
     }
 
+    /// The one way out to a client.
     fn deliver(&mut self, client: ClientId, text: String) {
+        let text = self.secrets.scrub(text);
         if let Some(Err(why)) = self.clients.get(&client).map(|to| to.outbox.send(text)) {
             self.leave(client, why);
         }
     }
 }
 
-/// The tab that a command acts on. Scripts do not count: clients run them in every tab just to
-/// list titles, and the view would flicker between them.
-fn used_tab(command: &Command, tab: Option<&str>) -> Option<String> {
-    match &*command.method {
-        "Target.activateTarget" => {
-            let params: Value = message::read(command.params?.get())?;
-            params["targetId"].as_str().map(str::to_owned)
-        }
-        "DOM.setFileInputFiles"
-        | "Page.bringToFront"
-        | "Page.captureScreenshot"
-        | "Page.navigate"
-        | "Page.navigateToHistoryEntry"
-        | "Page.reload"
-        | "Page.setDocumentContent"
-        | "Input.insertText" => tab.map(str::to_owned),
-        method if method.starts_with("Input.dispatch") => tab.map(str::to_owned),
-        _ => None,
-    }
+fn attached_session(reply: &Message) -> Option<String> {
+    message::read(reply.result?.get()).map(|Named { session_id }| session_id)
 }

@@ -1,0 +1,175 @@
+//! What a paused client will be told on hand-back: the shape of the browser, not what happened in
+//! it.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::cdp::message::Message;
+
+/// For events and held commands together.
+const MAX_BYTES: usize = 64 << 20;
+/// Charged for each entry besides its text.
+const OVERHEAD: usize = 1024;
+
+const STRUCTURAL: &[&str] = &[
+    "DOM.documentUpdated",
+    "Debugger.resumed",
+    "Page.documentOpened",
+    "Page.domContentEventFired",
+    "Page.frameAttached",
+    "Page.frameDetached",
+    "Page.frameNavigated",
+    "Page.frameStartedLoading",
+    "Page.frameStoppedLoading",
+    "Page.frameSubtreeWillBeDetached",
+    "Page.javascriptDialogClosed",
+    "Page.javascriptDialogOpening",
+    "Page.lifecycleEvent",
+    "Page.loadEventFired",
+    "Page.navigatedWithinDocument",
+    // These end requests from before the grant; those made since never get this far.
+    "Network.loadingFailed",
+    "Network.loadingFinished",
+    "Network.responseReceived",
+    "Network.responseReceivedExtraInfo",
+];
+const STRUCTURAL_FAMILIES: &[&str] = &["Inspector.", "Runtime.executionContext", "Target."];
+/// Where an event has an address, and the id of the frame or target that is at it.
+const ADDRESSES: &[(&str, &str)] = &[
+    ("/frame/url", "/frame/id"),
+    ("/targetInfo/url", "/targetInfo/targetId"),
+    ("/url", "/frameId"),
+];
+
+pub enum Entry {
+    Event { session: String, method: String, params: Value },
+    Reply(String),
+}
+
+#[derive(Debug)]
+pub struct Full;
+
+#[derive(Default)]
+pub struct Backlog {
+    entries: Vec<Entry>,
+    /// Commands that wait for the hand-back.
+    commands: Vec<String>,
+    bytes: usize,
+}
+
+impl Backlog {
+    fn charge(&mut self, bytes: usize) -> Result<(), Full> {
+        self.bytes += bytes + OVERHEAD;
+        if self.bytes > MAX_BYTES { Err(Full) } else { Ok(()) }
+    }
+
+    pub fn command(&mut self, text: &str) -> Result<(), Full> {
+        self.charge(text.len()).map(|()| self.commands.push(text.to_owned()))
+    }
+
+    pub fn reply(&mut self, text: String) -> Result<(), Full> {
+        self.charge(text.len()).map(|()| self.entries.push(Entry::Reply(text)))
+    }
+
+    /// Keeps an event if the client cannot do without it.
+    pub fn event(&mut self, method: &str, event: &Message) -> Result<(), Full> {
+        let is_download = method == "Browser.downloadProgress";
+        let is_structural = STRUCTURAL.contains(&method)
+            || STRUCTURAL_FAMILIES.iter().any(|family| method.starts_with(family));
+        if !is_structural && !is_download {
+            return Ok(());
+        }
+        let session = event.session.unwrap_or_default();
+        let mut params: Value = event.params().unwrap_or(Value::Object(Default::default()));
+        if is_download && params["state"] == "inProgress" || self.cancels(session, method, &params)
+        {
+            return Ok(());
+        }
+        if let Some(fields) = params.as_object_mut() {
+            fields.remove("stack");
+            fields.entry("userInput").and_modify(|typed| *typed = "".into());
+        }
+        self.charge(event.params.map_or(0, |params| params.get().len()))?;
+        self.entries.push(Entry::Event { session: session.into(), method: method.into(), params });
+        Ok(())
+    }
+
+    /// Takes out what an event makes pointless, and says whether the event is pointless too: the
+    /// client need never know of a target or a dialog that came and went.
+    fn cancels(&mut self, on: &str, method: &str, new: &Value) -> bool {
+        let mut remove = |earlier: &str, field: &str, id: &Value| {
+            let before = self.entries.len();
+            self.entries.retain(|entry| {
+                !matches!(entry, Entry::Event { session, method, params }
+                    if session == on && method == earlier
+                        && params.pointer(field).unwrap_or(&Value::Null) == id)
+            });
+            self.entries.len() < before
+        };
+        let target = "/targetInfo/targetId";
+        match method {
+            "Target.targetInfoChanged" => {
+                remove(method, target, &new["targetInfo"]["targetId"]);
+                false
+            }
+            "Target.targetDestroyed" => {
+                remove("Target.targetInfoChanged", target, &new["targetId"]);
+                remove("Target.targetCreated", target, &new["targetId"])
+            }
+            "Target.detachedFromTarget" => {
+                let unknown = remove("Target.attachedToTarget", "/sessionId", &new["sessionId"]);
+                self.entries.retain(|entry| {
+                    !matches!(entry, Entry::Event { session, .. } if unknown && new["sessionId"] == **session)
+                });
+                unknown
+            }
+            "Page.javascriptDialogClosed" => {
+                remove("Page.javascriptDialogOpening", "/sessionId", &Value::Null)
+            }
+            _ => false,
+        }
+    }
+
+    /// The entries to deliver, and then the commands to run. A page that the person has left is
+    /// named only by its site, and one that is still open loses any credential in its address.
+    pub fn finish(mut self) -> (Vec<Entry>, Vec<String>) {
+        let mut last = HashMap::new();
+        for params in self.events() {
+            if let Some((url, id)) = address(params) {
+                let url = params.pointer(url).cloned().unwrap_or_default();
+                last.insert(params.pointer(id).map(Value::to_string), url.to_string());
+            }
+        }
+        // A frame's address comes without its fragment, and its tab's with it.
+        let page = |url: &str| url.trim_end_matches('"').split('#').next().map(str::to_owned);
+        let open: HashSet<_> = last.values().map(|url| page(url)).collect();
+        for params in self.events() {
+            let Some((url, _)) = address(params) else { continue };
+            let is_open =
+                params.pointer(url).is_some_and(|url| open.contains(&page(&url.to_string())));
+            for field in [url, "/frame/unreachableUrl", "/frame/urlFragment", "/targetInfo/title"] {
+                let Some(Value::String(text)) = params.pointer_mut(field) else { continue };
+                *text = match is_open {
+                    true => deskside_redact::url(text),
+                    false if text.is_empty() || !field.to_lowercase().ends_with("url") => {
+                        String::new()
+                    }
+                    false => deskside_redact::origin(text),
+                };
+            }
+        }
+        (self.entries, self.commands)
+    }
+
+    fn events(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.entries.iter_mut().filter_map(|entry| match entry {
+            Entry::Event { params, .. } => Some(params),
+            Entry::Reply(_) => None,
+        })
+    }
+}
+
+fn address(params: &Value) -> Option<(&'static str, &'static str)> {
+    ADDRESSES.iter().copied().find(|(url, _)| params.pointer(url).is_some())
+}

@@ -1,0 +1,90 @@
+//! Holds one grant: keeps the agent's gate closed, and the person at the wheel, even across a
+//! restart of the browser.
+
+use std::time::Duration;
+
+use deskside_protocol::control::Grant;
+use deskside_protocol::{ReleaseReason, WhilePaused};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Admitted;
+use crate::browser::{Browser, State};
+use crate::drive::Drive;
+use crate::metrics::{Counted, Metrics};
+
+/// A page that hangs must not keep the agent waiting.
+const FINISH_WITHIN: Duration = Duration::from_secs(3);
+
+pub struct Hold {
+    pub grant: Grant,
+    browser: Browser,
+    finish: oneshot::Sender<ReleaseReason>,
+    driving: AbortOnDropHandle<()>,
+    _counted: Counted,
+}
+
+impl Hold {
+    /// Returns once the gate is closed.
+    pub async fn start(
+        grant: Grant,
+        browser: Browser,
+        mode: WhilePaused,
+        inputs: mpsc::Receiver<Admitted>,
+        metrics: &Metrics,
+    ) -> Self {
+        browser.paused.send_replace(Some(mode));
+        if let Some(cdp) = browser.cdp() {
+            cdp.close_gate(mode).await;
+        }
+        let (finish, finishing) = oneshot::channel();
+        let driving =
+            tokio::spawn(drive(browser.clone(), mode, inputs, finishing, metrics.clone()));
+        let (driving, _counted) = (AbortOnDropHandle::new(driving), Counted::new(&metrics.paused));
+        Self { grant, browser, finish, driving, _counted }
+    }
+
+    /// Lifts what the person still holds down. With `resume`, then opens the gate.
+    pub async fn end(self, reason: ReleaseReason, resume: bool) {
+        let _ = self.finish.send(reason);
+        let mut driving = self.driving;
+        if timeout(FINISH_WITHIN, &mut driving).await.is_err() {
+            driving.abort();
+            let _ = driving.await;
+        }
+        if resume {
+            self.browser.paused.send_replace(None);
+            if let Some(cdp) = self.browser.cdp() {
+                cdp.open_gate().await;
+            }
+        }
+    }
+}
+
+async fn drive(
+    mut browser: Browser,
+    mode: WhilePaused,
+    mut inputs: mpsc::Receiver<Admitted>,
+    mut finishing: oneshot::Receiver<ReleaseReason>,
+    metrics: Metrics,
+) {
+    loop {
+        let state = browser.state.borrow_and_update().clone();
+        if let State::Running(cdp) = state {
+            cdp.close_gate(mode).await;
+            if let Ok(mut drive) = Drive::start(cdp, &browser, metrics.clone()).await {
+                drive.run(&mut inputs).await;
+                if inputs.is_closed() {
+                    let reason = finishing.await.unwrap_or(ReleaseReason::SessionEnded);
+                    return drive.finish(reason).await;
+                }
+            }
+        }
+        tokio::select! {
+            // What was aimed at a browser that has gone must not land in the next.
+            Ok(()) = browser.state.changed() => while inputs.try_recv().is_ok() {},
+            _ = &mut finishing => return,
+        }
+    }
+}
