@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 
 /** Generous on purpose: it only bounds a failure, and no test passes or fails on speed. */
-export const PATIENCE_MS = 30_000;
+export const PATIENCE_MS = Number(process.env.DESKSIDE_TEST_PATIENCE_MS ?? 30_000);
 
 /**
  * Polls `probe` until it returns something truthy, and returns that. A throw counts as "not yet",
