@@ -26,11 +26,17 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused";
 
 export type Restarted = "browser" | "capture";
 
-export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "run-finished" | "node-offline" | "no-browser" | "no-terminal" | "unavailable" | "internal";
+export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-finished" | "node-offline" | "no-browser" | "no-terminal" | "unavailable" | "internal";
+
+export type ReleaseReason = "given-back" | "idle" | "disconnected" | "ceiling" | "handed-over" | "revoked" | "session-ended";
+
+export type Role = "owner" | "admin" | "member";
+
+export type Policy = "owner" | "admins" | "members";
 
 export type Problem = { code: ProblemCode, status: number, title: string,
 /**
@@ -120,13 +126,93 @@ export type AuditRow = { id: AuditId, kind: AuditKind, at: string,
  */
 actor: Person | null, node_id: NodeId | null, agent_id: AgentId | null, session_id: SessionId | null, reason: string | null, };
 
+export type ControlView = { mode: Mode,
+/**
+ * The policy that keeps this person from taking control, if one does.
+ */
+denied_by: Policy | null,
+/**
+ * The agent's open request for a person.
+ */
+ask: Ask | null, };
+
+export type Mode = { "type": "free" } | { "type": "taking" } | { "type": "yours", since: string, ends_in_ms: number, can_extend: boolean,
+/**
+ * Set during the idle countdown.
+ */
+idle_in_ms: number | null,
+/**
+ * Someone who is asking for control.
+ */
+request: Request | null, } | { "type": "other", person: Person, since: string,
+/**
+ * False when they drive another agent's screen, and this agent keeps working.
+ */
+same_agent: boolean,
+/**
+ * Set while this viewer's own request waits for an answer.
+ */
+request_declines_in_ms: number | null, };
+
+export type Request = { person: Person, declines_in_ms: number, };
+
+export type Notice = { "type": "released", reason: ReleaseReason, yours: boolean, } | { "type": "request-declined", by: Person, } | { "type": "request-unanswered", by: Person, };
+
+export type Ask = { reason: string, at: string, };
+
+export type Input = { "type": "move", x: number, y: number, modifiers: number, } | { "type": "button", x: number, y: number, button: Button, down: boolean, clicks: number, modifiers: number, } | { "type": "wheel", x: number, y: number, dx: number, dy: number, modifiers: number, } | { "type": "key", down: boolean, key: string, code: string, key_code: number, location: number, repeat: boolean, modifiers: number, text: string | null, mac: boolean, } | { "type": "text", text: string, secret: boolean, } | { "type": "let-go" } | { "type": "navigate", url: string, } | { "type": "back" } | { "type": "forward" } | { "type": "reload" } | { "type": "new-tab" } | { "type": "select-tab", id: string, } | { "type": "close-tab", id: string, } | { "type": "answer", id: number, answer: Answer, };
+
+export type Button = "left" | "middle" | "right" | "back" | "forward";
+
+export type Answer = { "type": "cancel" } | { "type": "accept", text: string | null, } | { "type": "choose", index: number, } | { "type": "files", paths: Array<string>, } | { "type": "sign-in", username: string, password: string, };
+
+export type Dialog = { id: number, kind: DialogKind, origin: string, message: string, default_text: string, };
+
+export type DialogKind = "alert" | "confirm" | "prompt" | "beforeunload";
+
+export type Prompt = { id: number,
+/**
+ * The control that opened it, in fractions of the picture.
+ */
+anchor: Rect | null, kind: PromptKind, };
+
+export type PromptKind = { "type": "list", choices: Array<Choice>, selected: number | null, suggestions: boolean, } | { "type": "picker", input: string, value: string, min: string, max: string, step: string, } | { "type": "files", files: Array<File>, multiple: boolean, more: boolean, } | { "type": "sign-in", origin: string, realm: string, };
+
+export type Choice = { label: string, group: string | null, disabled: boolean, };
+
+export type File = {
+/**
+ * Relative to the agent's file root.
+ */
+path: string, bytes: number, };
+
+export type Rect = { x: number, y: number, width: number, height: number, };
+
+export type Toolbar = {
+/**
+ * In the order that they were opened.
+ */
+tabs: Array<Tab>,
+/**
+ * The id of the tab in view, and its whole address.
+ */
+current: string, url: string, can_go_back: boolean, can_go_forward: boolean, loading: boolean,
+/**
+ * The tab is in a context that is not saved in the profile, so a sign-in will not last.
+ */
+temporary: boolean, };
+
+export type Tab = { id: string, title: string, };
+
+export type Hint = "passkey" | "address-refused" | "text-too-long";
+
 export type Clock = { unix_ms: number, utc_offset_seconds: number, };
 
 export type Page = { title: string, url: string, };
 
-export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "quality", quality: Quality, } | { "type": "refresh" };
+export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "quality", quality: Quality, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" };
 
-export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
+export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
 
 export type View = { state: SessionState,
 /**
@@ -144,8 +230,8 @@ brief: Brief | null,
 /**
  * Why the agent's browser does not start, if it does not.
  */
-failure: string | null, };
+failure: string | null, control: ControlView, dialog: Dialog | null, };
 
-export type FromViewer = { "type": "ping", id: number, };
+export type FromViewer = { "type": "ping", id: number, } | { "type": "input", input: Input, id?: number, } | { "type": "sync" };
 
-export type ToViewer = { "type": "pong", id: number, };
+export type ToViewer = { "type": "pong", id: number, } | { "type": "done", id: number, } | { "type": "cursor", shape: string, } | { "type": "toolbar", toolbar: Toolbar, } | { "type": "prompt", prompt: Prompt | null, } | { "type": "hint", hint: Hint, };
