@@ -132,6 +132,7 @@ fn node_config(
         browser: settings.browser,
         openh264: settings.openh264_library,
         limits: settings.limits,
+        while_paused: settings.while_paused,
     }
 }
 

@@ -16,7 +16,7 @@ use std::process::Command;
 
 use anyhow::Context;
 use deskside_node::BrowserConfig;
-use deskside_protocol::Limits;
+use deskside_protocol::{Limits, WhilePaused};
 use tracing::Level;
 use url::Url;
 
@@ -34,6 +34,7 @@ pub struct Settings {
     node_name: Option<String>,
     pub browser: BrowserConfig,
     pub openh264_library: Option<PathBuf>,
+    pub while_paused: WhilePaused,
     pub log_level: Level,
     pub log_format: LogFormat,
     pub limits: Limits,
@@ -58,6 +59,7 @@ impl Default for Settings {
             node_name: None,
             browser: BrowserConfig::default(),
             openh264_library: None,
+            while_paused: WhilePaused::Fail,
             log_level: Level::INFO,
             log_format: LogFormat::Text,
             limits: Limits::default(),

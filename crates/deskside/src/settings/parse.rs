@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::num::IntErrorKind;
 use std::path::PathBuf;
 
+use deskside_protocol::WhilePaused;
 use toml::Value;
 use tracing::Level;
 use url::Url;
@@ -81,6 +82,10 @@ pub fn switches(value: &Value) -> Option<Vec<String>> {
         None => value.clone().try_into().ok()?,
     };
     list.iter().all(|switch| switch.starts_with('-')).then_some(list)
+}
+
+pub fn while_paused(value: &Value) -> Option<WhilePaused> {
+    text(value)?.to_ascii_lowercase().parse().ok()
 }
 
 pub fn level(value: &Value) -> Option<Level> {

@@ -67,6 +67,7 @@ macro_rules! allowed {
     (locale) => { "a language tag, such as `de-DE`" };
     (time_zone) => { "an IANA time zone, such as `Europe/Berlin`" };
     (switches) => { "a list of switches that each start with `-`, such as `[\"--force-dark-mode\"]`" };
+    (while_paused) => { "`fail` or `wait`" };
     (level) => { "`error`, `warn`, `info`, `debug` or `trace`" };
     (log_format) => { "`text` or `json`" };
 }
@@ -100,6 +101,8 @@ general! {
     browser_args => browser.args, switches, "`[]`";
     /// Cisco's OpenH264 library, to encode with in place of the one built in.
     openh264_library => openh264_library, path, "built in";
+    /// Whether an agent's commands fail while a person has control, or wait for the hand-back.
+    while_paused => while_paused, while_paused, "`fail`";
     /// How much Deskside logs.
     log_level => log_level, level, "`info`";
     /// The form of each log line.

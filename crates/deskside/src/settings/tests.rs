@@ -90,6 +90,7 @@ fn a_bad_value_names_the_setting_and_what_it_takes_but_not_the_value() {
         ("browser_args = ['hunter2']", "a list of switches"),
         ("agent_name = ' '", "1 to 80 characters"),
         ("log_format = 'xml'", "`text` or `json`"),
+        ("while_paused = 'queue'", "`fail` or `wait`"),
         ("sharp_fps = 7.5", "a whole number from 1 to 60"),
     ] {
         let errors = load_file(line).unwrap_err();
