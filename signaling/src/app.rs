@@ -16,7 +16,7 @@ use crate::desk::Desks;
 use crate::http::{self, Addresses, ApiError, openapi};
 use crate::metrics::{self, Metrics};
 use crate::storage::Store;
-use crate::{Asset, auth, directory, health, node, pages, runs, watch};
+use crate::{Asset, audit, auth, control, directory, health, node, pages, people, runs, watch};
 
 pub struct App {
     pub store: Store,
@@ -53,7 +53,10 @@ pub fn router(app: &Arc<App>) -> Router {
         .routes(routes!(openapi::document))
         .routes(routes!(node::link::connect))
         .routes(routes!(node::tunnel::answer))
+        .merge(audit::routes())
         .merge(directory::routes())
+        .merge(people::routes())
+        .merge(control::routes())
         .merge(runs::routes())
         .merge(watch::routes())
         .merge(pages::private_routes())

@@ -1,10 +1,10 @@
-//! Reading what an organization has: its people, agents, nodes and audit trail.
+//! Reading what an organization has: its people, agents and nodes.
 
 use deskside_protocol::AgentId;
-use deskside_protocol::api::{Agent, AuditRow, List, Me, Node};
+use deskside_protocol::api::{Agent, List, Me, Node};
 use utoipa_axum::routes;
 
-use crate::app::{AppState, Routes};
+use crate::app::{App, AppState, Routes};
 use crate::auth::SignedIn;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 
@@ -14,7 +14,6 @@ pub fn routes() -> Routes {
         .routes(routes!(list_agents))
         .routes(routes!(read_agent))
         .routes(routes!(list_nodes))
-        .routes(routes!(list_audit))
 }
 
 /// The signed-in person.
@@ -55,23 +54,14 @@ async fn list_nodes(
     Query(list): Query<ListQuery>,
 ) -> ApiResult<Json<List<Node>>> {
     let mut nodes = app.store.nodes(who.org, list.paging()?).await?;
-    for node in &mut nodes.items {
-        if let Some(heard) = app.desks.of(node.id).heard_at() {
-            node.online = true;
-            node.last_seen_at = Some(crate::storage::rfc3339(heard));
-        }
-    }
+    nodes.items.iter_mut().for_each(|node| with_presence(&app, node));
     Ok(Json(nodes))
 }
 
-/// The audit trail.
-#[utoipa::path(
-    get, path = "/api/v1/audit", params(ListQuery), responses((status = 200, body = List<AuditRow>))
-)]
-async fn list_audit(
-    app: AppState,
-    who: SignedIn,
-    Query(list): Query<ListQuery>,
-) -> ApiResult<Json<List<AuditRow>>> {
-    Ok(Json(app.store.audit(who.org, list.paging()?).await?))
+/// Adds what only the node's desk knows.
+pub fn with_presence(app: &App, node: &mut Node) {
+    if let Some(heard) = app.desks.of(node.id).heard_at() {
+        node.online = true;
+        node.last_seen_at = Some(crate::storage::rfc3339(heard));
+    }
 }

@@ -4,7 +4,9 @@
 //! owns that node's arbiter and carries out its effects. Handlers and sockets only talk to a desk.
 
 mod app;
+mod audit;
 mod auth;
+mod control;
 mod desk;
 mod directory;
 mod health;
@@ -12,6 +14,7 @@ mod http;
 mod metrics;
 mod node;
 mod pages;
+mod people;
 mod runs;
 mod server;
 pub mod storage;
@@ -19,5 +22,5 @@ mod watch;
 
 pub use auth::Credentials;
 pub use pages::Asset;
-pub use server::{Config, Server, ServerError};
+pub use server::{Config, DATABASE_FILE, Server, ServerError};
 pub use storage::Names;

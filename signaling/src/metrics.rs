@@ -6,7 +6,7 @@ use axum::extract::{MatchedPath, Request};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use deskside_protocol::{CloseReason, ProblemCode};
+use deskside_protocol::{CloseReason, ProblemCode, ReleaseReason};
 use prometheus::core::Collector;
 use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge};
 use prometheus::{Opts, Registry, TextEncoder};
@@ -14,6 +14,16 @@ use prometheus::{Opts, Registry, TextEncoder};
 use crate::app::AppState;
 use crate::auth::SignedIn;
 use crate::http::{ApiError, ApiResult};
+
+/// Why a try for control can be refused.
+const CONTROL_REFUSALS: [ProblemCode; 6] = [
+    ProblemCode::ControlPolicy,
+    ProblemCode::ControlHeld,
+    ProblemCode::NotInControl,
+    ProblemCode::RateLimited,
+    ProblemCode::NodeOffline,
+    ProblemCode::Unavailable,
+];
 
 #[derive(Clone)]
 pub struct Metrics {
@@ -26,6 +36,9 @@ pub struct Metrics {
     pub sessions_closed: IntCounterVec,
     pub first_frame: Histogram,
     pub quality_changes: IntCounterVec,
+    pub control_grants: IntCounter,
+    pub control_refusals: IntCounterVec,
+    pub control_releases: IntCounterVec,
 }
 
 impl Metrics {
@@ -79,6 +92,22 @@ impl Metrics {
                 "Changes to a viewer's tier that its connection caused",
                 "change",
                 &["lowered", "restored"],
+            )?,
+            control_grants: add(
+                registry,
+                IntCounter::new("deskside_control_grants_total", "Grants of control"),
+            )?,
+            control_refusals: counters(
+                "deskside_control_refusals_total",
+                "Refused tries to take, or ask for, control",
+                "reason",
+                &CONTROL_REFUSALS.map(ProblemCode::as_str),
+            )?,
+            control_releases: counters(
+                "deskside_control_releases_total",
+                "Spans of control ended",
+                "reason",
+                &ReleaseReason::ALL.map(ReleaseReason::as_str),
             )?,
         })
     }

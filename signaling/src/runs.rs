@@ -104,8 +104,8 @@ async fn find(app: &App, caller: &Caller, id: RunId) -> ApiResult<Run> {
     Ok(run)
 }
 
-/// Makes one line of an agent's text. A blank one counts as absent.
-fn line(field: &str, text: Option<String>, max: usize) -> ApiResult<Option<String>> {
+/// Makes one line of a caller's text. A blank one counts as absent.
+pub fn line(field: &str, text: Option<String>, max: usize) -> ApiResult<Option<String>> {
     let text = text.unwrap_or_default().replace(char::is_control, " ");
     if text.trim().chars().count() > max {
         return Err(ApiError::bad_request(format!(
@@ -117,6 +117,16 @@ fn line(field: &str, text: Option<String>, max: usize) -> ApiResult<Option<Strin
 
 pub fn expiry(limits: &Limits) -> Duration {
     Duration::from_secs(limits.run_expiry_seconds.into())
+}
+
+/// Renews an agent's Runs on a task of its own, so that the caller's end does not cancel it.
+pub fn renew_soon(app: &App, agent: AgentId) {
+    let store = app.store.clone();
+    app.tasks.spawn(async move {
+        if let Err(error) = store.renew_runs(agent, Timestamp::now()).await {
+            tracing::error!(%agent, %error, "cannot renew an agent's Runs");
+        }
+    });
 }
 
 /// Expires the Runs that nobody renews.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deskside_media::Sfu;
-use deskside_protocol::{AgentId, CloseReason, Limits, NodeId};
+use deskside_protocol::{AgentId, CloseReason, Limits, NodeId, ReleaseReason};
 use jiff::Timestamp;
 use prometheus::Registry;
 use tokio::net::{TcpListener, TcpSocket};
@@ -24,7 +24,8 @@ use crate::metrics::Metrics;
 use crate::storage::{Home, Names, StorageError, Store};
 use crate::{Asset, runs};
 
-const DATABASE_FILE: &str = "deskside.db";
+/// In the data folder.
+pub const DATABASE_FILE: &str = "deskside.db";
 /// Thousands of viewers may dial at once.
 const BACKLOG: u32 = 4096;
 /// How long a stop waits for requests to finish and for pages to be told.
@@ -80,7 +81,7 @@ pub struct Server {
 
 impl Server {
     /// Raises the process's limit on open files, binds both ports, opens the database, and closes
-    /// the sessions that a crash left open.
+    /// the spans of control and the sessions that a crash left open.
     pub async fn bind(config: Config, registry: &Registry) -> Result<Self, ServerError> {
         let max_connections = http::open_files::make_room();
         let (listener, bound) = listen(config.listen)
@@ -91,15 +92,18 @@ impl Server {
         let path = config.data_dir.join(DATABASE_FILE);
         let store =
             Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?;
+        let ended = ReleaseReason::SessionEnded;
+        let spans = store.release_all_control(ended, Timestamp::now()).await?;
         // The node lives in this process, so it has restarted too.
         let sessions =
             store.close_all_sessions(CloseReason::NodeRestarted, Timestamp::now()).await?;
         if sessions > 0 {
-            tracing::warn!(sessions, "closed the sessions that the last run left open");
+            tracing::warn!(sessions, spans, "closed the sessions that the last run left open");
         }
 
         tracing::info!(http = %bound, media = %sfu.local_addr(), "listening");
         let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
+        metrics.control_releases.with_label_values(&[ended.as_str()]).inc_by(spans as u64);
         let services = Arc::new(Services::new(store.clone(), sfu, config.limits, metrics.clone()));
         let app = App {
             cookie_name: auth::cookie_name(store.installation().await?),

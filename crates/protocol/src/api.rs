@@ -29,6 +29,10 @@ wire! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[ts(optional)]
         pub reason: Option<CloseReason>,
+        /// The node's policy that leaves the caller out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        pub policy: Option<Policy>,
     }
 
     /// The token from a sign-in link, or an API token.
@@ -49,6 +53,26 @@ wire! {
         pub name: String,
     }
 
+    /// A person, with their place in the organization.
+    pub struct Member {
+        pub id: UserId,
+        pub name: String,
+        pub role: Role,
+    }
+
+    pub struct NewMember {
+        pub name: String,
+        /// `admin` or `member`.
+        pub role: Role,
+    }
+
+    pub struct AddedMember {
+        #[serde(flatten)]
+        pub member: Member,
+        /// Signs them in, and serves as their API token.
+        pub token: String,
+    }
+
     pub struct Agent {
         pub id: AgentId,
         pub name: String,
@@ -64,6 +88,18 @@ wire! {
         pub online: bool,
         pub platform: Option<String>,
         pub last_seen_at: Option<String>,
+        /// Whoever may control may also watch.
+        pub watch_policy: Policy,
+        pub control_policy: Policy,
+    }
+
+    /// A policy that is left out stays as it is.
+    #[serde(deny_unknown_fields)]
+    pub struct Policies {
+        #[ts(optional)]
+        pub watch_policy: Option<Policy>,
+        #[ts(optional)]
+        pub control_policy: Option<Policy>,
     }
 
     /// What an agent is working on.
@@ -159,13 +195,22 @@ wire! {
 
     pub struct AuditRow {
         pub id: AuditId,
+        /// Its place in the organization's chain, from 1.
+        #[ts(type = "number")]
+        pub seq: i64,
         pub kind: AuditKind,
         pub at: String,
         /// The person that the row is about.
         pub actor: Option<Person>,
         pub node_id: Option<NodeId>,
+        pub node_name: Option<String>,
         pub agent_id: Option<AgentId>,
+        pub agent_name: Option<String>,
         pub session_id: Option<SessionId>,
+        /// On `control.released`: when the span began. It ended `at`.
+        pub started_at: Option<String>,
+        #[ts(type = "number | null")]
+        pub duration_ms: Option<i64>,
         pub reason: Option<String>,
     }
 }

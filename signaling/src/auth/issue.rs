@@ -108,6 +108,11 @@ pub async fn issue_link(store: &Store, home: Home) -> Result<String> {
     issue(store, token).await
 }
 
+pub async fn issue_api_token(store: &Store, org: OrgId, user: UserId) -> Result<String> {
+    let (kind, subject) = (TokenKind::Api, user.to_string());
+    issue(store, NewToken { org, kind, subject, label: "added", expires: None, keep: 1 }).await
+}
+
 pub(super) async fn issue_cookie(store: &Store, org: OrgId, user: UserId) -> Result<String> {
     let token = NewToken {
         org,

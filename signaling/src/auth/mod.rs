@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::app::{App, AppState};
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{Bearer, TokenHash, TokenKind};
-pub use issue::{Credentials, bootstrap, issue_link, new_secret};
+pub use issue::{Credentials, bootstrap, issue_api_token, issue_link, new_secret};
 
 #[derive(Debug, Clone)]
 pub struct Caller {

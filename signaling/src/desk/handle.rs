@@ -1,16 +1,19 @@
 //! What can be asked of a desk.
 
 use std::net::IpAddr;
+use std::time::Instant;
 
 use axum::extract::ws::WebSocket;
+use deskside_protocol::api::{Node, Policies};
+use deskside_protocol::control::AgentControl;
 use deskside_protocol::link::{FromNode, ToNode};
 use deskside_protocol::viewer::FromPage;
-use deskside_protocol::{AgentId, Quality, SessionId, TunnelId, ViewerId};
+use deskside_protocol::{AgentId, OrgId, Quality, SessionId, TunnelId, ViewerId};
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::task::State;
+use super::task::{State, now};
 use super::{Attached, Hello, LinkId, Player, Tunnel, Watcher};
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
@@ -135,6 +138,32 @@ impl Desk {
 
     /// `false` if the session has no such viewer.
     pub async fn detach(&self, session: SessionId, viewer: ViewerId) -> ApiResult<bool> {
-        on_desk!(self, |state| state.detach(session, viewer).await)
+        on_desk!(self, |state| state.detach(session, viewer, now()).await)
+    }
+
+    /// A page's socket is gone. It was last heard at `heard`.
+    pub(super) async fn left(&self, session: SessionId, viewer: ViewerId, heard: Instant) {
+        let _ = on_desk!(self, |state| state.detach(session, viewer, heard).await);
+    }
+
+    pub async fn may_watch(&self, watcher: Watcher) -> ApiResult<()> {
+        on_desk!(self, |state| state.may_watch(&watcher).await)?
+    }
+
+    pub async fn set_policies(&self, org: OrgId, policies: Policies) -> ApiResult<Node> {
+        on_desk!(self, |state| state.set_policies(org, policies).await)?
+    }
+
+    pub async fn control_of(&self, agent: AgentId) -> ApiResult<watch::Receiver<AgentControl>> {
+        on_desk!(self, |state| state.control_of(agent))
+    }
+
+    pub async fn dismiss_ask(&self, watcher: Watcher) -> ApiResult<AgentControl> {
+        on_desk!(self, |state| state.dismiss_ask(watcher))?
+    }
+
+    /// With no reason, withdraws the agent's request for a person.
+    pub async fn ask(&self, agent: AgentId, reason: Option<String>) -> ApiResult<AgentControl> {
+        on_desk!(self, |state| state.ask(agent, reason))?
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::extract::ws::WebSocket;
+use deskside_arbiter::control;
 use deskside_arbiter::session::{Event, Refusal};
 use deskside_protocol::link::{Clock, FromNode, ToNode};
 use deskside_protocol::viewer::ToPage;
@@ -65,6 +66,7 @@ impl State {
         if self.link.replace(Link { id, hello, outbox: Some(outbox), clock: None }).is_none() {
             self.services.metrics.nodes_online.inc();
         }
+        self.note_control(control::Event::LinkUp { boot }).await;
         self.note(Event::LinkUp { boot, has_browser }).await;
         self.heard_at.send_replace(Some(Timestamp::now()));
         (id, messages)
@@ -77,6 +79,9 @@ impl State {
         self.tunnels.clear();
         let heard_at = self.heard_at.send_replace(None).unwrap_or_else(Timestamp::now);
         self.write_seen(&link.hello.platform, heard_at).await;
+        // Nobody can answer these now. The node tells of them again on its next link.
+        self.screens.values_mut().for_each(|screen| screen.dialog = None);
+        self.note_control(control::Event::LinkDown).await;
         self.note(Event::LinkDown).await;
     }
 
@@ -115,6 +120,15 @@ impl State {
             }
             FromNode::ScreenFailed { agent, detail } => {
                 self.change_screen(agent, |screen| screen.failure = Some(detail));
+            }
+            FromNode::Dialog { agent, dialog } => {
+                self.change_screen(agent, |screen| screen.dialog = dialog);
+            }
+            FromNode::Granted { grant } => {
+                self.note_control(control::Event::Granted { grant }).await
+            }
+            FromNode::Released { epoch, reason } => {
+                self.note_control(control::Event::Released { epoch, reason }).await;
             }
         }
     }

@@ -1,9 +1,10 @@
-//! One task for each node, its desk, which owns all that is live there: the arbiter, the link,
+//! One task for each node, its desk, which owns all that is live there: the arbiters, the link,
 //! sessions, viewers and waiting tunnels.
 //!
 //! [`Desk`] is the handle that others hold. A desk never waits for a page or a node, so a slow one
 //! holds up nobody else.
 
+mod control;
 mod handle;
 mod link;
 mod sessions;
@@ -98,7 +99,9 @@ impl Desks {
             let (peer, repeats) = match event {
                 Event::Frames { stream } => (Peer::Stream(stream), true),
                 Event::PublisherGone { stream, .. } => (Peer::Stream(stream), false),
-                Event::Health { viewer, .. } => (Peer::Viewer(viewer), true),
+                Event::Health { viewer, .. } | Event::Input { viewer } => {
+                    (Peer::Viewer(viewer), true)
+                }
                 Event::ViewerConnected { viewer } | Event::ViewerGone { viewer, .. } => {
                     (Peer::Viewer(viewer), false)
                 }

@@ -1,10 +1,11 @@
 //! Opening and ending sessions.
 
+use deskside_arbiter::control;
 use deskside_arbiter::rate::RateLimiter;
 use deskside_arbiter::session::{Admission, Event, Refusal};
 use deskside_protocol::api::Person;
 use deskside_protocol::{AgentId, Channel, CloseReason, OpenReason, OrgId, ProblemCode};
-use deskside_protocol::{SessionId, StreamId, UserId};
+use deskside_protocol::{Role, SessionId, StreamId, UserId};
 use jiff::Timestamp;
 
 use super::task::{Screen, State, now};
@@ -17,17 +18,19 @@ use crate::storage::{NewSession, Opening};
 /// Unused tickets that a session keeps, beyond one for each viewer that it may have.
 const SPARE_TICKETS: usize = 32;
 
-/// A person who may watch an agent on this node.
+/// A person who wants to watch an agent on this node.
 #[derive(Debug, Clone)]
 pub struct Watcher {
     pub org: OrgId,
     pub person: Person,
+    pub role: Role,
     pub agent: AgentId,
 }
 
 pub(super) struct Session {
     pub org: OrgId,
-    pub user: UserId,
+    pub person: Person,
+    pub role: Role,
     pub agent: AgentId,
     pub tickets: Tickets,
     /// Video sent to its viewers since it opened.
@@ -53,7 +56,8 @@ impl State {
         }
     }
 
-    pub async fn admit(&self, watcher: &Watcher) -> ApiResult<Admission> {
+    pub async fn admit(&mut self, watcher: &Watcher) -> ApiResult<Admission> {
+        self.may_watch(watcher).await?;
         match self.arbiter.admit(watcher.person.id, watcher.agent) {
             Ok(admission) => Ok(admission),
             Err(Refusal::NodeFull) => {
@@ -77,7 +81,8 @@ impl State {
         reason: OpenReason,
         stream: StreamId,
     ) -> ApiResult<SessionId> {
-        let Watcher { org, agent, person: Person { id: user, .. } } = watcher;
+        let Watcher { org, agent, person, role } = watcher.clone();
+        let user = person.id;
         let brief = self.services.store.brief(org, agent).await?;
         let session = SessionId::generate();
         self.with_open_rate(user, |rate| rate.admit(now()))
@@ -94,11 +99,12 @@ impl State {
             page: None,
             brief,
             failure: None,
+            dialog: None,
         });
         self.route(Peer::Stream(stream));
         let tickets =
             Tickets::new(self.services.limits.viewers_per_session as usize + SPARE_TICKETS);
-        self.sessions.insert(session, Session { org, user, agent, tickets, bytes: 0 });
+        self.sessions.insert(session, Session { org, person, role, agent, tickets, bytes: 0 });
         self.services.metrics.sessions.inc();
         self.services.metrics.sessions_opened.inc();
         tracing::info!(%session, %agent, %user, %reason, "session opened");
@@ -114,7 +120,7 @@ impl State {
     async fn write_opening(
         &mut self,
         id: SessionId,
-        Watcher { org, person: user, agent }: Watcher,
+        Watcher { org, person: user, agent, .. }: Watcher,
         reason: OpenReason,
     ) -> ApiResult<()> {
         self.write_closings().await;
@@ -148,6 +154,7 @@ impl State {
 
     /// Writes the end down first, so that a page which asks why finds the reason.
     pub async fn end(&mut self, session: SessionId, reason: CloseReason) {
+        self.note_control(control::Event::SessionEnded { session, reason }).await;
         let Some(Session { org, .. }) = self.sessions.remove(&session) else { return };
         tracing::info!(%session, %reason, "session ended");
         self.services.metrics.sessions.dec();
@@ -158,6 +165,7 @@ impl State {
     }
 
     pub async fn write_closings(&mut self) {
+        self.write_releases().await;
         while let Some(&Closing { org, session, reason, at }) = self.closings.front() {
             if let Err(error) = self.services.store.close_session(org, session, reason, at).await {
                 tracing::error!(%session, %error, "cannot record a session's end; will try again");

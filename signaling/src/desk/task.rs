@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::ws::WebSocket;
+use deskside_arbiter::access::Access;
+use deskside_arbiter::control::{self, Control};
 use deskside_arbiter::session::{Effect, Event, Refusal, Sessions};
 use deskside_protocol::api::Brief;
+use deskside_protocol::input::Dialog;
 use deskside_protocol::link::{Page, ToNode};
 use deskside_protocol::{
     AgentId, CloseReason, NodeId, OrgId, SessionId, StreamId, TunnelId, ViewerId,
@@ -15,11 +18,13 @@ use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tracing::Instrument;
 
+use super::control::Agent;
 use super::handle::Job;
 use super::link::Link;
 use super::sessions::{Closing, Session};
 use super::viewers::Viewer;
 use super::{Desk, Peer, Services, lock};
+use crate::storage::Release;
 
 /// Callers wait when this many jobs do.
 const JOB_QUEUE: usize = 256;
@@ -34,12 +39,18 @@ pub(super) struct Screen {
     pub page: Option<Page>,
     pub brief: Option<Brief>,
     pub failure: Option<String>,
+    pub dialog: Option<Dialog>,
 }
 
 pub(super) struct State {
     pub node: NodeId,
     pub services: Arc<Services>,
     pub arbiter: Sessions,
+    pub control: Control,
+    /// Read from the database when someone first asks to watch.
+    pub access: Option<Access>,
+    /// One for each agent on this node that has used, or been under, control.
+    pub agents: HashMap<AgentId, Agent>,
     pub link: Option<Link>,
     pub heard_at: watch::Sender<Option<Timestamp>>,
     pub screens: HashMap<AgentId, Screen>,
@@ -47,6 +58,8 @@ pub(super) struct State {
     pub viewers: HashMap<ViewerId, Viewer>,
     /// Ends that the database has not taken yet. No session opens while there are any.
     pub closings: VecDeque<Closing>,
+    /// The same for spans of control. No grant is given while there are any.
+    pub releases: VecDeque<Release>,
     /// Each holds one of its agent's `cdp_slots`.
     pub tunnels: HashMap<TunnelId, oneshot::Sender<WebSocket>>,
     pub cdp_slots: HashMap<AgentId, Arc<Semaphore>>,
@@ -60,6 +73,9 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
     let state = State {
         node,
         arbiter: Sessions::new(services.limits),
+        control: Control::new(services.limits),
+        access: None,
+        agents: HashMap::new(),
         services: services.clone(),
         link: None,
         heard_at,
@@ -67,6 +83,7 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
         sessions: HashMap::new(),
         viewers: HashMap::new(),
         closings: VecDeque::new(),
+        releases: VecDeque::new(),
         tunnels: HashMap::new(),
         cdp_slots: HashMap::new(),
         media,
@@ -92,16 +109,23 @@ impl State {
         let _stop_on_panic = stop.clone().drop_guard();
         let mut write_again = crate::http::socket::every(WRITE_AGAIN_AFTER);
         loop {
-            let deadline = self.arbiter.deadline();
+            let deadlines =
+                [self.control.deadline(), self.asks_deadline(), self.arbiter.deadline()];
+            let deadline = deadlines.into_iter().flatten().min();
+            let unwritten = !self.closings.is_empty() || !self.releases.is_empty();
             let due = tokio::time::sleep_until(deadline.unwrap_or_else(now).into());
             tokio::select! {
                 () = stop.cancelled() => break,
                 Some(job) = jobs.recv() => job(&mut self).await,
                 Some(event) = media.recv() => self.media_event(event).await,
-                () = due, if deadline.is_some() => self.note(Event::Timeout).await,
-                _ = write_again.tick(), if !self.closings.is_empty() => self.write_closings().await,
+                () = due, if deadline.is_some() => {
+                    self.note_control(control::Event::Timeout).await;
+                    self.note(Event::Timeout).await;
+                }
+                _ = write_again.tick(), if unwritten => self.write_closings().await,
             }
         }
+        self.note_control(control::Event::Stop).await;
         self.note(Event::CloseAll { reason: CloseReason::NodeUnavailable }).await;
     }
 

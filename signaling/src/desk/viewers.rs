@@ -1,7 +1,9 @@
 //! Pages and players: their media, their quality, and what they are told.
 
 use std::net::IpAddr;
+use std::time::Instant;
 
+use deskside_arbiter::control::Event as Control;
 use deskside_arbiter::quality::Tier;
 use deskside_arbiter::session::{Admission, Event};
 use deskside_media::Event as Media;
@@ -20,6 +22,7 @@ use crate::storage::TokenHash;
 const NOTICE_QUEUE: usize = 16;
 
 pub(super) struct Viewer {
+    pub id: ViewerId,
     pub session: SessionId,
     pub agent: AgentId,
     tier: Tier,
@@ -47,13 +50,16 @@ pub struct Attached {
     pub view: watch::Receiver<View>,
     pub notices: mpsc::Receiver<ToPage>,
     pub ended: oneshot::Receiver<CloseReason>,
+    /// When the page was last heard. Control that it has outlives it by a time counted from here.
+    pub heard: tokio::time::Instant,
 }
 
 impl Drop for Attached {
     fn drop(&mut self) {
         let (desk, session, viewer) = (self.desk.clone(), self.session, self.viewer);
+        let heard = self.heard.into_std();
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(async move { desk.detach(session, viewer).await });
+            runtime.spawn(async move { desk.left(session, viewer, heard).await });
         }
     }
 }
@@ -74,13 +80,13 @@ impl State {
     ) -> ApiResult<Attached> {
         let open = self.sessions.get_mut(&session).ok_or_else(Attached::bad_ticket)?;
         let browser = open.tickets.redeem(ticket, now()).ok_or_else(Attached::bad_ticket)?;
-        let (org, user, agent) = (open.org, open.user, open.agent);
+        let (org, user, agent) = (open.org, open.person.id, open.agent);
         let tier = Tier::new(self.chosen_quality(user).await?);
         let id = ViewerId::generate();
         let attaching = self.apply(Event::Attach { session, viewer: id }).await;
         attaching.map_err(|refusal| self.explain(refusal))?;
 
-        let mut viewer = Viewer { session, agent, tier, via, browser, page: None };
+        let mut viewer = Viewer { id, session, agent, tier, via, browser, page: None };
         let (view_in, view) = watch::channel(self.view(&viewer));
         let (notices_in, notices) = mpsc::channel(NOTICE_QUEUE);
         let (ended_in, ended) = oneshot::channel();
@@ -90,7 +96,8 @@ impl State {
         viewer.page = Some(Outbox { view: view_in, notices: notices_in, ended: ended_in });
         self.viewers.insert(id, viewer);
         self.route(Peer::Viewer(id));
-        Ok(Attached { desk, org, user, node: self.node, session, viewer: id, view, notices, ended })
+        let (node, heard) = (self.node, now().into());
+        Ok(Attached { desk, org, user, node, session, viewer: id, view, notices, ended, heard })
     }
 
     pub async fn attach_player(
@@ -119,7 +126,7 @@ impl State {
             let attaching = self.apply(Event::Attach { session, viewer: id }).await;
             attaching.map_err(|refusal| self.explain(refusal))?;
             let viewer =
-                Viewer { session, agent, tier: Tier::new(quality), via, browser, page: None };
+                Viewer { id, session, agent, tier: Tier::new(quality), via, browser, page: None };
             self.viewers.insert(id, viewer);
             Ok(Player { session, viewer: id, answer })
         };
@@ -134,12 +141,15 @@ impl State {
         Ok(self.services.store.quality(user, self.node).await?.unwrap_or(Quality::Sharp))
     }
 
-    pub async fn detach(&mut self, session: SessionId, id: ViewerId) -> bool {
+    pub async fn detach(&mut self, session: SessionId, id: ViewerId, heard: Instant) -> bool {
         if self.viewers.get(&id).is_none_or(|viewer| viewer.session != session) {
             return false;
         }
         self.viewers.remove(&id);
         self.stop_media(id).await;
+        if self.control.involves(id) {
+            self.note_control(Control::Left { viewer: id, heard }).await;
+        }
         self.note(Event::Detach { session, viewer: id }).await;
         true
     }
@@ -165,6 +175,7 @@ impl State {
                 let _ = page.ended.send(CloseReason::AccessRevoked);
             }
             self.stop_media(id).await;
+            self.note_control(Control::SignedOut { viewer: id }).await;
             self.note(Event::Detach { session: viewer.session, viewer: id }).await;
         }
     }
@@ -203,6 +214,18 @@ impl State {
                 asking.map_err(|refusal| self.explain(refusal))?;
                 self.services.sfu.refresh(id).await;
             }
+            FromPage::TakeControl => self.try_for_control(id, Control::Take).await?,
+            FromPage::RequestControl => self.try_for_control(id, Control::Request).await?,
+            FromPage::GiveBack { note } => self.give_back(id, note).await?,
+            FromPage::KeepControl => self.use_control(Control::Active { viewer: id }).await?,
+            FromPage::Extend => self.use_control(Control::Extend { viewer: id }).await?,
+            FromPage::CancelRequest => {
+                self.use_control(Control::CancelRequest { viewer: id }).await?
+            }
+            FromPage::AnswerRequest { hand_over } => {
+                self.use_control(Control::Answer { viewer: id, hand_over }).await?;
+            }
+            FromPage::DismissAsk => self.dismiss_ask_from(id)?,
         }
         self.show_one(id);
         Ok(answer)
@@ -231,9 +254,10 @@ impl State {
                 if is_page {
                     self.note(Event::Media { session, viewer, connected: false }).await;
                 } else {
-                    self.detach(session, viewer).await;
+                    self.detach(session, viewer, now()).await;
                 }
             }
+            Media::Input { viewer } => self.input_from(viewer),
             Media::Health { viewer, health, bytes } => self.judge(viewer, health, bytes).await,
         }
     }
@@ -256,7 +280,7 @@ impl State {
         self.viewers.values().filter(|viewer| which(viewer)).for_each(|viewer| self.update(viewer));
     }
 
-    fn show_one(&self, id: ViewerId) {
+    pub fn show_one(&self, id: ViewerId) {
         if let Some(viewer) = self.viewers.get(&id) {
             self.update(viewer);
         }
@@ -279,6 +303,8 @@ impl State {
             page: screen.and_then(|screen| screen.page.clone()),
             brief: screen.and_then(|screen| screen.brief.clone()),
             failure: screen.and_then(|screen| screen.failure.clone()),
+            control: self.control_view(viewer),
+            dialog: screen.and_then(|screen| screen.dialog.clone()),
         }
     }
 
@@ -290,6 +316,12 @@ impl State {
             {
                 let _ = page.notices.try_send(notice);
             }
+        }
+    }
+
+    pub fn notify_one(&self, id: ViewerId, notice: ToPage) {
+        if let Some(page) = self.viewers.get(&id).and_then(|viewer| viewer.page.as_ref()) {
+            let _ = page.notices.try_send(notice);
         }
     }
 

@@ -7,7 +7,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use deskside_media::OfferError;
 use deskside_protocol::api::{Problem, Session};
-use deskside_protocol::{CloseReason, ProblemCode};
+use deskside_protocol::{CloseReason, Policy, ProblemCode};
 
 use crate::storage::StorageError;
 
@@ -30,6 +30,7 @@ impl ApiError {
             detail: detail.into(),
             sessions: None,
             reason: None,
+            policy: None,
         };
         Self { problem: Box::new(problem), retry_after_seconds: None }
     }
@@ -64,6 +65,11 @@ impl ApiError {
         error
     }
 
+    pub fn with_policy(mut self, policy: Policy) -> Self {
+        self.problem.policy = Some(policy);
+        self
+    }
+
     pub fn with_sessions(mut self, sessions: Vec<Session>) -> Self {
         self.problem.sessions = Some(sessions);
         self
@@ -75,11 +81,13 @@ fn status(code: ProblemCode) -> StatusCode {
     match code {
         BadRequest | BadOffer => StatusCode::BAD_REQUEST,
         Unauthenticated => StatusCode::UNAUTHORIZED,
-        Forbidden | CrossSite => StatusCode::FORBIDDEN,
+        Forbidden | CrossSite | ControlPolicy => StatusCode::FORBIDDEN,
         NotFound => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         NodeSessionLimit | OrgSessionLimit | ViewerLimit | ClientLimit | RunFinished
-        | NodeOffline | NoBrowser | NoTerminal => StatusCode::CONFLICT,
+        | NodeOffline | NoBrowser | NoTerminal | ControlHeld | NotInControl | AlreadyExtended => {
+            StatusCode::CONFLICT
+        }
         SessionEnded => StatusCode::GONE,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,

@@ -11,7 +11,6 @@ use axum::response::Response;
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
 use deskside_protocol::{AgentId, ProblemCode, TunnelId};
 use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt};
-use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -176,13 +175,7 @@ async fn written(within: Duration, write: impl Future<Output = Result<(), axum::
 async fn renew_runs(app: &App, agent: AgentId, spoke: &Notify) -> Infallible {
     loop {
         spoke.notified().await;
-        // On a task of its own, so that the tunnel's end does not cancel it.
-        let store = app.store.clone();
-        app.tasks.spawn(async move {
-            if let Err(error) = store.renew_runs(agent, Timestamp::now()).await {
-                tracing::error!(%agent, %error, "cannot renew an agent's Runs");
-            }
-        });
+        runs::renew_soon(app, agent);
         tokio::time::sleep(runs::expiry(&app.limits) / 10).await;
     }
 }

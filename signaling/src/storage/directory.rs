@@ -236,5 +236,7 @@ fn node(row: &AnyRow) -> Result<Node> {
         online: false,
         platform: row.maybe("platform")?,
         last_seen_at: row.maybe_time("last_seen_at")?,
+        watch_policy: row.parse("watch_policy")?,
+        control_policy: row.parse("control_policy")?,
     })
 }

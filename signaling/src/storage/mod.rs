@@ -2,10 +2,13 @@
 
 mod audit;
 mod directory;
+mod people;
 mod row;
 mod runs;
 mod sessions;
+mod spans;
 mod tokens;
+mod trail;
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,12 +19,15 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr, query};
 use url::Url;
 
-pub use audit::{AuditEntry, ChainCheck, Ledger};
+pub use audit::{AuditEntry, Ledger};
 pub use directory::{Home, Names, NodeRecord};
+pub use people::MAX_PEOPLE;
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
 pub use sessions::{NewSession, Opening};
+pub use spans::{Claim, Release};
 pub use tokens::{Bearer, NewToken, TokenHash, TokenKind};
+pub use trail::{AuditFilter, ChainCheck, Fault};
 
 /// Pairs each migration's name with its text for SQLite and for Postgres.
 macro_rules! migrations {
@@ -35,7 +41,7 @@ macro_rules! migrations {
 }
 
 /// In order of version. A released migration is never edited: its checksum is in every database.
-const MIGRATIONS: &[(&str, &str, &str)] = &migrations!["0001_watch"];
+const MIGRATIONS: &[(&str, &str, &str)] = &migrations!["0001_watch", "0002_control"];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]

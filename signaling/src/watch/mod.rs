@@ -12,6 +12,7 @@ use crate::app::{App, AppState, Routes};
 use crate::auth::{SignedIn, browser, forbidden};
 use crate::desk::{Desk, Watcher};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::people;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -38,7 +39,7 @@ async fn open_session(
     Path(id): Path<AgentId>,
     Json(open): Json<OpenSession>,
 ) -> ApiResult<(StatusCode, Json<SessionTicket>)> {
-    let (desk, watcher) = permit(&app, &who, id, open.node_id).await?;
+    let (desk, watcher) = locate(&app, &who, id, open.node_id).await?;
     if open.channel == Some(Channel::Terminal) {
         let detail = "This computer serves no terminal. Open its screen instead.";
         return Err(ApiError::new(ProblemCode::NoTerminal, detail));
@@ -109,8 +110,8 @@ async fn with_ticket(
     Ok(Json(SessionTicket { session, ticket }))
 }
 
-/// The one place that decides who may watch.
-async fn permit(
+/// The desk that has this agent's screen. It decides whether the caller may watch.
+pub async fn locate(
     app: &App,
     who: &SignedIn,
     agent: AgentId,
@@ -121,11 +122,9 @@ async fn permit(
     let node = node.or(found.node_id).ok_or_else(|| {
         ApiError::bad_request("This agent has no computer of its own. Name one as node_id.")
     })?;
-    let record = app.store.node(who.org, node).await?.ok_or_else(|| ApiError::not_found("node"))?;
-    if record.owner != who.person.id {
-        return Err(forbidden("Only this computer's owner may watch it."));
-    }
-    Ok((app.desks.of(node), Watcher { org: who.org, person: who.person.clone(), agent }))
+    app.store.node(who.org, node).await?.ok_or_else(|| ApiError::not_found("node"))?;
+    let role = people::role(app, who).await?;
+    Ok((app.desks.of(node), Watcher { org: who.org, person: who.person.clone(), role, agent }))
 }
 
 async fn find(app: &App, who: &SignedIn, id: SessionId) -> ApiResult<Session> {

@@ -63,10 +63,10 @@ struct Page {
 impl Page {
     /// Ends with what to tell the page, if it is still there.
     async fn serve(mut self, socket: &mut WebSocket) -> Option<CloseFrame> {
-        let (mut ping, mut heard) = (socket::every(PING_EVERY), Instant::now());
+        let mut ping = socket::every(PING_EVERY);
         self.attached.view.mark_changed();
         loop {
-            let Attached { view, notices, ended, .. } = &mut self.attached;
+            let Attached { view, notices, ended, heard, .. } = &mut self.attached;
             let message = tokio::select! {
                 biased;
                 reason = ended => {
@@ -79,7 +79,7 @@ impl Page {
                 }
                 Some(notice) = notices.recv() => notice,
                 read = socket.recv() => {
-                    heard = Instant::now();
+                    *heard = Instant::now();
                     let reply = match read? {
                         Ok(Message::Close(_)) => return None,
                         Ok(Message::Ping(_) | Message::Pong(_)) => continue,

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use deskside_protocol::{AgentId, Quality, SessionId, ViewerId};
 use serde::Deserialize;
 
-use super::{own, permit};
+use super::{locate, own};
 use crate::app::AppState;
 use crate::auth::{SignedIn, browser};
 use crate::desk::Player;
@@ -37,7 +37,7 @@ pub async fn join(
     Query(query): Query<WhepQuery>,
     Sdp(offer): Sdp,
 ) -> ApiResult<Response> {
-    let (desk, watcher) = permit(&app, &who, id, None).await?;
+    let (desk, watcher) = locate(&app, &who, id, None).await?;
     let Player { session, viewer, answer } =
         desk.attach_player(watcher, offer, query.quality, via, browser(&app, &headers)).await?;
     // Relative, so that it is right by whichever address the player came.

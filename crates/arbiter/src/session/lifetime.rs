@@ -113,13 +113,14 @@ impl Session {
     }
 
     /// When and why it ends if nothing else happens.
-    pub fn end(&self) -> (Instant, CloseReason) {
+    pub fn end(&self, has_control: bool) -> (Instant, CloseReason) {
         let picture = match self.phase {
             Phase::Requested => Some((self.opened + CLAIM_WITHIN, CloseReason::Abandoned)),
             _ if self.with_media.is_empty() => None,
             _ => Some((self.quiet_since + STALL_AFTER, CloseReason::Stalled)),
         };
-        let empty = self.viewers.is_empty().then_some((self.empty_until, CloseReason::NoViewer));
+        let empty = self.viewers.is_empty() && !has_control;
+        let empty = empty.then_some((self.empty_until, CloseReason::NoViewer));
         let ceiling = (self.ceiling, CloseReason::SessionCeiling);
         [picture, empty].into_iter().flatten().fold(ceiling, Ord::min)
     }

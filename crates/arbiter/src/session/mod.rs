@@ -71,6 +71,10 @@ pub enum Event {
     Refresh {
         session: SessionId,
     },
+    /// The session that has control. It does not end for want of viewers while it has.
+    Controlled {
+        session: Option<SessionId>,
+    },
     Close {
         session: SessionId,
         reason: CloseReason,
@@ -144,11 +148,13 @@ pub struct Sessions {
     link: Link,
     screens: BTreeMap<AgentId, Screen>,
     sessions: BTreeMap<SessionId, Session>,
+    controlled: Option<SessionId>,
 }
 
 impl Sessions {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, link: Link::Never, screens: BTreeMap::new(), sessions: BTreeMap::new() }
+        let (screens, sessions, controlled) = Default::default();
+        Self { limits, link: Link::Never, screens, sessions, controlled }
     }
 
     /// Says what [`Event::Open`] would do, so that the caller can write the session down first.
@@ -180,7 +186,7 @@ impl Sessions {
 
     /// When [`Event::Timeout`] is next due.
     pub fn deadline(&self) -> Option<Instant> {
-        self.sessions.values().map(|session| self.end_of(session).0).min()
+        self.sessions.iter().map(|(&id, session)| self.end_of(id, session).0).min()
     }
 
     /// Applies one event. The caller carries out the effects, in order. A refusal changes nothing.
@@ -253,13 +259,15 @@ impl Sessions {
             Event::Refresh { session } => {
                 self.session(session)?.refreshes.admit(now).map_err(Refusal::TooOften)?;
             }
+            Event::Controlled { session } => self.controlled = session,
             Event::Close { session, reason } => {
                 self.session(session)?;
                 self.end(session, reason, &mut effects);
             }
             Event::CloseAll { reason } => self.end_all(reason, &mut effects),
             Event::Timeout => {
-                let ends = self.sessions.iter().map(|(&id, session)| (id, self.end_of(session)));
+                let ends =
+                    self.sessions.iter().map(|(&id, session)| (id, self.end_of(id, session)));
                 let due: Vec<_> = ends.filter(|(_, (at, _))| *at <= now).collect();
                 for (session, (_, reason)) in due {
                     self.end(session, reason, &mut effects);
@@ -274,8 +282,8 @@ impl Sessions {
     }
 
     /// When and why a session ends if nothing else happens.
-    fn end_of(&self, session: &Session) -> (Instant, CloseReason) {
-        let (at, reason) = session.end();
+    fn end_of(&self, id: SessionId, session: &Session) -> (Instant, CloseReason) {
+        let (at, reason) = session.end(self.controlled == Some(id));
         let Link::Down { since, .. } = self.link else { return (at, reason) };
         let given_up = since + RELINK_WITHIN;
         // With no link, a missing picture is only the symptom.

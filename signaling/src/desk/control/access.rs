@@ -1,0 +1,64 @@
+//! The node's policies. The desk reads and changes them, so that no one slips in during a change.
+
+use deskside_arbiter::access::Access;
+use deskside_arbiter::{control, session};
+use deskside_protocol::api::{Node, Policies};
+use deskside_protocol::{CloseReason, OrgId, Policy, ProblemCode};
+
+use crate::desk::Watcher;
+use crate::desk::task::State;
+use crate::http::{ApiError, ApiResult};
+use crate::storage::NodeRecord;
+
+impl State {
+    /// The one place that decides who may watch.
+    pub async fn may_watch(&mut self, watcher: &Watcher) -> ApiResult<()> {
+        let access = match self.access {
+            Some(access) => access,
+            None => {
+                let access = access_of(&self.read_node(watcher.org).await?);
+                self.enforce(access).await;
+                access
+            }
+        };
+        access.may_watch(watcher.person.id, watcher.role).map_err(|policy| {
+            let detail = match policy {
+                Policy::Owner => "Only this computer's owner may watch it.",
+                _ => "Only this computer's owner and the organization's admins may watch it.",
+            };
+            ApiError::new(ProblemCode::Forbidden, detail).with_policy(policy)
+        })
+    }
+
+    pub async fn set_policies(&mut self, org: OrgId, policies: Policies) -> ApiResult<Node> {
+        let mut record = self.read_node(org).await?;
+        self.services.store.set_policies(org, self.node, &policies).await?;
+        let node = &mut record.node;
+        node.watch_policy = policies.watch_policy.unwrap_or(node.watch_policy);
+        node.control_policy = policies.control_policy.unwrap_or(node.control_policy);
+        tracing::info!(watch = %node.watch_policy, control = %node.control_policy, "policies set");
+        self.enforce(access_of(&record)).await;
+        Ok(record.node)
+    }
+
+    async fn read_node(&self, org: OrgId) -> ApiResult<NodeRecord> {
+        let record = self.services.store.node(org, self.node).await?;
+        record.ok_or_else(|| ApiError::not_found("node"))
+    }
+
+    async fn enforce(&mut self, access: Access) {
+        self.access = Some(access);
+        self.note_control(control::Event::Access(access)).await;
+        let barred: Vec<_> = (self.sessions.iter())
+            .filter(|(_, open)| access.may_watch(open.person.id, open.role).is_err())
+            .map(|(&session, _)| session)
+            .collect();
+        for session in barred {
+            self.note(session::Event::Close { session, reason: CloseReason::AccessRevoked }).await;
+        }
+    }
+}
+
+fn access_of(NodeRecord { owner, node, .. }: &NodeRecord) -> Access {
+    Access { owner: *owner, watch: node.watch_policy, control: node.control_policy }
+}

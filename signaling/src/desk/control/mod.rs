@@ -1,0 +1,128 @@
+//! Runs the control arbiter, and carries out its effects.
+
+mod access;
+mod agents;
+mod pages;
+
+use std::collections::VecDeque;
+
+use deskside_arbiter::control::{Effect, Event, Seat};
+use deskside_arbiter::session;
+use deskside_protocol::control::{Epoch, Notice};
+use deskside_protocol::viewer::ToPage;
+use deskside_protocol::{ProblemCode, ReleaseReason};
+use jiff::Timestamp;
+
+use super::task::{State, now};
+use crate::http::{ApiError, ApiResult};
+use crate::storage::{Claim, Release, rfc3339};
+pub(super) use agents::Agent;
+
+impl State {
+    /// For a fact, which is refused only if it no longer matters.
+    pub async fn note_control(&mut self, event: Event) {
+        if let Ok(effects) = self.control.handle(event, now()) {
+            let _ = self.carry_out_control(effects).await;
+        }
+    }
+
+    /// Fails only if a grant cannot be written. Pages and agents are told last of all.
+    async fn carry_out_control(&mut self, effects: Vec<Effect>) -> ApiResult<()> {
+        let (mut effects, mut news) = (VecDeque::from(effects), Vec::new());
+        while let Some(effect) = effects.pop_front() {
+            match effect {
+                Effect::Record { seat, replaces } => {
+                    let recorded = self.write_grant(seat, replaces).await?;
+                    effects.extend(self.control.handle(recorded, now()).into_iter().flatten());
+                }
+                Effect::RecordRelease { org, epoch: from, reason } => {
+                    self.count_release(from, reason);
+                    let (node, at) = (self.node, Timestamp::now());
+                    self.releases.push_back(Release { org, node, from, reason, at });
+                    self.write_releases().await;
+                }
+                Effect::Tell(message) => self.tell_node(message),
+                Effect::Admit { viewer, grant } => {
+                    if let Some(screen) = self.screens.get(&grant.agent) {
+                        self.services.sfu.grant(screen.stream, viewer, grant.epoch).await;
+                    }
+                }
+                Effect::Bar { agent } => {
+                    if let Some(screen) = self.screens.get(&agent) {
+                        self.services.sfu.revoke(screen.stream).await;
+                    }
+                }
+                Effect::Ended { seat, reason, note } => {
+                    self.hand_back(&seat, reason, note);
+                    let screen = self.viewers.values().filter(|viewer| viewer.agent == seat.agent);
+                    news.extend(screen.map(|viewer| {
+                        (viewer.id, Notice::Released { reason, yours: viewer.id == seat.viewer })
+                    }));
+                }
+                Effect::Notify { viewer, notice } => news.push((viewer, notice)),
+            }
+        }
+        let session = self.control.holder().map(|(seat, _)| seat.session);
+        // This event has no effects.
+        let _ = self.arbiter.handle(session::Event::Controlled { session }, now());
+        self.tell_agents();
+        self.show(|_| true);
+        for (viewer, notice) in news {
+            self.notify_one(viewer, ToPage::Notice { notice });
+        }
+        Ok(())
+    }
+
+    async fn write_grant(&mut self, seat: Seat, replaces: Option<Epoch>) -> ApiResult<Event> {
+        let at = Timestamp::now();
+        self.write_releases().await;
+        if self.releases.is_empty() {
+            match self.services.store.grant_control(self.claim(&seat), replaces, at).await {
+                Ok(epoch) => {
+                    if let Some(old) = replaces {
+                        self.count_release(old, ReleaseReason::HandedOver);
+                    }
+                    let (user, agent, session) = (seat.person.id, seat.agent, seat.session);
+                    tracing::info!(%session, %agent, %user, epoch = epoch.0, "control granted");
+                    self.services.metrics.control_grants.inc();
+                    return Ok(Event::Recorded { seat, epoch, since: rfc3339(at) });
+                }
+                Err(error) => {
+                    tracing::error!(%error, "cannot record a grant of control");
+                    // A commit that reports failure may still have opened the span.
+                    let from = Epoch(replaces.map_or(0, |epoch| epoch.0 + 1));
+                    let (org, node, reason) = (seat.org, self.node, ReleaseReason::SessionEnded);
+                    self.releases.push_back(Release { org, node, from, reason, at });
+                }
+            }
+        }
+        self.count_refusal(ProblemCode::Unavailable);
+        let detail = "Control was not given, because the audit trail cannot be written. \
+                      The server's log says why.";
+        Err(ApiError::new(ProblemCode::Unavailable, detail))
+    }
+
+    pub async fn write_releases(&mut self) {
+        while let Some(&release) = self.releases.front() {
+            if let Err(error) = self.services.store.release_control(release).await {
+                tracing::error!(%error, "cannot record a release of control; will try again");
+                return;
+            }
+            self.releases.pop_front();
+        }
+    }
+
+    fn claim(&self, seat: &Seat) -> Claim {
+        let Seat { org, agent, session, .. } = *seat;
+        Claim { org, node: self.node, agent, session, person: seat.person.clone() }
+    }
+
+    fn count_release(&self, epoch: Epoch, reason: ReleaseReason) {
+        tracing::info!(epoch = epoch.0, %reason, "control released");
+        self.services.metrics.control_releases.with_label_values(&[reason.as_str()]).inc();
+    }
+
+    fn count_refusal(&self, code: ProblemCode) {
+        self.services.metrics.control_refusals.with_label_values(&[code.as_str()]).inc();
+    }
+}
