@@ -18,7 +18,7 @@ pub struct Asset {
     pub bytes: &'static [u8],
 }
 
-const PAGES: [&str; 4] = ["/", "/agents/{id}", "/agents/{id}/computer", "/tasks/{id}"];
+const PAGES: [&str; 5] = ["/", "/activity", "/agents/{id}", "/agents/{id}/computer", "/tasks/{id}"];
 
 pub fn open_routes() -> Routes {
     let sign_in = |app: AppState| async move { file(&app, "sign-in/index.html") };

@@ -1,6 +1,7 @@
 //! The `deskside` binary: the command line, the [`settings`], and the wiring of a server and a node.
 
 mod assets;
+mod audit;
 mod data;
 mod logging;
 mod ready;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::settings::{Loaded, LogFormat, Sources};
+use crate::settings::{Loaded, LogFormat, Settings, Sources};
 
 /// Watch an AI agent's browser live, over WebRTC.
 #[derive(Parser)]
@@ -31,6 +32,35 @@ enum Command {
                             in the environment: see docs/settings.md."
     )]
     Up(ServerFlags),
+    /// Work with the audit trail
+    #[command(subcommand)]
+    Audit(AuditCommand),
+}
+
+#[derive(Subcommand)]
+enum AuditCommand {
+    /// Check that no audit row was changed, removed or reordered. The server may be running
+    #[command(
+        after_help = "Exits with 0 if the trail is intact, 1 if it was altered, and 2 if it \
+                            could not be checked. See docs/audit.md."
+    )]
+    Verify(VerifyFlags),
+}
+
+#[derive(Args)]
+struct VerifyFlags {
+    /// Folder that holds the database
+    #[arg(long, value_name = "DIR")]
+    data: Option<String>,
+    /// TOML file of settings
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A head that an earlier check printed; fail unless the chain still holds it
+    #[arg(long, value_name = "HASH", value_parser = audit::parse_hash)]
+    head: Option<String>,
+    /// Print one line of JSON
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(Args)]
@@ -51,29 +81,55 @@ struct ServerFlags {
 
 /// As clap exits for a bad command line.
 const BAD_SETTINGS: u8 = 2;
+/// Not 1, so that a script can tell a check that failed from one that was never made.
+const NOT_VERIFIED: u8 = 2;
 
 fn main() -> ExitCode {
-    let Command::Up(flags) = Cli::parse().command;
-    let sources = Sources {
-        file: flags.config,
-        environment: std::env::vars_os().collect(),
-        flags: [("data", flags.data), ("listen", flags.listen)]
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .collect(),
-    };
-    let Loaded { settings, warnings } = match settings::load(sources) {
-        Ok(loaded) => loaded,
-        Err(errors) => {
-            errors.iter().for_each(|error| eprintln!("error: {error}"));
-            return ExitCode::from(BAD_SETTINGS);
+    let ran = match Cli::parse().command {
+        Command::Up(ServerFlags { data, listen, config, json }) => {
+            configure(config, [("data", data), ("listen", listen)])
+                .map(|settings| run_up(settings, json))
+        }
+        Command::Audit(AuditCommand::Verify(VerifyFlags { data, config, head, json })) => {
+            configure(config, [("data", data)])
+                .map(|settings| run_verify(&settings, head.as_deref(), json))
         }
     };
+    ran.unwrap_or_else(|errors| {
+        errors.iter().for_each(|error| eprintln!("error: {error}"));
+        ExitCode::from(BAD_SETTINGS)
+    })
+}
+
+/// Loads the settings, and starts the log as they say.
+fn configure(
+    file: Option<PathBuf>,
+    flags: impl IntoIterator<Item = (&'static str, Option<String>)>,
+) -> Result<Settings, Vec<String>> {
+    let Loaded { settings, warnings } = settings::load(Sources {
+        file,
+        environment: std::env::vars_os().collect(),
+        flags: flags.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+    })?;
     logging::start(settings.log_level, settings.log_format);
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(settings)
+}
 
+fn run_verify(settings: &Settings, earlier_head: Option<&str>, json: bool) -> ExitCode {
+    match audit::verify(settings, earlier_head, json) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(NOT_VERIFIED)
+        }
+    }
+}
+
+fn run_up(settings: Settings, json: bool) -> ExitCode {
     let log_format = settings.log_format;
-    let Err(error) = up::run(settings, flags.json) else { return ExitCode::SUCCESS };
+    let Err(error) = up::run(settings, json) else { return ExitCode::SUCCESS };
     match log_format {
         LogFormat::Text => eprintln!("error: {error}"),
         LogFormat::Json => tracing::error!("{error}"),

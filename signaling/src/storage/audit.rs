@@ -1,15 +1,13 @@
 //! The audit trail: one chain of hashes for each organization.
 
-use deskside_protocol::api::{AuditRow, List, Person};
+use deskside_protocol::api::Person;
 use deskside_protocol::{AgentId, AuditId, AuditKind, NodeId, OrgId, SessionId};
-use futures_util::TryStreamExt;
 use jiff::Timestamp;
-use sqlx::any::AnyRow;
 use sqlx::{Any, AnyConnection, Row, Transaction, query};
 
-use super::row::{Columns, text};
+use super::row::text;
 use super::tokens::sha256_hex;
-use super::{Paging, Result, Store};
+use super::{Result, Store};
 
 #[derive(Debug, Clone)]
 pub struct AuditEntry {
@@ -25,19 +23,8 @@ pub struct AuditEntry {
     pub detail: Option<serde_json::Value>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ChainCheck {
-    Intact {
-        rows: i64,
-    },
-    /// The first row that was changed or removed.
-    Broken {
-        seq: i64,
-    },
-}
-
 /// The text columns that a row's hash covers, in order.
-const HASHED: [&str; 9] = [
+pub(super) const HASHED: [&str; 9] = [
     "id",
     "kind",
     "actor_id",
@@ -50,7 +37,13 @@ const HASHED: [&str; 9] = [
 ];
 
 /// A stored format: changing it breaks every existing chain.
-fn chain(previous: &str, org: OrgId, seq: i64, at: i64, columns: &[Option<String>]) -> String {
+pub(super) fn chain(
+    previous: &str,
+    org: OrgId,
+    seq: i64,
+    at: i64,
+    columns: &[Option<String>],
+) -> String {
     sha256_hex(&serde_json::json!([previous, org, seq, at, columns]).to_string())
 }
 
@@ -121,60 +114,4 @@ impl Store {
         let head = head.bind(org.to_string()).fetch_one(&mut *tx).await?;
         Ok(Ledger { tx, org, seq: head.try_get("seq")?, hash: head.try_get("hash")? })
     }
-
-    pub async fn audit(&self, org: OrgId, paging: Paging<i64>) -> Result<List<AuditRow>> {
-        let rows = query(
-            "SELECT * FROM audit WHERE organization_id = $1 AND seq < $2
-             ORDER BY seq DESC LIMIT $3",
-        )
-        .bind(org.to_string())
-        .bind(paging.before.unwrap_or(i64::MAX))
-        .bind(paging.fetch())
-        .fetch_all(&self.reader)
-        .await?;
-        let rows = rows.iter().map(|row| Ok((row.try_get("seq")?, audit_row(row)?)));
-        let List { items, next } = paging.list(rows.collect::<Result<_>>()?, |(seq, _)| *seq);
-        Ok(List { items: items.into_iter().map(|(_, row)| row).collect(), next })
-    }
-
-    /// Computes the chain again, from its first row to its recorded end.
-    pub async fn check_audit(&self, org: OrgId) -> Result<ChainCheck> {
-        let head = query("SELECT seq, hash FROM audit_heads WHERE organization_id = $1");
-        let head = head.bind(org.to_string()).fetch_optional(&self.reader).await?;
-        let (last, last_hash): (i64, String) = match head {
-            Some(head) => (head.try_get("seq")?, head.try_get("hash")?),
-            None => Default::default(),
-        };
-        let rows =
-            query("SELECT * FROM audit WHERE organization_id = $1 AND seq <= $2 ORDER BY seq");
-        let mut rows = rows.bind(org.to_string()).bind(last).fetch(&self.reader);
-        let (mut seq, mut hash) = (0, String::new());
-        while let Some(row) = rows.try_next().await? {
-            seq += 1;
-            let columns = HASHED.iter().map(|name| row.maybe(name)).collect::<Result<Vec<_>>>()?;
-            hash = chain(&hash, org, seq, row.try_get("at")?, &columns);
-            if hash != row.parse::<String>("hash")? {
-                return Ok(ChainCheck::Broken { seq });
-            }
-        }
-        Ok(if hash == last_hash {
-            ChainCheck::Intact { rows: seq }
-        } else {
-            ChainCheck::Broken { seq: last.min(seq + 1) }
-        })
-    }
-}
-
-fn audit_row(row: &AnyRow) -> Result<AuditRow> {
-    let actor = row.maybe("actor_id")?.zip(row.maybe("actor_name")?);
-    Ok(AuditRow {
-        id: row.parse("id")?,
-        kind: row.parse("kind")?,
-        at: row.time("at")?,
-        actor: actor.map(|(id, name)| Person { id, name }),
-        node_id: row.maybe("node_id")?,
-        agent_id: row.maybe("agent_id")?,
-        session_id: row.maybe("session_id")?,
-        reason: row.maybe("reason")?,
-    })
 }

@@ -2,6 +2,7 @@
 //! played by the test. Storage tests also need Postgres: run them under `scripts/with-postgres`.
 
 mod api;
+mod audit;
 mod guards;
 mod link;
 mod runs;
