@@ -1,5 +1,6 @@
 import type {
   Agent,
+  Ask,
   List,
   Me,
   Node,
@@ -23,7 +24,7 @@ export class ApiError extends Error {
 export const problemOf = (error: unknown): Problem | null =>
   error instanceof ApiError ? error.problem : null;
 
-async function call<T>(method: string, path: string, body?: object): Promise<T> {
+export async function call<T>(method: string, path: string, body?: object): Promise<T> {
   const response = await fetch(`/api/v1/${path}`, {
     method,
     signal: AbortSignal.timeout(TIMEOUT_MS),
@@ -34,7 +35,7 @@ async function call<T>(method: string, path: string, body?: object): Promise<T> 
   throw new ApiError(isProblem ? await response.json() : null);
 }
 
-async function all<T>(path: string): Promise<T[]> {
+export async function all<T>(path: string): Promise<T[]> {
   const items: T[] = [];
   let query = "";
   for (let pages = 0; pages < MAX_LIST_PAGES; pages++) {
@@ -52,6 +53,9 @@ export const api = {
   me: () => call<Me>("GET", "me"),
   agents: () => all<Agent>("agents"),
   agent: (id: string) => call<Agent>("GET", `agents/${id}`),
+  control: (agent: string) =>
+    call<{ paused: boolean; ask: Ask | null }>("GET", `agents/${agent}/control`),
+  dismissAsk: (agent: string) => call<unknown>("DELETE", `agents/${agent}/ask`),
   nodes: () => all<Node>("nodes"),
   task: (id: string) => call<TaskDetail>("GET", `tasks/${id}`),
   openSession: (agent: string, body: OpenSession) =>

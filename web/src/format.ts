@@ -19,6 +19,12 @@ export function bytes(count: number): string {
 export const time = (instant: string): string =>
   new Date(instant).toLocaleTimeString(locale, { timeStyle: "short", hourCycle: "h23" });
 
+/** Minutes and seconds, rounded up, so that 0:00 means that it is over. */
+export function countdown(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, "0")}`;
+}
+
 export const dateTime = (instant: string): string =>
   new Date(instant).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 

@@ -1,10 +1,11 @@
 // Every string that a person sees or hears.
 
+import { ask, cards, control, prompts, toolbar, typeText } from "./messages/control.ts";
+import { owns } from "./messages/grammar.ts";
 import type { Channel, CloseReason, Quality, Restarted, RunState } from "./protocol.ts";
 
 export const locale = "en";
 
-const owns = (name: string): string => (/s$/i.test(name) ? `${name}'` : `${name}'s`);
 const views = (count: number): string => (count === 1 ? "1 live view" : `${count} live views`);
 
 /** A heading, and what to do about it. */
@@ -20,6 +21,7 @@ export const text = {
   documentTitle: (page: string) => `${page} · Deskside`,
   tryAgain: "Try again",
   close: "Close",
+  activity: "Activity",
   signOut: "Sign out",
   signOutFailed: "You are still signed in: the server did not answer.",
   idle: "Idle — no task in flight",
@@ -82,8 +84,8 @@ export const text = {
   computer: {
     title: (agent: string) => `${owns(agent)} computer`,
     unknownNode: "this computer",
-    stage: (agent: string, node: string) =>
-      `Live view of ${owns(agent)} computer ${node}. Watching.`,
+    stage: (agent: string, node: string, inControl: boolean) =>
+      `Live view of ${owns(agent)} computer ${node}. ${inControl ? "In control" : "Watching"}.`,
     watermark: (brand: string, agent: string, node: string) =>
       `${brand} · LIVE VIEW · ${agent} @ ${node}`,
     brief: "BRIEF",
@@ -106,6 +108,8 @@ export const text = {
     source: "Browser only",
     sourceHint: (agent: string) => `This is ${owns(agent)} own browser, not the whole desktop.`,
     lowered: (active: Quality) => `Lowered to ${quality[active]} — the connection is slow`,
+    you: "✋ YOU",
+    youHint: "You have control",
     badges: {
       connecting: { word: "CONNECTING", hint: "Waiting for the first picture" },
       live: { word: "LIVE", hint: "The picture is live" },
@@ -114,6 +118,13 @@ export const text = {
       stopped: { word: "NOT LIVE", hint: "This view is not connected" },
     },
   },
+
+  control,
+  cards,
+  ask,
+  toolbar,
+  typeText,
+  prompts,
 
   quality,
   qualityHints: {
@@ -151,6 +162,11 @@ export const text = {
     refresh: "Refresh the picture",
     quality: "Cycle quality: Sharp → Smooth → Steady",
     sheet: "This sheet",
+    inControl:
+      "While you have control every other key goes to the computer. Esc Esc always comes back to you.",
+    toolbar: "F6 also moves to the address bar, and Tab from there to the other controls.",
+    notForwarded: (mac: boolean) =>
+      `Not forwarded: ${mac ? "⌘W, ⌘T, ⌘N, ⌘Q, ⌘Tab" : "Ctrl+W, Ctrl+T, Ctrl+N, Ctrl+Q, Alt+Tab"}, Ctrl+Tab and your system's own shortcuts. Nor are your clipboard and dropped files: paste into “Type text…” instead.`,
   },
 
   waiting: {

@@ -7,7 +7,9 @@ export const readings = await source("computer/readings.ts");
 export const JOINED = { type: "joined", session: { id: "s1", node_id: "n1" } };
 export const problem = (code, more) => ({ code, status: 409, title: code, detail: code, ...more });
 export const message = (type, fields) => ({ type: "message", message: { type, ...fields } });
-export const view = (chosen, active = chosen) => message("view", { view: { chosen, active } });
+export const FREE = { mode: { type: "free" }, denied_by: null, ask: null };
+export const view = (chosen, active = chosen) =>
+  message("view", { view: { chosen, active, control: FREE } });
 
 /** The machine on a virtual clock. Each method returns the effects that it caused. */
 export class Desk {

@@ -8,12 +8,16 @@ import { Icon } from "../ui/Icon.tsx";
 import { Loaded, useTitle } from "../ui/page.tsx";
 import { Controls } from "./Controls.tsx";
 import { Driver, type Target } from "./driver.ts";
-import { QUALITIES } from "./readings.ts";
+import { Handover } from "./Handover.tsx";
+import { QUALITIES, yours } from "./readings.ts";
 import { Shortcuts } from "./Shortcuts.tsx";
 import { Stage } from "./Stage.tsx";
 import { StatusLine } from "./StatusLine.tsx";
 import { Strip } from "./Strip.tsx";
 import type { Surface } from "./surface.ts";
+
+const COARSE = matchMedia("(any-pointer: coarse)");
+const FINE = matchMedia("(any-pointer: fine)");
 
 export function ComputerPage({ id }: { id: string }): VNode {
   return (
@@ -51,10 +55,12 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
     nodeName: node?.name ?? text.computer.unknownNode,
     channel: request.channel ?? "screen",
     brand: me.brand,
+    me: me.user,
+    touchOnly: COARSE.matches && !FINE.matches,
   };
 
   return (
-    <div class="computer">
+    <div class={yours(state) ? "computer in-control" : "computer"}>
       <header class="computer-head">
         <a class="button quiet back" href={paths.agent(agent.id)}>
           <Icon name="back" />
@@ -68,9 +74,15 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
         <div class="computer-foot">
           <StatusLine {...surface} />
           <Controls surface={surface} onShortcuts={() => setSheetOpen(true)} />
+          <Handover {...surface} />
         </div>
       </main>
-      <Shortcuts driver={driver} open={sheetOpen} setOpen={setSheetOpen} />
+      <Shortcuts
+        driver={driver}
+        touchOnly={surface.touchOnly}
+        open={sheetOpen}
+        setOpen={setSheetOpen}
+      />
     </div>
   );
 }

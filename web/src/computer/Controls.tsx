@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { paths } from "../addresses.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
 import { Icon } from "../ui/Icon.tsx";
@@ -60,6 +61,7 @@ export function Controls({ surface, onShortcuts }: Props): VNode {
       >
         <MenuItem label={controls.copyLink} onPick={() => copyLink(surface)} />
         <MenuItem label={controls.shortcuts} onPick={onShortcuts} />
+        <MenuItem label={text.activity} onPick={() => openActivity(surface)} />
         <MenuItem label={controls.bandwidth(format.bytes(state.bytes))} />
         {state.session && phase(state) !== "stopped" && (
           <MenuItem label={controls.end} danger onPick={() => dispatch({ type: "end" })} />
@@ -67,6 +69,11 @@ export function Controls({ surface, onShortcuts }: Props): VNode {
       </Menu>
     </div>
   );
+}
+
+/** In a new tab, since leaving this one would end the view. */
+function openActivity({ agent }: Surface): void {
+  open(paths.activity(new URLSearchParams({ agent: agent.id })), "_blank", "noopener");
 }
 
 async function copyLink({ node, channel, dispatch }: Surface): Promise<void> {

@@ -1,11 +1,14 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { text } from "../messages.ts";
+import { isYours, takesInput } from "./control.ts";
 import type { Driver } from "./driver.ts";
-import { nextQuality } from "./readings.ts";
+import { isMac } from "./input/capture.ts";
+import { canTake, nextQuality } from "./readings.ts";
 
 interface Props {
   driver: Driver;
+  touchOnly: boolean;
   open: boolean;
   setOpen(open: boolean): void;
 }
@@ -13,10 +16,19 @@ interface Props {
 interface Shortcut {
   key: string;
   label: string;
-  act(props: Omit<Props, "open">): void;
+  /** Without it, the input layer listens for the key. */
+  act?(props: Omit<Props, "open">): void;
 }
 
 const SHORTCUTS: readonly Shortcut[] = [
+  {
+    key: "T",
+    label: text.control.take,
+    act: ({ driver, touchOnly }) => {
+      if (!touchOnly && canTake(driver.state)) driver.dispatch({ type: "take" });
+    },
+  },
+  { key: "Esc Esc", label: text.control.giveBack },
   {
     key: "R",
     label: text.shortcuts.refresh,
@@ -41,18 +53,19 @@ function shortcutFor(event: KeyboardEvent): Shortcut | undefined {
 }
 
 /** Listens for the shortcuts, and is the sheet that lists them. */
-export function Shortcuts({ driver, open, setOpen }: Props): VNode {
+export function Shortcuts({ driver, touchOnly, open, setOpen }: Props): VNode {
   const sheet = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent) => {
       const shortcut = shortcutFor(event);
-      if (!shortcut) return;
+      const { control } = driver.state;
+      if (!shortcut?.act || takesInput(control) || isYours(control)) return;
       event.preventDefault();
-      shortcut.act({ driver, setOpen });
+      shortcut.act({ driver, touchOnly, setOpen });
     };
     document.addEventListener("keydown", listen);
     return () => document.removeEventListener("keydown", listen);
-  }, [driver, setOpen]);
+  }, [driver, touchOnly, setOpen]);
   useLayoutEffect(() => (open ? sheet.current?.showModal() : sheet.current?.close()), [open]);
 
   return (
@@ -68,6 +81,11 @@ export function Shortcuts({ driver, open, setOpen }: Props): VNode {
           </div>
         ))}
       </dl>
+      <div class="sheet-notes">
+        <p>{text.shortcuts.inControl}</p>
+        <p class="muted">{text.shortcuts.toolbar}</p>
+        <p class="muted">{text.shortcuts.notForwarded(isMac)}</p>
+      </div>
       <button type="button" class="button" onClick={() => setOpen(false)}>
         {text.close}
       </button>

@@ -3,27 +3,74 @@ import { paths } from "../addresses.ts";
 import { text } from "../messages.ts";
 import type { Brief, Page } from "../protocol.ts";
 import { Icon } from "../ui/Icon.tsx";
+import { Cards } from "./Cards.tsx";
+import { takesInput } from "./control.ts";
 import type { Driver } from "./driver.ts";
+import { InputLayer } from "./input/InputLayer.tsx";
 import { Overlay } from "./Overlay.tsx";
 import { Picture } from "./Picture.tsx";
-import { phase } from "./readings.ts";
+import { Prompts } from "./prompts/Prompts.tsx";
+import { canTake, phase, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
+import { Toolbar } from "./Toolbar.tsx";
 
 export function Stage({ surface, driver }: { surface: Surface; driver: Driver }): VNode {
   const { state, agent, nodeName, brand } = surface;
-  const label = text.computer.stage(agent.name, nodeName);
+  const inControl = yours(state) !== null;
+  const label = text.computer.stage(agent.name, nodeName, inControl);
+  const bar = inControl ? <Toolbar {...surface} /> : <PageBar page={state.view?.page} />;
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: focusing the stage announces its mode
-    <section class="stage" aria-label={label} tabIndex={0} data-phase={phase(state)}>
+    <section
+      class="stage"
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: focusing the stage announces its mode
+      tabIndex={0}
+      data-phase={phase(state)}
+      onFocus={passFocus}
+    >
       <div class="stage-room">
-        <Picture driver={driver} bar={<PageBar page={state.view?.page} />} />
+        <Picture driver={driver} bar={bar}>
+          {takesInput(state.control) && (
+            <InputLayer driver={driver} cursor={state.control.cursor} />
+          )}
+          <Prompts {...surface} />
+        </Picture>
         <Overlay {...surface} />
+        <Cards {...surface} />
       </div>
       <div class="caption">
         <BriefCard brief={state.view ? state.view.brief : agent.brief} />
+        <Hint {...surface} />
         <p class="watermark">{text.computer.watermark(brand, agent.name, nodeName)}</p>
       </div>
     </section>
+  );
+}
+
+/** In control, the stage's focus belongs to an open question, or else to the computer. */
+function passFocus({ target, currentTarget }: FocusEvent): void {
+  if (target !== currentTarget || !(target instanceof HTMLElement)) return;
+  const sink = target.querySelector<HTMLElement>(".sink");
+  const question = target.querySelector<HTMLElement>(".panel :is(input, [type=submit]:enabled)");
+  (question ?? sink)?.focus({ preventScroll: true });
+}
+
+function Hint({ state, agent, touchOnly }: Surface): VNode | null {
+  const { view, toolbar } = state.control;
+  const { hint } = text.control;
+  if (!yours(state)) {
+    if (!canTake(state) || view?.denied_by || view?.mode.type === "other") return null;
+    return <p class="stage-hint clip">{touchOnly ? hint.touchOnly : hint.watching}</p>;
+  }
+  const warnings = [
+    toolbar?.temporary && hint.temporary,
+    view?.ask && hint.asked(agent.name, view.ask.reason),
+  ].filter(Boolean);
+  if (warnings.length === 0) return <p class="stage-hint clip">{hint.inControl}</p>;
+  return (
+    <p role="alert" class="stage-hint warning" title={warnings.join("\n")}>
+      {warnings.join(" ")}
+    </p>
   );
 }
 

@@ -1,24 +1,69 @@
 import type { VNode } from "preact";
+import * as format from "../format.ts";
 import { text } from "../messages.ts";
-import { phase, quality } from "./readings.ts";
+import { focusStage } from "./input/capture.ts";
+import { left, phase, quality, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
+const SOON_MS = 300_000;
+
 /** The mode in words, and under it the latest news. Screen readers hear changes to either. */
-export function StatusLine({ state, agent }: Surface): VNode {
+export function StatusLine(surface: Surface): VNode {
+  const { state } = surface;
   const { computer } = text;
   const { active, chosen, lowered } = quality(state);
-  const mode = phase(state) === "stopped" ? computer.notWatching : computer.watching(agent.name);
   const news = state.note?.text ?? (lowered ? computer.lowered(active, chosen) : null);
   return (
     <div class="status">
       <p role="status" class="mode">
-        {mode}
+        {modeInWords(surface)}
         {phase(state) === "stalled" && ` ${computer.stale}`}
       </p>
-      <p aria-live="polite" class={state.note ? "news" : "news warning"}>
-        {news}
-      </p>
-      {!news && <p class="news muted">{computer.free}</p>}
+      <div class="status-news">
+        <Timer {...surface} />
+        <p aria-live="polite" class={state.note ? "news" : "news warning"} title={news ?? ""}>
+          {news}
+        </p>
+        {!news && !yours(state) && <p class="news muted">{computer.free}</p>}
+      </div>
     </div>
+  );
+}
+
+function modeInWords({ state, agent, me }: Surface): string {
+  const { view, intent, card } = state.control;
+  const mode = view?.mode;
+  if (phase(state) === "stopped") return text.computer.notWatching;
+  if (mode?.type === "yours") return text.control.yours(agent.name);
+  if (mode?.type === "taking" || intent.type === "taking") return text.control.taking(agent.name);
+  if (mode?.type === "other" && mode.same_agent) {
+    return text.control.other(mode.person.id === me.id ? null : mode.person.name, agent.name);
+  }
+  return card?.type === "cut-off" ? text.control.cutOff : text.computer.watching(agent.name);
+}
+
+function Timer({ state, dispatch }: Surface): VNode | null {
+  const mode = yours(state);
+  if (!mode) return null;
+  const ms = left(state, mode.ends_in_ms);
+  const extend = () => {
+    focusStage();
+    dispatch({ type: "tell", message: { type: "extend" } });
+  };
+  return (
+    <p class="news timer">
+      <span
+        role="timer"
+        class={ms < SOON_MS ? "warning" : "muted"}
+        title={text.control.timerHint(Math.round(state.control.stretchMs / 60_000))}
+      >
+        {text.control.endsIn(format.countdown(ms))}
+      </span>
+      {mode.can_extend && (
+        <button type="button" class="link" title={text.control.extendHint} onClick={extend}>
+          {text.control.extend}
+        </button>
+      )}
+    </p>
   );
 }

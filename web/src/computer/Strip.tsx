@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { text } from "../messages.ts";
-import { nodeClock, phase, quality } from "./readings.ts";
+import { nodeClock, phase, quality, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
 const DOT = " · ";
@@ -46,6 +46,11 @@ export function Strip({ state, agent, nodeName, channel }: Surface): VNode {
         <span class={`badge ${phase(state)}`} title={badge.hint}>
           {badge.word}
         </span>
+        {yours(state) && (
+          <span class="badge you" title={text.strip.youHint}>
+            {text.strip.you}
+          </span>
+        )}
       </div>
     </section>
   );

@@ -58,7 +58,8 @@ export class Driver {
     const [state, effects] = step(this.state, event, performance.now());
     this.state = state;
     for (const effect of effects) void this.#perform(effect);
-    this.#onChange(this.state);
+    // Input changes nothing on this page, and comes too often to draw it again for.
+    if (event.type !== "input") this.#onChange(this.state);
   };
 
   #perform(effect: Effect): unknown {
@@ -71,6 +72,11 @@ export class Driver {
         return this.#peer?.accept(effect.sdp);
       case "send":
         return this.#send(effect.message);
+      case "relay":
+        return this.#peer?.relay(effect.message);
+      case "alarm":
+        // Timers are rounded, and may fire just early.
+        return setTimeout(() => this.dispatch({ type: "tick" }), effect.ms + 2);
       case "end":
         return this.#end(effect.session);
       case "leave":

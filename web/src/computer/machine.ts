@@ -5,10 +5,19 @@
 
 import { text } from "../messages.ts";
 import type { FromPage, Problem, Quality, ToPage } from "../protocol.ts";
+import {
+  act,
+  disconnected,
+  judgeControl,
+  noticed,
+  refusedControl,
+  type Turn,
+  viewed,
+} from "./control.ts";
 import { type Effect, type Event, initial, type State, type Stop, TIMING } from "./state.ts";
 
 export function step(before: State, event: Event, now: number): [State, Effect[]] {
-  const state = { ...before, now };
+  const state = { ...before, now, control: { ...before.control } };
   if (before.hidden || now - before.now > TIMING.asleep) wake(state, before);
   if (state.note && now >= state.note.until) state.note = null;
   return [state, apply(state, event)];
@@ -36,12 +45,14 @@ function apply(state: State, event: Event): Effect[] {
       return note(state, event.text);
     case "choose":
       return choose(state, event.quality);
+    case "close-card":
+      return act(turn(state), event);
   }
   if (state.link.step === "stopped") return [];
 
   switch (event.type) {
     case "tick":
-      return judgePicture(state) ?? judgeLink(state);
+      return [...judgeControl(turn(state)), ...(judgePicture(state) ?? judgeLink(state))];
     case "refresh":
       if (!hasSocket(state)) return [];
       note(state, text.notes.refreshed);
@@ -78,8 +89,16 @@ function apply(state: State, event: Event): Effect[] {
       state.retries = 0;
       state.noPath = false;
       return [];
+    default:
+      return act(turn(state), event);
   }
 }
+
+const turn = (state: State): Turn => ({
+  control: state.control,
+  now: state.now,
+  note: (words) => note(state, words),
+});
 
 function receive(state: State, message: ToPage): Effect[] {
   switch (message.type) {
@@ -87,6 +106,9 @@ function receive(state: State, message: ToPage): Effect[] {
       state.view = message.view;
       if (state.wish === message.view.chosen) state.wish = null;
       state.own ??= message.view.chosen;
+      return viewed(turn(state), message.view.control);
+    case "notice":
+      noticed(turn(state), message.notice);
       return [];
     case "answer":
       if (state.link.step !== "offering") return [];
@@ -100,6 +122,10 @@ function receive(state: State, message: ToPage): Effect[] {
     case "restarted":
       return note(state, text.notes.restarted[message.what]);
     case "problem":
+      if (state.control.intent.type !== "none") {
+        const explained = refusedControl(turn(state), message.problem);
+        return explained ? [] : note(state, message.problem.detail);
+      }
       return state.link.step === "offering" && message.problem.code !== "rate-limited"
         ? refused(state, message.problem)
         : note(state, message.problem.detail);
@@ -195,6 +221,7 @@ function join(state: State): Effect[] {
 
 function offer(state: State): Effect[] {
   state.link = { step: "offering", since: state.now };
+  state.control.channelOpen = false;
   return [{ type: "offer", quality: state.own }];
 }
 
@@ -202,11 +229,17 @@ function retry(state: State): Effect[] {
   const pause = Math.min(TIMING.firstRetry * 2 ** state.retries, TIMING.longestRetry);
   state.link = { step: "resting", until: state.now + pause };
   state.retries += 1;
+  state.control = disconnected(state.control);
   return [{ type: "leave" }];
 }
 
 function stop(state: State, why: Stop): Effect[] {
   state.link = { step: "stopped", why };
+  state.control = disconnected(state.control);
+  // An ended session has already ended its grant.
+  if (why.kind === "ended" && why.reason !== "stalled" && state.control.card?.type === "cut-off") {
+    state.control.card = { type: "released", reason: "session-ended", yours: true };
+  }
   state.note = null;
   return [{ type: "leave" }];
 }

@@ -1,6 +1,9 @@
+import type { FromViewer } from "../protocol.ts";
 import type { Event } from "./state.ts";
 
 const CHANNEL_LABEL = "deskside";
+/** With this much unsent, moves are left out, so that they do not hold up a click. */
+const BUSY_BYTES = 4096;
 
 /** One WebRTC connection: the picture in, and a data channel to the node. Silent once closed. */
 export class Peer {
@@ -14,6 +17,9 @@ export class Peer {
 
   constructor(report: (event: Event) => void) {
     this.#report = report;
+    this.channel.onopen = () => this.#report({ type: "channel-up" });
+    this.channel.onmessage = ({ data }) =>
+      this.#report({ type: "from-node", message: JSON.parse(data) });
     this.channel.onclose = () => this.#report({ type: "media-down" });
     this.#connection.onconnectionstatechange = () => {
       const state = this.#connection.connectionState;
@@ -32,6 +38,13 @@ export class Peer {
     this.#connection
       .setRemoteDescription({ type: "answer", sdp })
       .catch(() => this.#report({ type: "media-down" }));
+  }
+
+  relay(message: FromViewer): void {
+    const { readyState, bufferedAmount } = this.channel;
+    const isMove = message.type === "input" && message.input.type === "move";
+    if (readyState !== "open" || (isMove && bufferedAmount > BUSY_BYTES)) return;
+    this.channel.send(JSON.stringify(message));
   }
 
   /** Reports progress from the decoder's counters, which advance even when nothing is painted. */

@@ -1,6 +1,6 @@
 // What the surface shows, worked out from its state.
 
-import type { Quality } from "../protocol.ts";
+import type { Mode, Quality } from "../protocol.ts";
 import { type State, TIMING } from "./state.ts";
 
 /** From the most bytes to the fewest. */
@@ -33,6 +33,19 @@ export function quality(state: State): { chosen: Quality; active: Quality; lower
 
 export const nextQuality = (state: State): Quality =>
   QUALITIES[QUALITIES.indexOf(quality(state).chosen) + 1] ?? "sharp";
+
+/** This page's grant, if it has one. */
+export function yours({ control }: State): Extract<Mode, { type: "yours" }> | null {
+  return control.view?.mode.type === "yours" ? control.view.mode : null;
+}
+
+/** Nobody should pause an agent whose screen they cannot see. */
+export const canTake = (state: State): boolean =>
+  state.control.view !== null && phase(state) !== "connecting";
+
+/** What remains of a time that the last view gave. */
+export const left = ({ control, now }: State, ms: number): number =>
+  Math.max(0, ms - (now - control.viewAt));
 
 /** The node's wall clock. It runs on between reports, and stops once it is stale. */
 export function nodeClock({ clock, now }: State): { time: string; stale: boolean } | null {

@@ -2,13 +2,21 @@
 // Times are milliseconds on a monotonic clock.
 
 import type {
+  Answer,
   Clock,
   CloseReason,
+  ControlView,
   FromPage,
+  FromViewer,
+  Input,
+  Notice,
   Problem,
+  Prompt,
   Quality,
   SessionTicket,
+  Toolbar,
   ToPage,
+  ToViewer,
   View,
 } from "../protocol.ts";
 
@@ -26,6 +34,12 @@ export const TIMING = {
   longestRetry: 3_000,
   staleClock: 10_000,
   note: 6_000,
+  /** For the server's answer to Take over or Give back. */
+  grant: 15_000,
+  /** For the node to confirm the last input before a give-back. */
+  drain: 300,
+  /** Input that has waited this long would surprise the person by arriving. */
+  staleInput: 5_000,
   /** A longer gap between events means that the page was frozen, not that the stream was. */
   asleep: 5_000,
 } as const;
@@ -43,6 +57,45 @@ export type Stop =
 
 export type Picture =
   { kind: "none" | "undecoded" } | { kind: "seen"; at: number; autoRefreshed: boolean };
+
+/** What the person asked for and has not yet got. `draining` comes just before `leaving`. */
+export type Intent = { type: "none" } | { type: "taking" | "draining" | "leaving"; until: number };
+
+/** Stays until it is closed. `cut-off` is a socket lost while in control. */
+export type Card = Notice | { type: "held" } | { type: "cut-off" };
+
+export interface Control {
+  /** From the present socket, or null. Its times count from `viewAt`. */
+  view: ControlView | null;
+  viewAt: number;
+  /** How long this grant was given for. */
+  stretchMs: number;
+  intent: Intent;
+  card: Card | null;
+  /** For the agent, at the give-back. */
+  note: string;
+  channelOpen: boolean;
+  waiting: readonly { input: Input; at: number }[];
+  lastId: number;
+  cursor: string;
+  toolbar: Toolbar | null;
+  prompt: Prompt | null;
+}
+
+export const noControl: Control = {
+  view: null,
+  viewAt: 0,
+  stretchMs: 0,
+  intent: { type: "none" },
+  card: null,
+  note: "",
+  channelOpen: false,
+  waiting: [],
+  lastId: 0,
+  cursor: "default",
+  toolbar: null,
+  prompt: null,
+};
 
 export interface State {
   now: number;
@@ -66,15 +119,30 @@ export interface State {
   clock: (Clock & { at: number }) | null;
   bytes: number;
   note: { text: string; until: number } | null;
+  control: Control;
 }
 
+export type ControlEvent =
+  // From the person. `tell` is for the server alone to judge.
+  | { type: "take" | "give-back" | "close-card" }
+  | { type: "write-note"; text: string }
+  | { type: "tell"; message: FromPage }
+  | { type: "input"; input: Input }
+  | { type: "answer"; id: number; answer: Answer }
+  // From the data channel.
+  | { type: "channel-up" }
+  | { type: "from-node"; message: ToViewer };
+
 export type Event =
+  | ControlEvent
   // From the person.
-  | { type: "start" | "refresh" | "end" }
+  | { type: "start" }
+  | { type: "refresh" | "end" }
   | { type: "choose"; quality: Quality }
   | { type: "note"; text: string }
   // From the browser.
-  | { type: "tick" | "online" | "no-webrtc" }
+  | { type: "online" }
+  | { type: "tick" | "no-webrtc" }
   | { type: "visibility"; hidden: boolean }
   // From the server. `lost` is a request with no answer, or a socket that closed.
   | { type: "joined"; session: SessionTicket }
@@ -91,6 +159,10 @@ export type Effect =
   | { type: "offer"; quality: Quality | null }
   | { type: "accept"; sdp: string }
   | { type: "send"; message: FromPage }
+  /** To the node, over the data channel. */
+  | { type: "relay"; message: FromViewer }
+  /** Asks for a tick. */
+  | { type: "alarm"; ms: number }
   | { type: "end"; session: string }
   /** Closes the socket and the peer connection. */
   | { type: "leave" };
@@ -111,4 +183,5 @@ export const initial = (now: number, own: Quality | null = null): State => ({
   clock: null,
   bytes: 0,
   note: null,
+  control: noControl,
 });

@@ -1,4 +1,4 @@
-import type { Agent, Channel, Node } from "../protocol.ts";
+import type { Agent, Channel, Node, Person } from "../protocol.ts";
 import type { Event, State } from "./state.ts";
 
 /** What every part of the computer surface is given. */
@@ -10,4 +10,7 @@ export interface Surface {
   nodeName: string;
   channel: Channel;
   brand: string;
+  me: Person;
+  /** Control needs a pointer and a keyboard, which this device seems not to have. */
+  touchOnly: boolean;
 }

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
-import { api } from "../api.ts";
+import { api, problemOf } from "../api.ts";
 import { text } from "../messages.ts";
-import type { Agent, Node } from "../protocol.ts";
+import type { Agent, Ask, Node } from "../protocol.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Loaded, Page } from "../ui/page.tsx";
 
@@ -35,8 +36,8 @@ export function AgentsPage(): VNode {
 
 export function AgentPage({ id }: { id: string }): VNode {
   return (
-    <Loaded live load={() => Promise.all([api.agent(id), api.nodes()])}>
-      {([agent, nodes]) => (
+    <Loaded live load={() => Promise.all([api.agent(id), api.nodes(), askOf(id)])}>
+      {([agent, nodes, ask]) => (
         <Page title={agent.name}>
           <div class="row">
             <Avatar agent={agent} />
@@ -53,6 +54,7 @@ export function AgentPage({ id }: { id: string }): VNode {
             </a>
             <a href={paths.computer(agent.id)}>{text.agents.computer}</a>
           </nav>
+          {ask && <Asking key={ask.at} agent={agent} ask={ask} />}
           <div class="cards">
             <Work agent={agent} />
             <Machine agent={agent} node={nodes.find((node) => node.id === agent.node_id)} />
@@ -60,6 +62,41 @@ export function AgentPage({ id }: { id: string }): VNode {
         </Page>
       )}
     </Loaded>
+  );
+}
+
+/** The rest of the page is still of use to someone who may not know this. */
+const askOf = (id: string): Promise<Ask | null> =>
+  api.control(id).then(
+    ({ ask, paused }) => (paused ? null : ask),
+    () => null,
+  );
+
+function Asking({ agent, ask }: { agent: Agent; ask: Ask }): VNode | null {
+  const [dismissed, setDismissed] = useState(false);
+  const [failure, setFailure] = useState<string | null>(null);
+  const dismiss = () =>
+    api.dismissAsk(agent.id).then(
+      () => setDismissed(true),
+      (error) => setFailure(problemOf(error)?.detail ?? text.unreachable.title),
+    );
+  if (dismissed) return null;
+  return (
+    <section class="control-card">
+      <div role="alert">
+        <h2>{text.ask.title(agent.name)}</h2>
+        <blockquote dir="auto">{ask.reason}</blockquote>
+        {failure && <p class="danger">{failure}</p>}
+      </div>
+      <div class="actions">
+        <button type="button" class="button" onClick={dismiss}>
+          {text.ask.dismiss}
+        </button>
+        <a class="button primary" href={paths.computer(agent.id)}>
+          {text.ask.open}
+        </a>
+      </div>
+    </section>
   );
 }
 

@@ -1,0 +1,66 @@
+import type { VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { text } from "../messages.ts";
+import { Icon } from "../ui/Icon.tsx";
+import { MAX_NOTE_CHARS } from "./control.ts";
+import { canTake, yours } from "./readings.ts";
+import type { Surface } from "./surface.ts";
+
+/** Take over with its limit, or Give back with its note. Both fill the same box. */
+export function Handover(surface: Surface): VNode | null {
+  if (yours(surface.state)) return <GiveBack {...surface} />;
+  return surface.touchOnly ? null : <TakeOver {...surface} />;
+}
+
+function TakeOver({ state, dispatch }: Surface): VNode {
+  const policy = state.control.view?.denied_by;
+  const denial = policy ? text.control.denied[policy] : undefined;
+  return (
+    <div class="handover">
+      <p id="limit" class="limit muted" title={denial ? undefined : text.control.limitInFull}>
+        {denial ?? text.control.limit}
+      </p>
+      <button
+        type="button"
+        class="button primary"
+        title={denial}
+        aria-describedby="limit"
+        aria-keyshortcuts="T"
+        disabled={Boolean(denial) || !canTake(state)}
+        onClick={() => dispatch({ type: "take" })}
+      >
+        <Icon name={state.control.intent.type === "taking" ? "spinner" : "pointer"} />
+        {text.control.take}
+      </button>
+    </div>
+  );
+}
+
+function GiveBack({ state, dispatch, agent }: Surface): VNode {
+  useLayoutEffect(() => {
+    const askFirst = (event: Event) => event.preventDefault();
+    window.addEventListener("beforeunload", askFirst);
+    return () => window.removeEventListener("beforeunload", askFirst);
+  }, []);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    dispatch({ type: "give-back" });
+  };
+  return (
+    <form class="handover" onSubmit={submit}>
+      <input
+        type="text"
+        class="field"
+        aria-label={text.control.note(agent.name)}
+        placeholder={text.control.noteHint(agent.name)}
+        autocomplete="off"
+        maxLength={MAX_NOTE_CHARS}
+        value={state.control.note}
+        onInput={({ currentTarget }) => dispatch({ type: "write-note", text: currentTarget.value })}
+      />
+      <button type="submit" class="button amber">
+        {text.control.giveBack}
+      </button>
+    </form>
+  );
+}

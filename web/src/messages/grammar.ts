@@ -1,0 +1,1 @@
+export const owns = (name: string): string => (/s$/i.test(name) ? `${name}'` : `${name}'s`);
