@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use deskside_protocol::control::Epoch;
 use deskside_protocol::{Quality, StreamId, ViewerId};
 use deskside_rtc_io::{Inbox, Socket};
 use tokio::sync::{mpsc, oneshot};
@@ -121,6 +122,28 @@ impl Sfu {
         self.tell(move |shard, _, now| shard.refresh(viewer, now)).await;
     }
 
+    /// Makes the viewer the stream's one controller, until [`Self::revoke`]. The grant outlasts the
+    /// viewer's connections, and the publisher's.
+    pub async fn grant(&self, stream: StreamId, viewer: ViewerId, epoch: Epoch) {
+        self.apply(move |shard, now| shard.grant(stream, viewer, epoch, now)).await;
+    }
+
+    /// Once this returns, none of the controller's input is sent on, not even what was waiting.
+    pub async fn revoke(&self, stream: StreamId) {
+        self.apply(move |shard, now| shard.revoke(stream, now)).await;
+    }
+
+    /// Waits until it is done, so that it precedes any datagram that the caller goes on to cause.
+    async fn apply(&self, command: impl FnOnce(&mut Shard, Instant) + Send + 'static) {
+        let (done, applied) = oneshot::channel();
+        self.tell(move |shard, _, now| {
+            command(shard, now);
+            let _ = done.send(());
+        })
+        .await;
+        let _ = applied.await;
+    }
+
     async fn tell(&self, command: impl FnOnce(&mut Shard, &Socket, Instant) + Send + 'static) {
         // A thread that has stopped has no connections left to act on.
         let _ = self.commands.send(Box::new(command)).await;
@@ -198,9 +221,11 @@ impl Driver {
     /// Video never waits for the owner. If it falls behind, it misses only the events that repeat.
     fn report(&mut self) {
         while let Some(event) = self.shard.poll_event() {
+            let repeats =
+                matches!(event, Event::Health { .. } | Event::Frames { .. } | Event::Input { .. });
             match self.events.try_reserve() {
                 Ok(room) if self.unsent.is_empty() => room.send(event),
-                _ if matches!(event, Event::Health { .. } | Event::Frames { .. }) => {}
+                _ if repeats => {}
                 _ => self.unsent.push_back(event),
             }
         }

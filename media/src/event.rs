@@ -12,6 +12,8 @@ pub enum Event {
     ViewerConnected { viewer: ViewerId },
     /// The viewer's connection ended by itself.
     ViewerGone { viewer: ViewerId, cause: Gone },
+    /// The controller sent input: said at once, then at most once a second.
+    Input { viewer: ViewerId },
     /// Sent once a second for each connected viewer. `bytes` is the video sent since the last one.
     Health { viewer: ViewerId, health: Health, bytes: u64 },
 }

@@ -25,6 +25,7 @@ pub struct Metrics {
     pub resends: IntCounter,
     pub nacks: IntCounter,
     pub dropped: Dropped,
+    pub inputs: InputMetrics,
     gone: IntCounterVec,
 }
 
@@ -34,8 +35,19 @@ pub struct Dropped {
     pub unsent_datagram: IntCounter,
     pub resend_over_budget: IntCounter,
     pub unreadable_message: IntCounter,
-    pub message_over_rate: IntCounter,
+    pub ping_over_rate: IntCounter,
     pub undeliverable_message: IntCounter,
+}
+
+#[derive(Debug)]
+pub struct InputMetrics {
+    pub forwarded: IntCounter,
+    pub merged: IntCounter,
+    pub no_grant: IntCounter,
+    pub names_epoch: IntCounter,
+    pub too_large: IntCounter,
+    pub queue_full: IntCounter,
+    pub no_node: IntCounter,
 }
 
 impl Metrics {
@@ -60,6 +72,8 @@ impl Metrics {
         let lost = counters("lost_packets_total", "Video packets lost on a leg.", "leg")?;
         let dropped = counters("dropped_total", "Datagrams and messages dropped.", "what")?;
         let dropped = |what| dropped.with_label_values(&[what]);
+        let refused = counters("inputs_dropped_total", "Inputs that no node was sent.", "why")?;
+        let refused = |why| refused.with_label_values(&[why]);
         let gone = counters("peers_gone_total", "Connections that ended by themselves.", "cause")?;
         for cause in Gone::ALL {
             gone.with_label_values(&[cause.as_str()]);
@@ -96,8 +110,17 @@ impl Metrics {
                 unsent_datagram: dropped("unsent-datagram"),
                 resend_over_budget: dropped("resend-over-budget"),
                 unreadable_message: dropped("unreadable-message"),
-                message_over_rate: dropped("message-over-rate"),
+                ping_over_rate: dropped("ping-over-rate"),
                 undeliverable_message: dropped("undeliverable-message"),
+            },
+            inputs: InputMetrics {
+                forwarded: counter("inputs_total", "Controllers' messages sent to nodes.")?,
+                merged: counter("inputs_merged_total", "Moves and scrolls merged into the next.")?,
+                no_grant: refused("no-grant"),
+                names_epoch: refused("names-epoch"),
+                too_large: refused("too-large"),
+                queue_full: refused("queue-full"),
+                no_node: refused("no-node"),
             },
             gone,
         })

@@ -63,3 +63,15 @@ crate::wire! {
         Viewer { viewer: ViewerId, message: ToViewer },
     }
 }
+
+impl ToViewer {
+    /// Names what this is the whole state of, if a later one makes it needless.
+    pub fn state_of(&self) -> Option<&'static str> {
+        match self {
+            Self::Cursor { .. } => Some("cursor"),
+            Self::Toolbar { .. } => Some("toolbar"),
+            Self::Prompt { .. } => Some("prompt"),
+            Self::Pong { .. } | Self::Done { .. } | Self::Hint { .. } => None,
+        }
+    }
+}

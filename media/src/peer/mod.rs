@@ -1,6 +1,8 @@
 //! One WebRTC connection, to a publisher or a viewer.
 
 mod estimate;
+mod inputs;
+mod messages;
 mod offer;
 mod publisher;
 mod resend;
@@ -12,14 +14,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, LABEL};
-use deskside_protocol::limits::MAX_CHANNEL_MESSAGE_BYTES;
 use deskside_protocol::{Health, Quality, StreamId, ViewerId};
+use deskside_rtc_io::Outbox;
 use str0m::channel::ChannelId;
 use str0m::net::Transmit;
 use str0m::rtp::RawPacket;
 use str0m::rtp::rtcp::Rtcp;
 use str0m::{Event, Input, Output, Rtc};
 
+pub use self::inputs::Stamp;
 use self::offer::Video;
 pub use self::offer::{Negotiated, Side, negotiate};
 pub use self::publisher::Publisher;
@@ -39,7 +42,7 @@ const MAX_TIMEOUTS_IN_A_ROW: u32 = 4;
 
 #[derive(Debug)]
 pub enum Role {
-    Publisher(Publisher),
+    Publisher(Box<Publisher>),
     Viewer(Box<Viewer>),
 }
 
@@ -62,6 +65,7 @@ pub struct Peer {
     rtc: Rtc,
     video: Video,
     channel: Option<ChannelId>,
+    outbox: Outbox,
     connected: bool,
     /// When it is given up, unless it connects or is heard from.
     expires: Instant,
@@ -88,6 +92,7 @@ impl Peer {
             rtc,
             video,
             channel: None,
+            outbox: Outbox::default(),
             connected: false,
             expires,
             tick_at,
@@ -123,12 +128,6 @@ impl Peer {
         if let Some(wait) = viewer.take_first_frame_wait(now) {
             self.metrics.first_frame.observe(wait.as_secs_f64());
         }
-    }
-
-    /// Returns false if the channel is not open, or its buffer is full.
-    pub fn send_message(&mut self, json: &[u8]) -> bool {
-        let channel = self.channel.and_then(|id| self.rtc.channel(id));
-        channel.is_some_and(|mut channel| channel.write(false, json).unwrap_or(false))
     }
 
     pub fn request_keyframe(&mut self, layer: Quality) {
@@ -167,6 +166,7 @@ impl Peer {
                 }
                 Output::Event(event) => self.handle(event, now)?.into_iter().for_each(&mut signal),
                 Output::Timeout(_) if !self.rtc.is_alive() => return Err(Gone::Closed),
+                Output::Timeout(_) if self.flush_messages(now) => {}
                 Output::Timeout(at) if at > now => break at,
                 Output::Timeout(_) if timeouts == MAX_TIMEOUTS_IN_A_ROW => {
                     break now + Duration::from_millis(1);
@@ -193,7 +193,8 @@ impl Peer {
                 signal(Signal::KeyframeWanted);
             }
         }
-        Ok(rtc_at.min(self.tick_at).min(self.expires))
+        let wake = rtc_at.min(self.tick_at).min(self.expires);
+        Ok(self.input_deadline(now).map_or(wake, |at| at.min(wake)))
     }
 
     fn may_send(&mut self, transmit: &Transmit) -> bool {
@@ -223,6 +224,7 @@ impl Peer {
             (Event::ChannelData(message), _) if self.channel == Some(message.id) => {
                 return Ok(self.read_message(&message.data));
             }
+            (Event::ChannelData(_), _) => self.metrics.dropped.unreadable_message.inc(),
             (Event::KeyframeRequest(_), Role::Viewer(viewer)) => viewer.want_keyframe(),
             (Event::MediaEgressStats(stats), Role::Viewer(viewer)) => {
                 viewer.handle_stats(&stats, &self.metrics);
@@ -233,26 +235,6 @@ impl Peer {
             _ => {}
         }
         Ok(None)
-    }
-
-    /// A parser's error is not logged: it would quote what a person may have typed.
-    fn read_message(&mut self, json: &[u8]) -> Option<Signal> {
-        let signal = match &mut self.role {
-            _ if json.len() > MAX_CHANNEL_MESSAGE_BYTES => None,
-            Role::Publisher(_) => serde_json::from_slice(json).ok().map(Signal::FromPublisher),
-            Role::Viewer(viewer) => {
-                if !viewer.allow_message() {
-                    self.metrics.dropped.message_over_rate.inc();
-                    return None;
-                }
-                let message = serde_json::from_slice(json).ok();
-                message.map(|message| Signal::FromViewer(viewer.id, message))
-            }
-        };
-        if signal.is_none() {
-            self.metrics.dropped.unreadable_message.inc();
-        }
-        signal
     }
 }
 

@@ -1,4 +1,4 @@
-//! What is particular to a publisher's connection: receiving video.
+//! What is particular to a publisher's connection: receiving video, and sending it input.
 
 use deskside_protocol::{PerQuality, Quality};
 use str0m::Rtc;
@@ -6,6 +6,7 @@ use str0m::media::{KeyframeRequestKind, Rid};
 use str0m::rtp::RtpPacket;
 use str0m::stats::MediaIngressStats;
 
+use super::inputs::Inputs;
 use super::offer::Video;
 use crate::frame::Packet;
 use crate::metrics::Metrics;
@@ -13,6 +14,7 @@ use crate::metrics::Metrics;
 #[derive(Debug, Default)]
 pub struct Publisher {
     nacks: PerQuality<u64>,
+    pub(super) inputs: Inputs,
 }
 
 impl Publisher {

@@ -25,7 +25,7 @@ const RESEND_FOR: Duration = Duration::from_secs(3);
 const RESEND_COST: usize = 2;
 const RESEND_CREDIT_PER_TICK: usize = 32 * RESEND_COST;
 const MAX_RESEND_CREDIT: usize = 256 * RESEND_COST;
-const MESSAGES_PER_TICK: u32 = 250;
+const PINGS_PER_TICK: u32 = 20;
 /// Each keyframe costs the layer's other viewers, so one who keeps asking waits ever longer.
 const FIRST_KEYFRAME_WAIT: Duration = Duration::from_secs(1);
 const MAX_KEYFRAME_WAIT: Duration = Duration::from_secs(8);
@@ -41,7 +41,7 @@ pub struct Viewer {
     reported_bytes: u64,
     resend_credit: usize,
     plain_resends: PlainResends,
-    messages_left: u32,
+    pings_left: u32,
     wants_keyframe: bool,
     /// When its last request was passed on, and how long the next must wait.
     last_request: Option<(Instant, Duration)>,
@@ -58,7 +58,7 @@ impl Viewer {
             reported_bytes: 0,
             resend_credit: MAX_RESEND_CREDIT,
             plain_resends: PlainResends::default(),
-            messages_left: MESSAGES_PER_TICK,
+            pings_left: PINGS_PER_TICK,
             wants_keyframe: false,
             last_request: None,
         }
@@ -127,8 +127,8 @@ impl Viewer {
         self.plain_resends.answer(nack, || spend_on_resend(&mut self.resend_credit, metrics))
     }
 
-    pub(super) fn allow_message(&mut self) -> bool {
-        self.messages_left.checked_sub(1).map(|left| self.messages_left = left).is_some()
+    pub(super) fn allow_ping(&mut self) -> bool {
+        self.pings_left.checked_sub(1).map(|left| self.pings_left = left).is_some()
     }
 
     pub(super) fn want_keyframe(&mut self) {
@@ -162,7 +162,7 @@ impl Viewer {
 
     /// Renews the allowances. Returns the link's health and the bytes sent since the last tick.
     pub(super) fn tick(&mut self, now: Instant) -> (Health, u64) {
-        self.messages_left = MESSAGES_PER_TICK;
+        self.pings_left = PINGS_PER_TICK;
         self.earn_resends(RESEND_CREDIT_PER_TICK);
         let before = std::mem::replace(&mut self.reported_bytes, self.sent_bytes);
         (self.estimator.health(self.sent_bytes, now), self.sent_bytes - before)

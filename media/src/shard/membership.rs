@@ -6,7 +6,7 @@ use std::time::Instant;
 use deskside_protocol::{PerQuality, Quality, StreamId, ViewerId};
 
 use super::{PeerKey, Room, Shard, Timer, guarded};
-use crate::peer::{Negotiated, Peer, Publisher, Rewriter, Role, Side, Viewer, negotiate};
+use crate::peer::{Negotiated, Peer, Rewriter, Role, Side, Viewer, negotiate};
 use crate::stream::Stream;
 use crate::{Event, Gone, OfferError};
 
@@ -23,8 +23,7 @@ impl Shard {
     ) -> Result<String, OfferError> {
         let negotiated = self.negotiate(Side::Publisher, offer, candidates, now)?;
         self.unpublish(stream, now);
-        let (key, answer) =
-            self.admit(stream, Role::Publisher(Publisher::default()), negotiated, now);
+        let (key, answer) = self.admit(stream, Role::Publisher(Box::default()), negotiated, now);
         self.room(stream).publisher = Some(key);
         self.wake(key, stream, now);
         Ok(answer)
@@ -59,7 +58,7 @@ impl Shard {
     }
 
     pub fn unpublish(&mut self, stream: StreamId, now: Instant) {
-        if let Some(key) = self.rooms.get(&stream).and_then(|room| room.publisher) {
+        if let Some(key) = self.publisher(stream) {
             self.close(key, now);
             self.settle(now);
         }
@@ -96,6 +95,10 @@ impl Shard {
     pub fn find(&self, viewer: ViewerId) -> Option<(PeerKey, StreamId)> {
         let key = *self.viewers.get(&viewer)?;
         Some((key, self.peers.get(&key)?.stream))
+    }
+
+    pub(super) fn publisher(&self, stream: StreamId) -> Option<PeerKey> {
+        self.rooms.get(&stream)?.publisher
     }
 
     /// Removes a peer that ended by itself, and says so.

@@ -1,6 +1,7 @@
 //! A set of peers and streams, without I/O: `handle_*` goes in and `poll_*` comes out.
 
 mod directory;
+mod fence;
 mod membership;
 mod relay;
 
@@ -17,6 +18,7 @@ use str0m::ice::StunMessage;
 use str0m::net::Transmit;
 
 use self::directory::Directory;
+use self::fence::Controller;
 use crate::metrics::Metrics;
 use crate::peer::{Peer, Signal};
 use crate::stream::{Delivery, Stream, Timing};
@@ -47,6 +49,8 @@ pub struct Shard {
     directory: Directory,
     viewers: HashMap<ViewerId, PeerKey>,
     rooms: HashMap<StreamId, Room>,
+    /// Kept apart from the rooms, because a grant outlasts connections.
+    controllers: HashMap<StreamId, Controller>,
     timers: Timers<Timer>,
     /// What peers have said. Empty between calls.
     signals: VecDeque<(PeerKey, StreamId, Signal)>,
@@ -72,6 +76,7 @@ impl Shard {
             directory: Directory::default(),
             viewers: HashMap::new(),
             rooms: HashMap::new(),
+            controllers: HashMap::new(),
             timers: Timers::default(),
             signals: VecDeque::new(),
             touched: Vec::new(),

@@ -2,15 +2,13 @@
 
 use std::time::Instant;
 
-use deskside_protocol::channel::{FromPublisher, ToPublisher};
+use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
 use deskside_protocol::{Health, StreamId};
+use deskside_rtc_io::Waits;
 
 use super::{PeerKey, Shard, Timer};
 use crate::Event;
 use crate::peer::{Role, Signal};
-
-/// How soon a demand that found the channel full is tried again.
-const DEMAND_RETRY: std::time::Duration = std::time::Duration::from_millis(250);
 
 impl Shard {
     /// Follows everything that the last call set off to its end.
@@ -40,22 +38,26 @@ impl Shard {
                     self.with_stream(id, |stream, out| stream.start(key, out));
                 }
             }
-            Signal::ChannelOpen => self.touched.push(id),
+            Signal::ChannelOpen => self.resume(id, key, now),
             Signal::KeyframeWanted => self.with_stream(id, |stream, _| stream.refresh(key)),
             Signal::Health(viewer, health, bytes) => {
                 let backlog = self.rooms.get(&id).map(|room| room.stream.backlog_of(key));
                 let health = Health { backlog_frames: backlog.unwrap_or(0), ..health };
                 self.events.push_back(Event::Health { viewer, health, bytes });
             }
-            Signal::FromViewer(viewer, message) => {
-                let publisher = self.rooms.get(&id).and_then(|room| room.publisher);
-                let json = serde_json::to_vec(&ToPublisher::Viewer { viewer, message });
-                self.relay(publisher, json, now);
+            Signal::FromViewer(viewer, message @ FromViewer::Ping { .. }) => {
+                let ping = ToPublisher::Viewer { viewer, epoch: None, message };
+                self.relay(self.publisher(id), Waits::AsSpare, serde_json::to_vec(&ping), now);
             }
+            Signal::FromViewer(viewer, message) => self.fence(id, viewer, message, now),
             Signal::FromPublisher(FromPublisher::Viewer { viewer, message }) => {
                 // A publisher reaches only its own viewers.
                 let to = self.find(viewer).filter(|&(_, stream)| stream == id);
-                self.relay(to.map(|(key, _)| key), serde_json::to_vec(&message), now);
+                let waits = match message {
+                    ToViewer::Pong { .. } => Waits::AsSpare,
+                    _ => message.state_of().map_or(Waits::InOrder, Waits::AsLatest),
+                };
+                self.relay(to.map(|(key, _)| key), waits, serde_json::to_vec(&message), now);
             }
             Signal::FromPublisher(FromPublisher::Backlog { layer, frames }) => {
                 self.with_stream(id, |stream, _| stream.set_backlog(layer, frames));
@@ -63,16 +65,17 @@ impl Shard {
         }
     }
 
-    fn relay(&mut self, to: Option<PeerKey>, json: serde_json::Result<Vec<u8>>, now: Instant) {
-        if !to.is_some_and(|to| self.send(to, json, now)) {
+    fn relay(
+        &mut self,
+        to: Option<PeerKey>,
+        waits: Waits,
+        json: serde_json::Result<Vec<u8>>,
+        now: Instant,
+    ) {
+        let send = |(to, json)| self.with_peer(to, now, |peer| peer.send_message(waits, json));
+        if to.zip(json.ok()).and_then(send) != Some(true) {
             self.metrics.dropped.undeliverable_message.inc();
         }
-    }
-
-    fn send(&mut self, to: PeerKey, json: serde_json::Result<Vec<u8>>, now: Instant) -> bool {
-        let sent =
-            json.ok().and_then(|json| self.with_peer(to, now, |peer| peer.send_message(&json)));
-        sent == Some(true)
     }
 
     /// Tells a stream's publisher what is wanted of it, and sets the stream's timer.
@@ -91,11 +94,9 @@ impl Shard {
         }
         if demand != room.told {
             let layers = demand.iter().filter(|(_, on)| **on).map(|(layer, _)| layer).collect();
-            if self.send(publisher, serde_json::to_vec(&ToPublisher::Demand { layers }), now) {
-                self.rooms.entry(id).and_modify(|room| room.told = demand);
-            } else {
-                self.timers.wake_by(Timer::Stream(id), now + DEMAND_RETRY);
-            }
+            room.told = demand;
+            let json = serde_json::to_vec(&ToPublisher::Demand { layers });
+            self.relay(Some(publisher), Waits::AsLatest("demand"), json, now);
         }
         while let Some(stream) = self.rooms.get_mut(&id).map(|room| &mut room.stream) {
             let Some(layer) = stream.poll_keyframe_request(now) else {

@@ -93,7 +93,7 @@ fn unreadable_messages_and_floods_are_dropped_and_others_still_get_through() {
 
     assert_eq!(world.players[1].messages, [ToViewer::Pong { id: 2 }]);
     assert_eq!(world.metrics.dropped.unreadable_message.get(), 3);
-    let over_rate = world.metrics.dropped.message_over_rate.get();
+    let over_rate = world.metrics.dropped.ping_over_rate.get();
     assert!(over_rate >= 500);
     assert_eq!(u64::from(world.node().pings) + over_rate, 1001);
     world.assert_ends_on_last_picture(ms(100), &[(0, Steady), (1, Steady)]);

@@ -1,6 +1,7 @@
 //! The SFU on virtual time, between real WebRTC stacks and real H.264 codecs, over simulated links.
 
 mod bad_input;
+mod control;
 mod endpoint;
 mod forwarding;
 mod node;

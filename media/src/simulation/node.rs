@@ -6,7 +6,8 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
-use deskside_protocol::{PerQuality, Quality};
+use deskside_protocol::control::Epoch;
+use deskside_protocol::{PerQuality, Quality, ViewerId};
 use openh264::OpenH264API;
 use openh264::decoder::{DecodedYUV, Decoder};
 use openh264::encoder::{Encoder, EncoderConfig, QpRange, RateControlMode};
@@ -50,6 +51,13 @@ pub struct Track {
     pub requests: u32,
 }
 
+pub struct Received {
+    pub viewer: ViewerId,
+    pub epoch: Option<Epoch>,
+    pub message: FromViewer,
+    pub at: Instant,
+}
+
 pub struct Node {
     pub endpoint: Endpoint,
     pub tracks: PerQuality<Track>,
@@ -57,6 +65,7 @@ pub struct Node {
     pub picture: u64,
     pub still: bool,
     pub pings: u32,
+    pub inputs: Vec<Received>,
     epoch: Instant,
     next_frame: Instant,
 }
@@ -93,6 +102,7 @@ impl Node {
             picture: 0,
             still: false,
             pings: 0,
+            inputs: Vec::new(),
             epoch,
             next_frame,
         };
@@ -116,7 +126,7 @@ impl Node {
         for event in self.endpoint.step(now) {
             match event {
                 Event::ChannelData(data) => {
-                    self.handle(serde_json::from_slice(&data.data).unwrap())
+                    self.handle(serde_json::from_slice(&data.data).unwrap(), now)
                 }
                 Event::KeyframeRequest(request) => {
                     let track = &mut self.tracks[request.rid.unwrap().parse::<Quality>().unwrap()];
@@ -151,7 +161,7 @@ impl Node {
         stream.unwrap().write_rtp(packet.marker(marker).nackable(true));
     }
 
-    fn handle(&mut self, message: ToPublisher) {
+    fn handle(&mut self, message: ToPublisher, now: Instant) {
         match message {
             ToPublisher::Demand { layers } => {
                 for &layer in layers.iter().filter(|layer| !self.demand.contains(layer)) {
@@ -159,9 +169,12 @@ impl Node {
                 }
                 self.demand = layers;
             }
-            ToPublisher::Viewer { viewer, message: FromViewer::Ping { id } } => {
+            ToPublisher::Viewer { viewer, message: FromViewer::Ping { id }, .. } => {
                 self.pings += 1;
                 self.tell(&FromPublisher::Viewer { viewer, message: ToViewer::Pong { id } });
+            }
+            ToPublisher::Viewer { viewer, epoch, message } => {
+                self.inputs.push(Received { viewer, epoch, message, at: now });
             }
         }
     }

@@ -16,12 +16,8 @@ impl BacklogReport {
         (frames != self.frames).then(|| self.at.map_or(now, |at| now.max(at + BETWEEN_REPORTS)))
     }
 
-    /// A report that the channel had no room for is tried again a second later.
-    pub fn attempted(&mut self, frames: u32, delivered: bool, now: Instant) {
-        self.at = Some(now);
-        if delivered {
-            self.frames = frames;
-        }
+    pub fn sent(&mut self, frames: u32, now: Instant) {
+        (self.frames, self.at) = (frames, Some(now));
     }
 }
 
@@ -36,10 +32,8 @@ mod tests {
         let mut report = BacklogReport::default();
         assert_eq!(report.due(0, at(0)), None);
         assert_eq!(report.due(4, at(0)), Some(at(0)));
-        report.attempted(4, true, at(0));
+        report.sent(4, at(0));
         assert_eq!(report.due(4, at(5000)), None);
         assert_eq!(report.due(0, at(200)), Some(at(1000)));
-        report.attempted(0, false, at(1000));
-        assert_eq!(report.due(0, at(1000)), Some(at(2000)));
     }
 }

@@ -21,8 +21,6 @@ use crate::picture::Pipeline;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Messages for the controller that wait for the data channel.
-const VIEWER_QUEUE: usize = 256;
 
 /// The server's answer, or why it refused.
 pub type Reply = Result<String, String>;
@@ -56,6 +54,9 @@ pub struct Screen {
     pub agent: AgentId,
     pub to_server: mpsc::Sender<FromNode>,
     pub replies: mpsc::Receiver<Reply>,
+    /// The way to the controller, which holds across connections.
+    pub to_viewers: mpsc::Sender<FromPublisher>,
+    pub for_viewers: mpsc::Receiver<FromPublisher>,
     /// How many attempts found no path to the server. Each moves on to its next address.
     pub dead_ends: usize,
 }
@@ -78,10 +79,10 @@ impl Screen {
         let peer = offered.accept(&answer, socket.local_addr())?;
         let connect_by = Some(Instant::now() + CONNECT_TIMEOUT);
         let (context, agent) = (&self.context, self.agent);
-        let (to_viewers, for_viewers) = mpsc::channel(VIEWER_QUEUE);
+        let to_viewers = self.to_viewers.clone();
         let connection =
             Connection { context, agent, peer, socket, pipeline, to_viewers, connect_by };
-        connection.run(remote, for_viewers).await
+        connection.run(remote, &mut self.for_viewers).await
     }
 }
 
@@ -112,7 +113,7 @@ impl Connection<'_> {
     async fn run(
         mut self,
         remote: SocketAddr,
-        mut for_viewers: mpsc::Receiver<FromPublisher>,
+        for_viewers: &mut mpsc::Receiver<FromPublisher>,
     ) -> Result<Infallible, Lost> {
         let mut inbox = Inbox::default();
         let mut reports = PerQuality::<BacklogReport>::default();
@@ -138,7 +139,12 @@ impl Connection<'_> {
                         self.flush().await?;
                     }
                 }
-                Some(message) = for_viewers.recv() => drop(self.peer.tell(&message)),
+                Some(message) = for_viewers.recv() => {
+                    let rest = (0..for_viewers.len()).map_while(|_| for_viewers.try_recv().ok());
+                    for message in std::iter::once(message).chain(rest) {
+                        self.peer.tell(&message);
+                    }
+                }
                 () = sleep_until(wake.into()) => {}
             }
         }
@@ -190,8 +196,8 @@ impl Connection<'_> {
         let report = |layer: Quality| {
             let frames = self.pipeline.backlog(layer);
             if reports[layer].due(frames, now) == Some(now) {
-                let delivered = self.peer.tell(&FromPublisher::Backlog { layer, frames });
-                reports[layer].attempted(frames, delivered, now);
+                self.peer.tell(&FromPublisher::Backlog { layer, frames });
+                reports[layer].sent(frames, now);
             }
             reports[layer].due(frames, now)
         };

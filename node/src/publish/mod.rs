@@ -30,6 +30,9 @@ use crate::picture::source::Source;
 use crate::picture::{Library, Metrics, Pipeline, Settings};
 
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
+/// Messages for the controller that the connection has yet to take: an answer to every input that
+/// can be waiting, and as many again.
+const VIEWER_QUEUE: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -102,7 +105,9 @@ impl Publisher {
     ) -> Self {
         let (sender, replies) = mpsc::channel(1);
         let pipeline = Arc::new(Pipeline::new(context.picture.clone(), source));
-        let screen = Screen { context: context.clone(), agent, to_server, replies, dead_ends: 0 };
+        let (context, (to_viewers, for_viewers)) = (context.clone(), mpsc::channel(VIEWER_QUEUE));
+        let screen =
+            Screen { context, agent, to_server, replies, to_viewers, for_viewers, dead_ends: 0 };
         let span = tracing::info_span!("publish", %agent);
         let task = tokio::spawn(keep_publishing(screen, pipeline.clone()).instrument(span));
         Self { replies: sender, pipeline, _task: AbortOnDropHandle::new(task) }

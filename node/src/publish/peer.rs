@@ -4,8 +4,9 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::Quality;
-use deskside_protocol::channel::{FromPublisher, LABEL, ToPublisher};
+use deskside_protocol::channel::{FromPublisher, LABEL, ToPublisher, ToViewer};
 use deskside_protocol::limits::MAX_CHANNEL_MESSAGE_BYTES;
+use deskside_rtc_io::{Outbox, Waits};
 use str0m::change::{SdpAnswer, SdpPendingOffer};
 use str0m::channel::ChannelId;
 use str0m::media::{
@@ -51,7 +52,8 @@ impl Offered {
         let mid = change.add_media(MediaKind::Video, Direction::SendOnly, None, None, Some(layers));
         let channel = change.add_channel(LABEL.into());
         let (offer, pending) = change.apply().expect("new media needs an offer");
-        (Self { peer: Peer { rtc, mid, channel, epoch: now }, pending }, offer.to_sdp_string())
+        let peer = Peer { rtc, mid, channel, outbox: Outbox::default(), epoch: now };
+        (Self { peer, pending }, offer.to_sdp_string())
     }
 
     pub fn accept(self, answer: &str, local: SocketAddr) -> Result<Peer, Lost> {
@@ -78,6 +80,7 @@ pub struct Peer {
     rtc: Rtc,
     mid: Mid,
     channel: ChannelId,
+    outbox: Outbox,
     /// RTP time zero, for all layers alike.
     epoch: Instant,
 }
@@ -99,17 +102,29 @@ impl Peer {
         Ok(writer.rid(rid).write(pt, frame.at, time, frame.data.clone())?)
     }
 
-    /// Returns false if the channel is not open, or its buffer is full.
+    /// Returns false if too many messages are waiting already.
     pub fn tell(&mut self, message: &FromPublisher) -> bool {
-        let text = serde_json::to_vec(message).expect("wire types serialise");
-        let channel = self.rtc.channel(self.channel);
-        channel.is_some_and(|mut channel| channel.write(false, &text).unwrap_or(false))
+        let waits = match message {
+            FromPublisher::Backlog { layer, .. } => Waits::AsLatest(layer.as_str()),
+            FromPublisher::Viewer { message: ToViewer::Pong { .. }, .. } => Waits::AsSpare,
+            FromPublisher::Viewer { message, .. } => {
+                message.state_of().map_or(Waits::InOrder, Waits::AsLatest)
+            }
+        };
+        self.outbox.push(waits, serde_json::to_vec(message).expect("wire types serialise"))
+    }
+
+    /// Returns whether anything was written.
+    fn flush_messages(&mut self) -> bool {
+        !self.outbox.is_empty()
+            && self.rtc.channel(self.channel).is_some_and(|mut to| self.outbox.flush(&mut to))
     }
 
     pub fn poll(&mut self) -> Result<Polled, Lost> {
         loop {
             let event = match self.rtc.poll_output()? {
                 Output::Transmit(transmit) => return Ok(Polled::Send(transmit)),
+                Output::Timeout(_) if self.flush_messages() => continue,
                 Output::Timeout(at) if self.rtc.is_alive() => return Ok(Polled::Idle(at)),
                 Output::Timeout(_) => return Err(Lost::Closed),
                 Output::Event(event) => event,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
 use deskside_protocol::{Limits, Quality, ViewerId};
-use deskside_rtc_io::{Inbox, Socket};
+use deskside_rtc_io::{Datagram, Inbox, Socket};
 use str0m::change::SdpOffer;
 use str0m::channel::ChannelId;
 use str0m::media::{KeyframeRequestKind, MediaData};
@@ -153,6 +153,55 @@ async fn a_ping_is_answered_even_after_an_unreadable_message() {
     assert_eq!(pong, FromPublisher::Viewer { viewer, message: ToViewer::Pong { id: 7 } });
 }
 
+#[test]
+fn messages_for_the_controller_wait_while_the_channel_has_no_room() {
+    let now = Instant::now();
+    let [here, there]: [std::net::SocketAddr; 2] = [1, 2].map(|port| ([127, 0, 0, 1], port).into());
+    let mut sfu = Rtc::builder().set_ice_lite(true).build(now);
+    sfu.add_local_candidate(Candidate::host(there, "udp").unwrap());
+    let (offered, offer) = peer::Offered::new(now);
+    let answer = sfu.sdp_api().accept_offer(SdpOffer::from_sdp_string(&offer).unwrap()).unwrap();
+    let mut node = offered.accept(&answer.to_sdp_string(), here).unwrap();
+
+    // More than the channel's buffer, and all before it has even opened.
+    let viewer = ViewerId::generate();
+    let cursor = |n: u32| ToViewer::Cursor { shape: n.to_string() };
+    let answers = (0..2500).map(|id| ToViewer::Done { id });
+    for message in answers.clone().chain((0..2500).map(cursor)) {
+        assert!(node.tell(&FromPublisher::Viewer { viewer, message }));
+    }
+
+    fn arriving(transmit: &str0m::net::Transmit, now: Instant) -> Input<'_> {
+        let (source, destination) = (transmit.source, transmit.destination);
+        Datagram { source, destination, contents: &transmit.contents }.input(now).unwrap()
+    }
+    let mut received = Vec::new();
+    for now in (0..3000).map(|ms| now + Duration::from_millis(ms)) {
+        node.input(Input::Timeout(now)).unwrap();
+        sfu.handle_input(Input::Timeout(now)).unwrap();
+        loop {
+            match (node.poll().unwrap(), sfu.poll_output().unwrap()) {
+                (peer::Polled::Idle(_), Output::Timeout(_)) => break,
+                (from_node, from_sfu) => {
+                    if let peer::Polled::Send(transmit) = from_node {
+                        sfu.handle_input(arriving(&transmit, now)).unwrap();
+                    }
+                    match from_sfu {
+                        Output::Transmit(transmit) => node.input(arriving(&transmit, now)).unwrap(),
+                        Output::Event(Event::ChannelData(data)) => received
+                            .push(serde_json::from_slice::<FromPublisher>(&data.data).unwrap()),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+    let wanted = answers.chain([cursor(2499)]);
+    assert!(
+        received.into_iter().eq(wanted.map(|message| FromPublisher::Viewer { viewer, message }))
+    );
+}
+
 #[tokio::test]
 async fn a_closed_connection_stops_the_capture_and_is_offered_again() {
     let mut node = Node::start();
@@ -199,7 +248,7 @@ fn a_wrong_encoder_library_is_named_with_the_way_out() {
 #[test]
 fn every_layers_metrics_exist_before_the_first_viewer() {
     let registry = Registry::new();
-    Context::new(&config(), &registry).unwrap();
+    Context::new(&config(), fence(), &registry).unwrap();
     let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
     for series in [
         r#"deskside_encoders{layer="steady"} 0"#,
