@@ -1,5 +1,6 @@
 export const paths = {
   agents: "/",
+  activity: (query?: URLSearchParams) => `/activity?${query ?? ""}`.replace(/\?$/, ""),
   agent: (id: string) => `/agents/${id}`,
   computer: (id: string) => `/agents/${id}/computer`,
   task: (id: string) => `/tasks/${id}`,

@@ -36,9 +36,18 @@ export function Page({ title, children }: { title: string; children: ComponentCh
             {text.signOutFailed}
           </p>
         )}
-        <button type="button" class="button quiet" onClick={signOut}>
-          {text.signOut}
-        </button>
+        <div class="masthead-links">
+          <a
+            class="button quiet"
+            href={paths.activity()}
+            aria-current={location.pathname === paths.activity() ? "page" : undefined}
+          >
+            {text.activity}
+          </a>
+          <button type="button" class="button quiet" onClick={signOut}>
+            {text.signOut}
+          </button>
+        </div>
       </header>
       <main class="page">{children}</main>
     </>
