@@ -7,9 +7,15 @@ export const readings = await source("computer/readings.ts");
 export const JOINED = { type: "joined", session: { id: "s1", node_id: "n1" } };
 export const problem = (code, more) => ({ code, status: 409, title: code, detail: code, ...more });
 export const message = (type, fields) => ({ type: "message", message: { type, ...fields } });
-export const FREE = { mode: { type: "free" }, denied_by: null, ask: null };
+const FREE = { mode: { type: "free" }, denied_by: null, ask: null };
 export const view = (chosen, active = chosen) =>
   message("view", { view: { chosen, active, control: FREE } });
+export const controlled = (mode, more) =>
+  message("view", {
+    view: { chosen: "sharp", active: "sharp", control: { ...FREE, mode, ...more } },
+  });
+export const YOURS = { type: "yours", ends_in_ms: 3_600_000, idle_in_ms: null, request: null };
+export const OTHER = { type: "other", person: { id: "u2", name: "Second" }, same_agent: true };
 
 /** The machine on a virtual clock. Each method returns the effects that it caused. */
 export class Desk {

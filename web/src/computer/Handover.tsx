@@ -12,6 +12,9 @@ export function Handover(surface: Surface): VNode | null {
   return surface.touchOnly ? null : <TakeOver {...surface} />;
 }
 
+/** The buttons swap places, so the second half of a double click would undo the first. */
+const isRepeat = (event: MouseEvent): boolean => event.detail > 1;
+
 function TakeOver({ state, dispatch }: Surface): VNode {
   const policy = state.control.view?.denied_by;
   const denial = policy ? text.control.denied[policy] : undefined;
@@ -27,7 +30,7 @@ function TakeOver({ state, dispatch }: Surface): VNode {
         aria-describedby="limit"
         aria-keyshortcuts="T"
         disabled={Boolean(denial) || !canTake(state)}
-        onClick={() => dispatch({ type: "take" })}
+        onClick={(event) => isRepeat(event) || dispatch({ type: "take" })}
       >
         <Icon name={state.control.intent.type === "taking" ? "spinner" : "pointer"} />
         {text.control.take}
@@ -58,7 +61,11 @@ function GiveBack({ state, dispatch, agent }: Surface): VNode {
         value={state.control.note}
         onInput={({ currentTarget }) => dispatch({ type: "write-note", text: currentTarget.value })}
       />
-      <button type="submit" class="button amber">
+      <button
+        type="submit"
+        class="button amber"
+        onClick={(event) => isRepeat(event) && event.preventDefault()}
+      >
         {text.control.giveBack}
       </button>
     </form>

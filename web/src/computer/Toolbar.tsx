@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { text } from "../messages.ts";
 import type { Toolbar as Frame, Input, Tab } from "../protocol.ts";
 import { Icon, type IconName } from "../ui/Icon.tsx";
-import { focusStage } from "./input/capture.ts";
+import { focusAddress, focusStage } from "./input/capture.ts";
 import type { Surface } from "./surface.ts";
 import { TypeText } from "./TypeText.tsx";
 
@@ -24,6 +24,10 @@ export function Toolbar({ state, dispatch }: Surface): VNode {
   const tool = (icon: IconName, label: string, input: Input, able = true) => (
     <Tool icon={icon} label={label} disabled={!able} onClick={() => send(input)} />
   );
+  const newTab = () => {
+    send({ type: "new-tab" });
+    focusAddress();
+  };
   return (
     <div class="page-bar toolbar">
       {tool("back", words.back, { type: "back" }, toolbar?.can_go_back ?? false)}
@@ -31,7 +35,7 @@ export function Toolbar({ state, dispatch }: Surface): VNode {
       {tool(toolbar?.loading ? "spinner" : "refresh", words.reload, { type: "reload" })}
       <Address url={toolbar?.url ?? state.view?.page?.url ?? ""} send={send} />
       {toolbar && toolbar.tabs.length > 0 && <Tabs toolbar={toolbar} send={send} />}
-      {tool("plus", words.newTab, { type: "new-tab" })}
+      <Tool icon="plus" label={words.newTab} onClick={newTab} />
       <TypeText onType={(typed) => send({ type: "text", text: typed, secret: true })} />
     </div>
   );
@@ -62,6 +66,10 @@ function Tool({ icon, label, ...button }: ToolProps): VNode {
 function Address({ url, send }: { url: string; send: Send }): VNode {
   // What the person is typing, which the page's own navigations must not overwrite.
   const [draft, setDraft] = useState<string | null>(null);
+  const field = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (draft === null && document.activeElement === field.current) field.current?.select();
+  }, [url, draft]);
   const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLInputElement }) => {
     if (event.isComposing || !["Enter", "Escape", "F6"].includes(event.key)) return;
     const typed = event.currentTarget.value.trim();
@@ -70,16 +78,15 @@ function Address({ url, send }: { url: string; send: Send }): VNode {
   };
   return (
     <input
+      ref={field}
       type="text"
+      placeholder={words.addressHint}
       class="address"
       aria-label={words.address}
       autocomplete="off"
       spellcheck={false}
-      value={draft ?? url}
-      onFocus={({ currentTarget }) => {
-        setDraft(url);
-        currentTarget.select();
-      }}
+      value={draft ?? (url === "about:blank" ? "" : url)}
+      onFocus={({ currentTarget }) => currentTarget.select()}
       onInput={({ currentTarget }) => setDraft(currentTarget.value)}
       onBlur={() => setDraft(null)}
       onKeyDown={onKeyDown}

@@ -50,8 +50,7 @@ export function act(turn: Turn, event: ControlEvent): Effect[] {
     }
     case "channel-up":
       control.channelOpen = true;
-      // A key may have come up while there was no channel to say so.
-      return isYours(control) ? [relay({ type: "let-go" }), ...begin(control)] : [];
+      return isYours(control) ? begin(control) : [];
     case "from-node":
       return fromNode(turn, event.message);
   }

@@ -69,7 +69,7 @@ export const words = {
       idle: "They were idle too long",
       disconnected: "Their connection was lost",
       ceiling: "It reached its time limit",
-      "handed-over": "They handed it to someone else",
+      "handed-over": "They handed it over",
       revoked: "Their access was withdrawn",
       "session-ended": "The session ended",
     } satisfies Record<ReleaseReason, string>,

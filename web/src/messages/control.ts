@@ -98,6 +98,7 @@ export const toolbar = {
   forward: "Forward",
   reload: "Reload",
   address: "Address",
+  addressHint: "Type an address",
   tabs: "Tabs",
   newTab: "New tab",
   closeTab: (title: string) => `Close tab ${title}`,

@@ -19,7 +19,6 @@ export function InputLayer({ driver, cursor }: { driver: Driver; cursor: string 
       // Reaching for the countdown's buttons would end it, and the click would land on the page.
       hovers: () => yours(driver.state)?.idle_in_ms == null,
       onEscapeEscape: () => driver.dispatch({ type: "give-back" }),
-      onF6: () => document.querySelector<HTMLElement>(".address")?.focus(),
     });
     sink.current.focus({ preventScroll: true });
     return () => {

@@ -18,7 +18,6 @@ export interface Capture {
   /** Whether to send moves while no button is down. */
   hovers(): boolean;
   onEscapeEscape(): void;
-  onF6(): void;
 }
 
 /** Listens until the returned function is called. */
@@ -102,7 +101,7 @@ export function capture(options: Capture): () => void {
     if (isComposing(event) || isReserved(event, isMac)) return;
     event.preventDefault();
     keys.down(event).forEach(send);
-    if (event.key === "F6") options.onF6();
+    if (event.key === "F6") focusAddress();
   });
   on(document, "keyup", (event) => keys.up(event).forEach(send));
   on(window, "blur", letGo);
@@ -129,6 +128,10 @@ function isStray(event: KeyboardEvent): boolean {
   const { target } = event;
   if (!(target instanceof Element) || target === document.body) return true;
   return !target.closest(OWN_KEYS) && Boolean(textOf(event, isMac)?.trim());
+}
+
+export function focusAddress(): void {
+  document.querySelector<HTMLElement>(".address")?.focus();
 }
 
 /** Gives the keyboard back to the computer, or to the stage when only watching. */
