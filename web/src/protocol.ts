@@ -50,7 +50,11 @@ sessions?: Array<Session>,
 /**
  * Why the session ended, with `session-ended`.
  */
-reason?: CloseReason, };
+reason?: CloseReason,
+/**
+ * The node's policy that leaves the caller out.
+ */
+policy?: Policy, };
 
 export type List<T> = { items: Array<T>,
 /**
@@ -78,7 +82,11 @@ node_id: NodeId | null,
  */
 brief: Brief | null, };
 
-export type Node = { id: NodeId, name: string, online: boolean, platform: string | null, last_seen_at: string | null, };
+export type Node = { id: NodeId, name: string, online: boolean, platform: string | null, last_seen_at: string | null,
+/**
+ * Whoever may control may also watch.
+ */
+watch_policy: Policy, control_policy: Policy, };
 
 export type Brief = { run_id: RunId, task_id: TaskId, title: string, mission: string | null, };
 
@@ -120,11 +128,19 @@ export type TaskDetail = { agent_id: AgentId, runs: Array<Run>, id: TaskId, titl
  */
 url: string | null, };
 
-export type AuditRow = { id: AuditId, kind: AuditKind, at: string,
+export type AuditRow = { id: AuditId,
+/**
+ * Its place in the organization's chain, from 1.
+ */
+seq: number, kind: AuditKind, at: string,
 /**
  * The person that the row is about.
  */
-actor: Person | null, node_id: NodeId | null, agent_id: AgentId | null, session_id: SessionId | null, reason: string | null, };
+actor: Person | null, node_id: NodeId | null, node_name: string | null, agent_id: AgentId | null, agent_name: string | null, session_id: SessionId | null,
+/**
+ * On `control.released`: when the span began. It ended `at`.
+ */
+started_at: string | null, duration_ms: number | null, reason: string | null, };
 
 export type ControlView = { mode: Mode,
 /**
