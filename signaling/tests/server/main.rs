@@ -3,8 +3,11 @@
 
 mod api;
 mod audit;
+mod control;
+mod control_storage;
 mod guards;
 mod link;
+mod people;
 mod runs;
 mod sessions;
 mod sign_in;

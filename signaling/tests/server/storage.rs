@@ -225,7 +225,10 @@ async fn a_database_from_a_newer_version_is_refused() {
     let url = new_postgres().await;
     Store::postgres(&url).await.unwrap();
     let raw = AnyPool::connect(&url).await.unwrap();
-    query("UPDATE _sqlx_migrations SET version = 999").execute(&raw).await.unwrap();
+    query("UPDATE _sqlx_migrations SET version = 999 WHERE version = 1")
+        .execute(&raw)
+        .await
+        .unwrap();
     assert!(matches!(Store::postgres(&url).await, Err(StorageError::TooNew(999))));
 }
 

@@ -3,6 +3,8 @@
 //! A grant is written, then confirmed by the node, and only then does input flow. A release stops
 //! the input, is confirmed by the node, and is then written.
 
+#[cfg(test)]
+mod desk;
 mod event;
 #[cfg(test)]
 mod properties;

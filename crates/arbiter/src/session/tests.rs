@@ -238,3 +238,16 @@ fn a_session_may_refresh_30_times_a_minute() {
     desk.advance(secs(60));
     assert_eq!(desk.send(refresh), Ok(()));
 }
+
+#[test]
+fn a_session_that_has_control_outlives_its_last_viewer_until_control_ends() {
+    let mut desk = Desk::new();
+    let (session, viewer) = desk.live();
+    desk.send(Event::Controlled { session: Some(session) }).unwrap();
+    desk.send(Event::Detach { session, viewer }).unwrap();
+    desk.advance(secs(30));
+    assert_eq!(desk.ended(session), None);
+    desk.send(Event::Controlled { session: None }).unwrap();
+    desk.advance(Duration::ZERO);
+    assert_eq!(desk.ended(session), Some(NoViewer));
+}

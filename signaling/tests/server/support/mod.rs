@@ -1,3 +1,4 @@
+mod control;
 pub mod rtc;
 mod socket;
 

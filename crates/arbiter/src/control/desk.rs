@@ -1,0 +1,211 @@
+//! For tests: the arbiter on a virtual clock, with all that its effects act on.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use deskside_protocol::api::Person;
+use deskside_protocol::control::Mode;
+use deskside_protocol::{AgentId, OrgId, Policy, Role, SessionId};
+
+use super::*;
+
+pub fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+/// A node's side of a grant.
+#[derive(Default)]
+pub struct Node {
+    pub held: Option<Grant>,
+    highest: Option<Epoch>,
+}
+
+impl Node {
+    fn hear(&mut self, message: ToNode) -> Option<Event> {
+        match message {
+            ToNode::Grant { grant } if self.held == Some(grant) => Some(Event::Granted { grant }),
+            ToNode::Grant { grant } if Some(grant.epoch) > self.highest => {
+                (self.held, self.highest) = (Some(grant), Some(grant.epoch));
+                Some(Event::Granted { grant })
+            }
+            ToNode::Grant { grant } => {
+                Some(Event::Released { epoch: grant.epoch, reason: ReleaseReason::Disconnected })
+            }
+            ToNode::Release { epoch, reason } => {
+                if Some(epoch) >= self.highest {
+                    (self.held, self.highest) = (None, Some(epoch));
+                }
+                Some(Event::Released { epoch, reason })
+            }
+            _ => None,
+        }
+    }
+}
+
+pub struct Desk {
+    pub control: Control,
+    pub now: Instant,
+    pub owner: Seat,
+    pub node: Node,
+    /// What the link carries in each direction.
+    pub to_node: VecDeque<ToNode>,
+    from_node: VecDeque<Event>,
+    down_since: Option<Instant>,
+    boot: BootId,
+    pub writes_fail: bool,
+    /// The audit trail. A span's epoch is its place in this.
+    pub spans: Vec<(Seat, Option<ReleaseReason>)>,
+    /// Whose input each screen takes.
+    pub admitted: BTreeMap<AgentId, ViewerId>,
+    pub ended: Vec<(ViewerId, ReleaseReason, Option<String>)>,
+    pub notices: Vec<(ViewerId, Notice)>,
+}
+
+impl Desk {
+    /// A linked node that members may control.
+    pub fn new(limits: Limits) -> Self {
+        let owner = Seat {
+            org: OrgId::generate(),
+            person: Person { id: UserId::generate(), name: "owner".into() },
+            role: Role::Owner,
+            agent: AgentId::generate(),
+            session: SessionId::generate(),
+            viewer: ViewerId::generate(),
+        };
+        let (node, to_node, from_node, spans, admitted, ended, notices) = Default::default();
+        let mut desk = Self {
+            control: Control::new(limits),
+            now: Instant::now(),
+            down_since: None,
+            boot: BootId::generate(),
+            writes_fail: false,
+            owner,
+            node,
+            to_node,
+            from_node,
+            spans,
+            admitted,
+            ended,
+            notices,
+        };
+        desk.link();
+        desk.policy(Policy::Members);
+        desk
+    }
+
+    pub fn person(&self, role: Role) -> Seat {
+        let person = Person { id: UserId::generate(), name: role.to_string() };
+        Seat { person, role, session: SessionId::generate(), ..Self::second_page(&self.owner) }
+    }
+
+    pub fn second_page(of: &Seat) -> Seat {
+        Seat { viewer: ViewerId::generate(), ..of.clone() }
+    }
+
+    pub fn policy(&mut self, control: Policy) {
+        let access = Access { owner: self.owner.person.id, watch: Policy::Members, control };
+        self.send(Event::Access(access)).unwrap();
+    }
+
+    pub fn mode(&self, seat: &Seat) -> Mode {
+        self.control.mode(seat.viewer, seat.agent, self.now)
+    }
+
+    pub fn reasons(&self) -> Vec<Option<ReleaseReason>> {
+        self.spans.iter().map(|(_, reason)| *reason).collect()
+    }
+
+    pub fn send(&mut self, event: Event) -> Result<(), Refusal> {
+        for effect in self.control.handle(event, self.now)? {
+            match effect {
+                Effect::Record { .. } if self.writes_fail => {}
+                Effect::Record { seat, replaces } => {
+                    if let Some(epoch) = replaces {
+                        self.write_release(epoch, ReleaseReason::HandedOver);
+                    }
+                    assert!(!self.reasons().contains(&None), "two open spans");
+                    let epoch = Epoch(self.spans.len() as u64);
+                    self.spans.push((seat.clone(), None));
+                    self.send(Event::Recorded { seat, epoch, since: String::new() })?;
+                }
+                Effect::RecordRelease { epoch, reason, .. } => self.write_release(epoch, reason),
+                Effect::Tell(message) if self.down_since.is_none() => {
+                    self.to_node.push_back(message);
+                }
+                Effect::Tell(_) => {}
+                Effect::Admit { viewer, grant } => {
+                    let (seat, released) = &self.spans[grant.epoch.0 as usize];
+                    assert_eq!((seat.viewer, *released), (viewer, None));
+                    assert!(self.node.highest >= Some(grant.epoch), "input before the gate closed");
+                    self.admitted.insert(grant.agent, viewer);
+                }
+                Effect::Bar { agent } => drop(self.admitted.remove(&agent)),
+                Effect::Ended { seat, reason, note } => {
+                    self.ended.push((seat.viewer, reason, note))
+                }
+                Effect::Notify { viewer, notice } => self.notices.push((viewer, notice)),
+            }
+        }
+        Ok(())
+    }
+
+    fn write_release(&mut self, epoch: Epoch, reason: ReleaseReason) {
+        assert_eq!(self.spans[epoch.0 as usize].1.replace(reason), None, "two release rows");
+    }
+
+    /// Sends, and lets the node answer.
+    pub fn act(&mut self, event: Event) -> Result<(), Refusal> {
+        self.send(event).inspect(|()| self.settle())
+    }
+
+    pub fn node_hears(&mut self) {
+        self.from_node.extend(self.to_node.pop_front().and_then(|message| self.node.hear(message)));
+    }
+
+    pub fn node_is_heard(&mut self) {
+        if let Some(event) = self.from_node.pop_front() {
+            self.send(event).unwrap();
+        }
+    }
+
+    pub fn settle(&mut self) {
+        while !(self.to_node.is_empty() && self.from_node.is_empty()) {
+            self.node_hears();
+            self.node_is_heard();
+        }
+    }
+
+    pub fn unlink(&mut self) {
+        self.to_node.clear();
+        self.from_node.clear();
+        self.down_since.get_or_insert(self.now);
+        self.send(Event::LinkDown).unwrap();
+    }
+
+    /// A new link loses what the last one carried.
+    pub fn link(&mut self) {
+        self.to_node.clear();
+        self.from_node = self.node.held.map(|grant| Event::Granted { grant }).into_iter().collect();
+        self.down_since = None;
+        self.send(Event::LinkUp { boot: self.boot }).unwrap();
+    }
+
+    pub fn restart_node(&mut self) {
+        (self.boot, self.node) = (BootId::generate(), Node::default());
+        self.link();
+    }
+
+    /// Moves the clock, stopping at each deadline on the way.
+    pub fn advance(&mut self, by: Duration) {
+        let until = self.now + by;
+        while let Some(due) = self.control.deadline().filter(|due| *due <= until) {
+            self.now = self.now.max(due);
+            let before = format!("{:?}", self.control);
+            self.send(Event::Timeout).unwrap();
+            assert_ne!(format!("{:?}", self.control), before, "a deadline came to nothing");
+        }
+        self.now = until;
+        if self.down_since.is_some_and(|since| since + LEASE <= until) {
+            self.node.held = None;
+        }
+    }
+}
