@@ -32,6 +32,7 @@ async fn report(
     to: mpsc::Sender<FromNode>,
 ) {
     let (mut page, mut restarts) = (screen.page.subscribe(), screen.restarts.subscribe());
+    let mut dialog = screen.dialog.subscribe();
     state.mark_changed();
     loop {
         let news = tokio::select! {
@@ -39,11 +40,15 @@ async fn report(
                 State::Failed(why) => FromNode::ScreenFailed { agent, detail: why.clone() },
                 State::Running(_) => {
                     page.mark_changed();
+                    dialog.mark_changed();
                     continue;
                 }
                 State::Starting => continue,
             },
             Ok(()) = page.changed() => FromNode::Page { agent, page: page.borrow().clone() },
+            Ok(()) = dialog.changed() => {
+                FromNode::Dialog { agent, dialog: dialog.borrow().clone().map(|open| open.dialog) }
+            }
             Ok(what) = restarts.recv() => FromNode::Restarted { agent, what },
             else => return,
         };

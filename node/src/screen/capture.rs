@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::screencast::{Screencast, Step};
+use super::viewport::Metadata;
 use crate::cdp::Cdp;
 use crate::metrics::{Counted, Metrics};
 use crate::picture::source::{Captured, Pixels, Sink, Want};
@@ -20,6 +21,8 @@ const MAX_ASPECT: u32 = 3;
 pub struct Frame {
     data: String,
     session_id: i64,
+    #[serde(default)]
+    pub metadata: Metadata,
 }
 
 pub struct Capture {

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{MissedTickBehavior, interval, sleep_until};
 
-use super::Screen;
-use super::capture::Capture;
+use super::capture::{Capture, Frame};
 use super::tabs::{Tabs, TargetInfo};
+use super::{OpenDialog, Screen, TabStrip, Viewport};
 use crate::cdp::{CallError, Cdp, Event, FileRoot, Notice};
 use crate::picture::source::{Sink, Want};
 
@@ -46,6 +46,7 @@ pub struct Follower {
     cdp: Cdp,
     notices: mpsc::Receiver<Notice>,
     wanted: watch::Receiver<Option<(Want, Sink)>>,
+    selected: watch::Receiver<String>,
     root: FileRoot,
     tabs: Tabs,
     capture: Option<Capture>,
@@ -61,7 +62,8 @@ impl Follower {
         root: FileRoot,
     ) -> Self {
         let (wanted, tabs, answered) = (screen.wanted.subscribe(), Tabs::default(), Instant::now());
-        Self { screen, cdp, notices, wanted, root, tabs, capture: None, question: None, answered }
+        let (selected, capture, question) = (screen.selected.subscribe(), None, None);
+        Self { screen, cdp, notices, wanted, selected, root, tabs, capture, question, answered }
     }
 
     /// Returns once clients can be let in: a page is open at its size.
@@ -85,6 +87,8 @@ impl Follower {
         };
         let window: Value = self.cdp.call(None, "Browser.getWindowForTarget", first).await?;
         let (width, height) = (limits.window_width, limits.window_height);
+        self.screen.viewport.send_replace(Viewport { width: width.into(), height: height.into() });
+        self.announce();
         let size = json!({ "windowId": window["windowId"], "width": width, "height": height });
         // An older browser lacks this command, and is left with the size on its command line.
         let _ = self.cdp.call::<IgnoredAny>(None, "Browser.setContentsSize", size).await;
@@ -109,6 +113,7 @@ impl Follower {
                         _ => self.capture = None,
                     }
                 }
+                Ok(()) = self.selected.changed() => self.tabs.bring_forward(&self.selected.borrow()),
                 () = self.screen.start_again.notified() => self.restart_capture(),
                 Some(()) = OptionFuture::from(due.map(|at| sleep_until(at.into()))) => {}
                 Some(answer) = OptionFuture::from(self.question.as_mut()) => {
@@ -132,10 +137,8 @@ impl Follower {
 
     /// Captures the tab in view if that is wanted, and says when the capture next needs a turn.
     fn reconcile(&mut self) -> Option<Instant> {
+        self.announce();
         let (now, tab) = (Instant::now(), self.tabs.current());
-        if let Some(tab) = tab.filter(|tab| tab.page != *self.screen.page.borrow()) {
-            self.screen.page.send_replace(tab.page.clone());
-        }
         self.capture.take_if(|capture| Some(&capture.session) != tab.map(|tab| &tab.session));
         if let (None, Some(tab)) = (&self.capture, tab) {
             let (cdp, metrics) = (self.cdp.clone(), &self.screen.metrics);
@@ -143,10 +146,21 @@ impl Follower {
             self.capture =
                 wanted.map(|wanted| Capture::start(cdp, tab.session.clone(), wanted, metrics));
         }
-        let overdue = self.capture.as_ref().map_or(Duration::ZERO, |capture| capture.overdue(now));
+        // A page that waits for an answer paints nothing, and has not stalled.
+        let painting = self.capture.as_ref().filter(|_| tab.is_none_or(|tab| tab.dialog.is_none()));
+        let overdue = painting.map_or(Duration::ZERO, |capture| capture.overdue(now));
         let silent = overdue.max(now - self.answered);
         self.screen.responsive.store(silent < UNRESPONSIVE_AFTER, Relaxed);
         self.capture.as_mut()?.advance(now)
+    }
+
+    fn announce(&self) {
+        let tab = self.tabs.current();
+        if let Some(tab) = tab {
+            update(&self.screen.page, tab.page.clone());
+        }
+        update(&self.screen.tabs, self.tabs.strip());
+        update(&self.screen.dialog, tab.and_then(|tab| tab.dialog.clone()));
     }
 
     fn ask(&mut self) {
@@ -178,7 +192,10 @@ impl Follower {
             "Page.screencastFrame" => {
                 self.screen.metrics.frames.inc();
                 let capture = self.capture.as_mut().filter(|capture| capture.session == session);
-                if let (Some(capture), Some(frame)) = (capture, event.params()) {
+                if let (Some(capture), Some(frame)) = (capture, event.params::<Frame>()) {
+                    if let Some(viewport) = frame.metadata.viewport() {
+                        update(&self.screen.viewport, viewport);
+                    }
                     capture.on_frame(frame, Instant::now());
                 }
             }
@@ -188,6 +205,8 @@ impl Follower {
                     // This stays on, watched or not, because turning it off blurs the agent's page.
                     let on = json!({ "enabled": true });
                     self.cdp.tell(Some(&session_id), "Emulation.setFocusEmulationEnabled", on);
+                    // Only a session that saw a dialog open can answer it.
+                    self.cdp.tell(Some(&session_id), "Page.enable", json!({}));
                     self.tabs.open(session_id, info);
                 }
             }
@@ -199,6 +218,22 @@ impl Follower {
             "Target.detachedFromTarget" => {
                 if let Some(About { session_id, .. }) = event.params() {
                     self.on_closed(&session_id);
+                }
+            }
+            "Page.javascriptDialogOpening" => {
+                if let (Some(tab), Some(opening)) =
+                    (self.tabs.with_session(session), event.params())
+                {
+                    tab.dialog =
+                        Some(OpenDialog::new(self.screen.next_question(), session, opening));
+                    // It also stops the tabs that share its process, so it must be seen.
+                    let target = tab.target.clone();
+                    self.tabs.bring_forward(&target);
+                }
+            }
+            "Page.javascriptDialogClosed" => {
+                if let Some(tab) = self.tabs.with_session(session) {
+                    tab.dialog = None;
                 }
             }
             "Inspector.targetCrashed" => self.on_crashed(session),
@@ -218,6 +253,7 @@ impl Follower {
 
     fn on_crashed(&mut self, session: &str) {
         let Some(tab) = self.tabs.with_session(session) else { return };
+        tab.dialog = None;
         let crashes = tab.crashed(Instant::now());
         tracing::warn!(crashes, "a tab crashed");
         if crashes <= MAX_RELOADS {
@@ -246,5 +282,14 @@ impl Follower {
 impl Drop for Follower {
     fn drop(&mut self) {
         self.screen.responsive.store(false, Relaxed);
+        update(&self.screen.tabs, TabStrip::default());
+        update(&self.screen.dialog, None);
+    }
+}
+
+/// Wakes the watchers only if `value` is news.
+fn update<T: PartialEq>(watched: &watch::Sender<T>, value: T) {
+    if *watched.borrow() != value {
+        watched.send_replace(value);
     }
 }

@@ -1,16 +1,21 @@
 //! What viewers see of a browser: the tab in use, captured while somebody watches.
 
 mod capture;
+mod dialog;
 mod follower;
 mod screencast;
 mod tabs;
+mod viewport;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use deskside_protocol::Restarted;
 use deskside_protocol::link::Page;
+pub use dialog::OpenDialog;
 pub use follower::Follower;
+pub use tabs::TabStrip;
 use tokio::sync::{Notify, broadcast, watch};
+pub use viewport::Viewport;
 
 use crate::metrics::Metrics;
 use crate::picture::source::{Sink, Source, Want};
@@ -22,7 +27,14 @@ pub struct Screen {
     wanted: watch::Sender<Option<(Want, Sink)>>,
     start_again: Notify,
     responsive: AtomicBool,
+    selected: watch::Sender<String>,
+    last_question: AtomicU32,
     pub page: watch::Sender<Page>,
+    pub tabs: watch::Sender<TabStrip>,
+    /// The dialog of the tab in view.
+    pub dialog: watch::Sender<Option<OpenDialog>>,
+    /// What the newest picture covers.
+    pub viewport: watch::Sender<Viewport>,
     pub restarts: broadcast::Sender<Restarted>,
 }
 
@@ -33,9 +45,24 @@ impl Screen {
             wanted: watch::Sender::new(None),
             start_again: Notify::new(),
             responsive: AtomicBool::new(false),
+            selected: watch::Sender::default(),
+            last_question: AtomicU32::new(0),
             page: watch::Sender::default(),
+            tabs: watch::Sender::default(),
+            dialog: watch::Sender::default(),
+            viewport: watch::Sender::default(),
             restarts: broadcast::Sender::new(4),
         }
+    }
+
+    /// Brings a tab into view.
+    pub fn select(&self, target: String) {
+        self.selected.send_replace(target);
+    }
+
+    /// An id for a dialog or a prompt. They share one series, since one message answers both.
+    pub fn next_question(&self) -> u32 {
+        self.last_question.fetch_add(1, Relaxed).wrapping_add(1)
     }
 
     pub fn restarted(&self, what: Restarted) {

@@ -2,8 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use deskside_protocol::input;
 use deskside_protocol::link::Page;
 use serde::Deserialize;
+
+use super::OpenDialog;
 
 const CRASH_LOOP: Duration = Duration::from_secs(60);
 const MAX_TITLE_CHARS: usize = 256;
@@ -18,6 +21,19 @@ pub struct TargetInfo {
     subtype: Option<String>,
     title: String,
     url: String,
+    browser_context_id: Option<String>,
+}
+
+/// The tabs, as a person at the browser would see them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TabStrip {
+    /// In the order that they were opened.
+    pub tabs: Vec<input::Tab>,
+    /// The target in view, and its address.
+    pub current: String,
+    pub url: String,
+    /// Its browser context, unless that is the one that the profile keeps.
+    pub temporary_context: Option<String>,
 }
 
 #[derive(Debug)]
@@ -26,6 +42,9 @@ pub struct Tab {
     /// The node's own session with it.
     pub session: String,
     pub page: Page,
+    pub dialog: Option<OpenDialog>,
+    context: Option<String>,
+    number: u64,
     crashes: u32,
     crashed_at: Option<Instant>,
 }
@@ -39,40 +58,71 @@ impl Tab {
     }
 }
 
-/// Holds one entry for each tab that the browser has open. The last is the one in view.
 #[derive(Default)]
-pub struct Tabs(Vec<Tab>);
+pub struct Tabs {
+    /// One entry for each tab that the browser has open. The last is the one in view.
+    all: Vec<Tab>,
+    opened: u64,
+    /// The context of the tab that the browser starts with.
+    profile: Option<String>,
+}
 
 impl Tabs {
     pub fn current(&self) -> Option<&Tab> {
-        self.0.last()
+        self.all.last()
+    }
+
+    pub fn strip(&self) -> TabStrip {
+        let Some(current) = self.current() else { return TabStrip::default() };
+        let mut tabs = Vec::from_iter(&self.all);
+        tabs.sort_by_key(|tab| tab.number);
+        let entry =
+            |tab: &Tab| input::Tab { id: tab.target.clone(), title: tab.page.title.clone() };
+        TabStrip {
+            tabs: tabs.into_iter().map(entry).collect(),
+            current: current.target.clone(),
+            url: current.page.url.clone(),
+            temporary_context: current.context.clone().filter(|_| current.context != self.profile),
+        }
     }
 
     pub fn with_session(&mut self, session: &str) -> Option<&mut Tab> {
-        self.0.iter_mut().find(|tab| tab.session == session)
+        self.all.iter_mut().find(|tab| tab.session == session)
     }
 
     /// A new tab comes into view, as it would in a window.
     pub fn open(&mut self, session: String, info: TargetInfo) {
         if info.r#type == "page" && info.subtype.is_none() {
-            let (page, target) = (info.page(), info.target_id);
-            self.0.push(Tab { page, target, session, crashes: 0, crashed_at: None });
+            if self.opened == 0 {
+                self.profile.clone_from(&info.browser_context_id);
+            }
+            self.opened += 1;
+            self.all.push(Tab {
+                page: info.page(),
+                target: info.target_id,
+                session,
+                dialog: None,
+                context: info.browser_context_id,
+                number: self.opened,
+                crashes: 0,
+                crashed_at: None,
+            });
         }
     }
 
     pub fn close(&mut self, session: &str) {
-        self.0.retain(|tab| tab.session != session);
+        self.all.retain(|tab| tab.session != session);
     }
 
     pub fn update(&mut self, info: &TargetInfo) {
-        if let Some(tab) = self.0.iter_mut().find(|tab| tab.target == info.target_id) {
+        if let Some(tab) = self.all.iter_mut().find(|tab| tab.target == info.target_id) {
             tab.page = info.page();
         }
     }
 
     pub fn bring_forward(&mut self, target: &str) {
-        if let Some(at) = self.0.iter().position(|tab| tab.target == target) {
-            self.0[at..].rotate_left(1);
+        if let Some(at) = self.all.iter().position(|tab| tab.target == target) {
+            self.all[at..].rotate_left(1);
         }
     }
 }

@@ -1,0 +1,125 @@
+//! Carries out one checked input.
+
+use std::time::Duration;
+
+use deskside_protocol::input::{Answer, Button, Input};
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::Drive;
+use super::check::Refusal;
+
+/// Commands that a tab may leave unanswered before more of each kind are dropped.
+const MAX_UNANSWERED_MOTION: usize = 256;
+const MAX_UNANSWERED: usize = 2048;
+/// Work beside the loop, past which the toolbar and answers are dropped too.
+const MAX_PENDING: usize = 4096;
+/// The browser learns that a drag has begun from the page, and would lose a drop that came first.
+const DRAG_BEGINS_WITHIN: Duration = Duration::from_millis(500);
+
+impl Drive {
+    pub(super) async fn apply(&mut self, input: Input, id: Option<u32>) {
+        if self.pending.len() >= MAX_PENDING && !self.hands.would_lift(&input) {
+            return self.refuse(Refusal::Busy);
+        }
+        if self.frames.page(&self.tab).is_none() {
+            self.catch_up().await;
+        }
+        match input {
+            Input::Navigate { url } => self.navigate(&url, id).await,
+            Input::Back => self.go(-1, id),
+            Input::Forward => self.go(1, id),
+            Input::Reload => self.load(("Page.reload", json!({})), id),
+            Input::NewTab => self.new_tab(id),
+            Input::SelectTab { id: tab } => self.select_tab(tab, id),
+            Input::CloseTab { id: tab } => self.close_tab(&tab, id),
+            Input::Answer { id: question, answer } => self.answer(question, answer, id).await,
+            Input::Text { ref text, secret: true } => {
+                self.cdp.keep_secret(text.trim().to_owned()).await;
+                self.act(&input, id);
+            }
+            Input::Button { button: Button::Left, down: false, .. } if self.hands.is_dragging() => {
+                let is_idle = |drive: &Self| {
+                    drive.frames.page(&drive.tab).is_none_or(|page| page.unanswered() == 0)
+                };
+                self.work_until(DRAG_BEGINS_WITHIN, is_idle).await;
+                self.act(&input, id);
+            }
+            _ => self.act(&input, id),
+        }
+    }
+
+    /// Sends the pointer, a key or text to the tab in view.
+    pub(super) fn act(&mut self, input: &Input, id: Option<u32>) {
+        if !self.hands.would_lift(input)
+            && let Err(why) = self.has_room_for(input)
+        {
+            return self.refuse(why);
+        }
+        self.has_typed |= matches!(input, Input::Key { .. } | Input::Text { .. });
+        let commands = self.hands.apply(input, *self.screen.viewport.borrow());
+        let mut replies = Vec::new();
+        if let Some(page) = self.frames.page(&self.tab) {
+            for command in commands {
+                let (reply, ticket) = (self.send(Some(&page.session), command), page.ticket());
+                replies.push(async move {
+                    let _ticket = ticket;
+                    reply.await
+                });
+            }
+        }
+        if replies.is_empty() {
+            return self.shown.done(id)();
+        }
+        self.track(id, async { join_all(replies).await.into_iter().all(|is_done| is_done) });
+    }
+
+    fn has_room_for(&self, input: &Input) -> Result<(), Refusal> {
+        let limit = match input {
+            Input::Move { .. } | Input::Wheel { .. } => MAX_UNANSWERED_MOTION,
+            _ => MAX_UNANSWERED,
+        };
+        match self.frames.page(&self.tab) {
+            _ if self.screen.dialog.borrow().is_some() => Err(Refusal::Dialog),
+            Some(page) if page.unanswered() < limit => Ok(()),
+            _ => Err(Refusal::Busy),
+        }
+    }
+
+    async fn answer(&mut self, question: u32, answer: Answer, id: Option<u32>) {
+        if let Answer::SignIn { password, .. } = &answer {
+            self.cdp.keep_secret(password.clone()).await;
+        }
+        let dialog = self.screen.dialog.borrow().clone().filter(|open| open.dialog.id == question);
+        let commands = match dialog {
+            // A second answer could land on the page's next dialog.
+            Some(_) if self.answered_dialog == Some(question) => Vec::new(),
+            Some(open) => {
+                self.answered_dialog = Some(question);
+                let params = match answer {
+                    Answer::Accept { text } => {
+                        let text = text.unwrap_or(open.dialog.default_text);
+                        json!({ "accept": true, "promptText": text })
+                    }
+                    _ => json!({ "accept": false }),
+                };
+                vec![(open.session, ("Page.handleJavaScriptDialog", params))]
+            }
+            None => match self.prompts.answer(question, &answer, &self.root) {
+                Ok(commands) => commands,
+                Err(why) => {
+                    // The page has taken its prompt away, but the question still stands.
+                    self.shown.forget();
+                    return self.refuse(why);
+                }
+            },
+        };
+        let send = |(session, command): (String, _)| self.send(Some(&session), command);
+        let replies = join_all(commands.into_iter().map(send).collect::<Vec<_>>());
+        // An answer that came too late is done with, too.
+        self.track(id, async {
+            replies.await;
+            true
+        });
+    }
+}
