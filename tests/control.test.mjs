@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { controlOf, PAUSED, takeOver } from "./support/control.mjs";
-import { playwrightAgent, scene, signIn, until, up, watch } from "./support/index.mjs";
+import { PATIENCE_MS, playwrightAgent, scene, signIn, until, up, watch } from "./support/index.mjs";
 import { button } from "./support/page.mjs";
 
 /** The audit trail, oldest first, less its `session.opened` rows. */
@@ -12,15 +12,15 @@ async function trail(desk) {
   return rows.map((row) => [row.kind, row.reason].filter(Boolean).join(" "));
 }
 
-async function controlled(t) {
-  const { desk, chromium, agent } = await scene(t);
+async function controlled(t, settings) {
+  const { desk, chromium, agent } = await scene(t, { settings });
   const person = await takeOver(await watch(await signIn(t, chromium, desk), desk));
   await assert.rejects(agent.page.evaluate("6 * 7"), PAUSED);
   return { desk, chromium, agent, person };
 }
 
-// The first test mostly waits out a real 30 s, so the others run beside it.
-describe("control", { concurrency: 2 }, () => {
+// The first two tests mostly wait out a real 30 s, so the others run beside them.
+describe("control", { concurrency: 3 }, () => {
   test("a killed viewer resumes the agent after half a minute, as disconnected", async (t) => {
     const { desk, chromium, agent } = await controlled(t);
     const { since } = await controlOf(desk);
@@ -44,6 +44,15 @@ describe("control", { concurrency: 2 }, () => {
     assert.equal(releases, 1);
   });
 
+  test("an idle controller is shown a countdown, and their input stops it", async (t) => {
+    const { desk, person } = await controlled(t, { control_idle_minutes: 1 });
+    const countdown = person.page.getByText(/^Giving control back in/).first();
+    await countdown.waitFor({ timeout: 30_000 + PATIENCE_MS });
+    await person.keyboard.press("a");
+    await countdown.waitFor({ state: "hidden" });
+    assert.deepEqual(await trail(desk), ["control.granted"]);
+  });
+
   test("a killed server and node come back with the span closed and the agent free", async (t) => {
     const { desk, chromium } = await controlled(t);
     await desk.process.stop("SIGKILL");
@@ -62,7 +71,7 @@ describe("control", { concurrency: 2 }, () => {
   });
 
   test("a second person asks for control, is turned down, and is then handed it", async (t) => {
-    const { desk, chromium, agent, person: owner } = await controlled(t);
+    const { desk, chromium, agent, person: owner } = await controlled(t, { log: "debug" });
     const { token } = await desk.api("people", { json: { name: "Second", role: "member" } });
     const [node] = (await desk.api("nodes")).items;
     await desk.api(`nodes/${node.id}`, { method: "PATCH", json: { control_policy: "members" } });
@@ -86,8 +95,10 @@ describe("control", { concurrency: 2 }, () => {
     await button(owner.page, "Give back control").waitFor({ state: "hidden" });
     await assert.rejects(agent.page.evaluate("6 * 7"), PAUSED);
 
+    await second.page.getByRole("textbox", { name: /^Note/ }).fill("planted note");
     await button(second.page, "Give back control").click();
-    assert.equal((await controlOf(desk, 60)).hand_back.person.name, "Second");
+    const { person, note } = (await controlOf(desk, 60)).hand_back;
+    assert.deepEqual([person.name, note], ["Second", "planted note"]);
     assert.equal(await agent.page.evaluate("6 * 7"), 42);
     assert.deepEqual(
       (await trail(desk)).filter((row) => row !== "control.refused control-held"),
@@ -98,5 +109,8 @@ describe("control", { concurrency: 2 }, () => {
         "control.released given-back",
       ],
     );
+    await desk.process.stop();
+    assert.match(desk.process.stderr, /control released/);
+    assert.doesNotMatch(desk.process.stderr, /planted note/);
   });
 });

@@ -219,6 +219,8 @@ impl State {
             FromPage::GiveBack { note } => self.give_back(id, note).await?,
             FromPage::KeepControl => self.use_control(Control::Active { viewer: id }).await?,
             FromPage::Extend => self.use_control(Control::Extend { viewer: id }).await?,
+            // Any watcher may send this, and it must not cost a pass over every viewer.
+            FromPage::CancelRequest if !self.control.involves(id) => {}
             FromPage::CancelRequest => {
                 self.use_control(Control::CancelRequest { viewer: id }).await?
             }

@@ -202,3 +202,23 @@ async fn every_page_sees_the_screens_dialog_for_as_long_as_it_can_be_answered() 
     drop(node);
     page.view_where(|view| view["dialog"].is_null()).await;
 }
+
+#[tokio::test]
+async fn an_agent_that_waits_for_a_person_keeps_its_run() {
+    let rig = Rig::new().await;
+    rig.start_run("Waiting").await;
+    let file = rig.data.path().join("deskside.db");
+    let database = sqlx::AnyPool::connect(&format!("sqlite://{}", file.display())).await.unwrap();
+    let backdate = "UPDATE runs SET started_at = started_at - 1000, renewed_at = started_at - 1000";
+    sqlx::query(backdate).execute(&database).await.unwrap();
+    let ask = rig.under_agent(Method::POST, "ask").json(&json!({ "reason": "Sign in" }));
+    ok(ask.bearer_auth(&rig.keys.agent_token)).await;
+    let renewed = until("a renewal", async || {
+        let query = sqlx::query("SELECT id FROM runs WHERE renewed_at > started_at");
+        query.fetch_optional(&database).await.unwrap().is_some()
+    });
+    tokio::select! {
+        told = rig.control(300) => panic!("the wait ended: {told}"),
+        () = renewed => {}
+    }
+}
