@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
+import { controlOf } from "./support/control.mjs";
 import { launch, playwrightAgent, temporaryFolder, until, up } from "./support/index.mjs";
 
 const target = process.env.CARGO_TARGET_DIR ?? fileURLToPath(new URL("../target", import.meta.url));
@@ -48,6 +49,37 @@ test("viewers on a second WebRTC stack decode each quality and read its time cod
   }
   const { context } = await playwrightAgent(t, desk);
   await until("the time-code tab to be gone", () => context.pages().length === 1);
+});
+
+test("the tester takes control, times its input, and gives control back", async (t) => {
+  const [desk, tester] = await deskAndTester(t);
+  const run = tester(
+    "-n",
+    "1",
+    "-q",
+    "steady",
+    "--scroll",
+    "0",
+    "-d",
+    "600",
+    "--control",
+    "--json",
+  );
+  await until(
+    "forty inputs",
+    async () => (await desk.metrics()).sum("deskside_node_inputs_total") >= 40,
+    90_000,
+  );
+  assert.equal((await controlOf(desk)).paused, true);
+  await run.stop("SIGINT");
+  const { all, failures } = JSON.parse((await exited(run, 130)).stdout);
+
+  const { p50, p95, p99 } = all.input_round_trip_ms;
+  assert.ok(p50 > 0 && p50 <= p95 && p95 <= p99);
+  assert.deepEqual(failures, []);
+  assert.doesNotMatch(run.stderr, /may still be open/);
+  const { paused, hand_back } = await controlOf(desk);
+  assert.deepEqual([paused, hand_back.note], [false, "This was a load test."]);
 });
 
 test("the tester plays over WHEP, leaves the page alone if asked, and prints a table", async (t) => {

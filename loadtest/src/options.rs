@@ -46,6 +46,9 @@ pub struct Options {
     /// How viewers connect
     #[arg(long, value_enum, default_value_t = Route::Page)]
     pub via: Route,
+    /// The first viewer takes control, which pauses the agent, and times its input
+    #[arg(long)]
+    pub control: bool,
     /// How long to watch, once every viewer has a picture or has failed
     #[arg(short, long, default_value_t = 10, value_name = "SECONDS", value_parser = 1..=86_400)]
     pub duration: i64,
@@ -102,6 +105,10 @@ impl Options {
     }
 
     fn target_over(&self, up: Option<UpLine>) -> Result<Target> {
+        ensure!(
+            !(self.control && self.via == Route::Whep),
+            "a WHEP player cannot take control: leave out --control or --via whep"
+        );
         let up = up.as_ref();
         let url = self.url.as_ref().or(up.map(|up| &up.url)).context("no address was given")?;
         let url = parse_url(url, ["http", "https"])
@@ -177,6 +184,12 @@ mod tests {
         assert!(target(&["--no-time-code"]).unwrap().cdp_url.is_none());
         let other = AgentId::generate().to_string();
         assert!(target(&["--agent", &other]).unwrap().cdp_url.is_none());
+    }
+
+    #[test]
+    fn control_over_whep_is_refused() {
+        let error = target(&["--control", "--via", "whep"]).err().unwrap();
+        assert!(error.to_string().contains("cannot take control"));
     }
 
     #[test]

@@ -108,6 +108,7 @@ impl Crowd {
         let viewer = Viewer {
             quality: options.quality[index % options.quality.len()],
             decodes: index < options.decoders(),
+            controls: index == 0 && options.control,
             tally: SharedTally::default(),
         };
         // A task of its own, so that a panic in the WebRTC stack is one viewer's failure.

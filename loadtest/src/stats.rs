@@ -65,6 +65,7 @@ pub struct Tally {
     pub first_frame: Histogram,
     pub glass_to_glass: Histogram,
     pub channel_round_trip: Histogram,
+    pub input_round_trip: Histogram,
     pub packets: Packets,
     pub frames: u64,
     pub keyframes: u64,
@@ -85,6 +86,7 @@ impl Tally {
         self.first_frame.merge(&other.first_frame);
         self.glass_to_glass.merge(&other.glass_to_glass);
         self.channel_round_trip.merge(&other.channel_round_trip);
+        self.input_round_trip.merge(&other.input_round_trip);
         self.packets.received += other.packets.received;
         self.packets.bytes += other.packets.bytes;
         self.packets.recovered += other.packets.recovered;

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use deskside_protocol::Quality;
-use deskside_protocol::viewer::ToPage;
+use deskside_protocol::control::{Mode, Notice};
+use deskside_protocol::viewer::{FromPage, ToPage};
 use tokio::sync::{mpsc, watch};
 use tokio::time::sleep_until;
 use tokio_util::sync::CancellationToken;
@@ -28,6 +29,7 @@ use crate::stats::Tally;
 use crate::timecode::PageClock;
 
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(3);
+const GIVE_BACK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What all the viewers of a run share.
 pub struct Plan {
@@ -53,6 +55,7 @@ impl SharedTally {
 pub struct Viewer {
     pub quality: Quality,
     pub decodes: bool,
+    pub controls: bool,
     pub tally: SharedTally,
 }
 
@@ -78,7 +81,10 @@ impl Viewer {
         let watching = self.watch(&plan, &*peer, events, &mut signal, &mut video);
         let outcome = plan.stop.run_until_cancelled(watching).await.unwrap_or(Ok(()));
         video.finish();
-        if let Some(signal) = signal {
+        if let Some(mut signal) = signal {
+            if self.controls {
+                let _ = tokio::time::timeout(GIVE_BACK_TIMEOUT, signal.give_back()).await;
+            }
             let _ = tokio::time::timeout(LEAVE_TIMEOUT, signal.leave(&plan.api)).await;
         }
         let _ = peer.close().await;
@@ -103,7 +109,9 @@ impl Viewer {
             }
             Route::Whep => None,
         };
-        let pinging = when(channel.map(|channel| channel::run(channel, self.decodes, &self.tally)));
+        let granted = CancellationToken::new();
+        let pinging =
+            when(channel.map(|channel| channel::run(channel, self, &granted, plan.timeout)));
         let offer = peer::offer(peer).await?;
         let signal =
             signal.insert(Signal::attach(&plan.api, plan.route, offer, self.quality).await?);
@@ -123,15 +131,24 @@ impl Viewer {
                     }
                     ToPage::View { view } if !matches!(stage, Stage::Offered) => {
                         self.tally.update(|tally| tally.lowered += u64::from(view.active > active));
+                        if matches!(view.control.mode, Mode::Yours { .. }) {
+                            granted.cancel();
+                        }
                         (active, failure) = (view.active, view.failure);
                     }
                     ToPage::View { view } => failure = view.failure,
+                    ToPage::Notice { notice: Notice::Released { reason, yours: true } } => {
+                        bail!("control ended ({reason})");
+                    }
                     _ => {}
                 },
                 Some(event) = events.recv() => match event {
                     peer::Event::Track(opened) => track = Some(opened),
                     peer::Event::State(RTCPeerConnectionState::Connected) => {
                         stage = Stage::Connected;
+                        if self.controls {
+                            signal.send(&FromPage::TakeControl).await?;
+                        }
                     }
                     peer::Event::State(RTCPeerConnectionState::Failed) => {
                         ensure!(!matches!(stage, Stage::Connected), "the media connection broke");

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use deskside_protocol::Quality;
+use deskside_protocol::control::Notice;
 use deskside_protocol::viewer::{FromPage, ToPage};
 use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::Message;
@@ -22,11 +23,26 @@ impl Signal {
             let (answer, resource) = api.join_whep(sdp, quality).await?;
             return Ok(Self::Whep { answer: Some(answer), resource });
         }
-        let mut socket = api.open_socket().await?;
-        let offer = serde_json::to_string(&FromPage::Offer { sdp, quality: Some(quality) })?;
+        let mut signal = Self::Page(Box::new(api.open_socket().await?));
+        signal.send(&FromPage::Offer { sdp, quality: Some(quality) }).await?;
+        Ok(signal)
+    }
+
+    pub async fn send(&mut self, message: &FromPage) -> Result<()> {
+        let Self::Page(socket) = self else { bail!("a WHEP player has no socket") };
         // If the server has already hung up, its reason is waiting to be read.
-        let _ = socket.send(Message::text(offer)).await;
-        Ok(Self::Page(Box::new(socket)))
+        let _ = socket.send(Message::text(serde_json::to_string(message)?)).await;
+        Ok(())
+    }
+
+    /// Returns once the agent is running again. Merely leaving would keep it paused for a while.
+    pub async fn give_back(&mut self) -> Result<()> {
+        self.send(&FromPage::GiveBack { note: Some("This was a load test.".into()) }).await?;
+        loop {
+            if let ToPage::Notice { notice: Notice::Released { .. } } = self.next().await? {
+                return Ok(());
+            }
+        }
     }
 
     /// The server's next message. A refusal or an ending is an error.
