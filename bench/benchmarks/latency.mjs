@@ -1,10 +1,10 @@
-// From a change in the page until the viewer's picture shows it.
+// From a change in the page, or the viewer's own click, until the viewer's picture shows it.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { PICTURE } from "../rig/index.mjs";
 import { gained, percentile, seeded } from "../rig/numbers.mjs";
 import { stageTimes } from "../routes/deskside.mjs";
-import { change } from "./triggers.mjs";
+import { change, click, clickInParts } from "./triggers.mjs";
 import { keepScrolling, SETTLE_MS } from "./workloads.mjs";
 
 const SAMPLES = 100;
@@ -19,11 +19,12 @@ const COLOURS = [
 function addPatch({ x, y, side }, colours) {
   const patch = document.body.appendChild(document.createElement("div"));
   patch.style.cssText = `position: fixed; z-index: 999; width: ${side}px; height: ${side}px;
-    left: ${x - side / 2}px; top: ${y - side / 2}px`;
-  let flips = 0;
+    left: ${x - side / 2}px; top: ${y - side / 2}px; user-select: none`;
+  window.flips = [];
   window.flip = () => {
-    patch.style.background = `rgb(${colours[flips++ % colours.length]})`;
-    return performance.now();
+    patch.style.background = `rgb(${colours[flips.length % colours.length]})`;
+    flips.push(performance.now());
+    return flips.at(-1);
   };
   patch.addEventListener("pointerdown", window.flip);
   window.flip();
@@ -37,27 +38,29 @@ function pause(random, sample) {
   return sample % 10 === 0 ? 400 + random() * 400 : 80 + (random() * 1000) / PICTURE.fps;
 }
 
-export function latency(name, title, { trigger, scrolling, link }) {
+export function latency(name, title, { trigger, scrolling, link, routes }) {
   async function trial({ rig, scope, route, round }) {
     await route.tab.goto(rig.site.book());
     await route.tab.evaluate(addPatch, PATCH, COLOURS);
     const viewer = await rig.watch(scope, route, link);
     await sleep(SETTLE_MS);
-    const fire = await trigger({ route, viewer });
-    if (scrolling) await keepScrolling(route.tab);
+    const animate = () => scrolling && keepScrolling(route.tab);
+    const { fire, finish } = await trigger({ route, viewer, patch: PATCH, animate });
 
     const before = await route.stages?.();
     const random = seeded(round + 1);
-    const [shown, arrived] = [[], []];
+    const [shownAt, shown, arrived] = [[], [], []];
     for (let sample = 1; sample <= SAMPLES; sample++) {
       const wanted = [PATCH, COLOURS[sample % COLOURS.length], PATIENCE_MS];
       await viewer.page.evaluate((wanted) => probe.expect(...wanted), wanted);
       // Asked for before the pause, so that the rig is idle while it measures.
-      const [{ at, received }, start] = await Promise.all([
+      const [{ at, received, pressed }, fired] = await Promise.all([
         viewer.page.evaluate(() => probe.seen),
         sleep(pause(random, sample)).then(fire),
       ]);
-      if (at < start) throw new Error("The picture changed before the page did");
+      const start = fired ?? pressed;
+      if (!(at >= start)) throw new Error("The picture changed before the page did");
+      shownAt.push(at);
       shown.push(at - start);
       arrived.push(received - start);
     }
@@ -68,14 +71,23 @@ export function latency(name, title, { trigger, scrolling, link }) {
       arrivedP50Ms: percentile(arrived, 50),
       arrivedP95Ms: percentile(arrived, 95),
       ...(before && stageTimes(gained(before, await route.stages()))),
+      ...(await finish?.(shownAt)),
     };
   }
   const compare = (ours, theirs) => ({ p95: ours.p95Ms / theirs.p95Ms });
-  return { name: `latency/${name}`, title, trial, compare };
+  return { name, title, trial, ...(routes ? { routes } : { compare }) };
 }
 
 export default [
-  latency("still", "Still page", { trigger: change }),
-  latency("scrolling", "While scrolling", { trigger: change, scrolling: true }),
-  latency("link", "5 Mbit/s, 50 ms round trip", { trigger: change, link: SLOW_LINK }),
+  latency("latency/still", "Still page", { trigger: change }),
+  latency("latency/scrolling", "While scrolling", { trigger: change, scrolling: true }),
+  latency("latency/link", "5 Mbit/s, 50 ms round trip", { trigger: change, link: SLOW_LINK }),
+  latency("click/still", "Still page", { trigger: click }),
+  latency("click/scrolling", "While scrolling", { trigger: click, scrolling: true }),
+  latency("click/link", "Scrolling, 5 Mbit/s, 50 ms round trip", {
+    trigger: clickInParts,
+    scrolling: true,
+    link: SLOW_LINK,
+    routes: ["deskside"],
+  }),
 ];

@@ -67,6 +67,21 @@ export const TABLES = {
     ["p95, ms", "p95Ms", 0],
     ["Frame arrived, p50, ms", "arrivedP50Ms", 0],
   ]),
+  click: byRoute(/^click\/(still|scrolling)/, [
+    ["p50, ms", "p50Ms", 0],
+    ["p95, ms", "p95Ms", 0],
+    ["Frame arrived, p50, ms", "arrivedP50Ms", 0],
+  ]),
+  "click-link": byRoute(
+    /^click\/link/,
+    [
+      ["Click to picture, p50, ms", "p50Ms", 0],
+      ["p95, ms", "p95Ms", 0],
+      ["Input, p50, ms", "inputP50Ms", 0],
+      ["Glass to glass, p50, ms", "glassP50Ms", 0],
+    ],
+    ONLY_OURS,
+  ),
   bytes: byRoute(/^bytes\//, [
     ["kB in all", "kB", 0],
     ["Steps shown", "stepsShown", 0],

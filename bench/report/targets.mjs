@@ -8,6 +8,19 @@ const latency = (name, what) => ({
   figures: [["compared.p95", "#×", 2, atMost(1.25)]],
 });
 
+const click = (name, what) => ({
+  ...latency(name, what),
+  name: `click/${name}`,
+  what: `Click to picture, p95, ${what}`,
+});
+
+const onLink = (what, key, limit) => ({
+  name: "click/link",
+  what: `${what}, p95, slow link`,
+  target: `within ${limit} ms`,
+  figures: [[`deskside.${key}`, "# ms", 0, atMost(limit)]],
+});
+
 const scrolling = (page) => ({
   name: `bytes/scroll-${page}`,
   what: `Scrolling the ${page}`,
@@ -30,6 +43,10 @@ export const TARGETS = [
   latency("still", "still page"),
   latency("scrolling", "scrolling"),
   latency("link", "slow link"),
+  click("still", "still page"),
+  click("scrolling", "scrolling"),
+  onLink("Input round trip", "inputP95Ms", 250),
+  onLink("Glass to glass", "glassP95Ms", 900),
   scrolling("book"),
   scrolling("table"),
   typing("book"),

@@ -12,7 +12,8 @@ export const PICTURE = { width: 1280, height: 720, fps: 8 };
  * Starts both routes, the site, and the viewers' Chromium.
  *
  * A route is a browser and a way to watch it: `tab` and `cdpUrl` drive the browser, and
- * `newViewer(scope, browser, link)` returns a `page`, the `url` to open in it, and `counters()`.
+ * `newViewer(scope, browser, link)` returns a `page`, the `url` to open in it, `takeOver()` and
+ * `counters()`.
  */
 export async function startRig(scope, binary) {
   const site = await serveSite(scope);

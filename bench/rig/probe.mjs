@@ -6,6 +6,8 @@ export function installProbe() {
   const listeners = new Set();
   const kept = [];
   let started;
+  let pressed;
+  addEventListener("pointerdown", ({ timeStamp }) => (pressed = timeStamp), { capture: true });
 
   function shown(screen, received) {
     const at = performance.now();
@@ -56,9 +58,29 @@ export function installProbe() {
           const { data } = pixel.getImageData(0, 0, 1, 1);
           if (colour.some((value, n) => Math.abs(value - data[n]) > 48)) return;
           listeners.delete(look);
-          resolve({ at, received });
+          resolve({ at, received, pressed });
         });
       });
+    },
+
+    /** Has the node answer each press that the page sends, and notes how long after the press. */
+    timePresses() {
+      const [asked, { send }] = [new Map(), RTCDataChannel.prototype];
+      this.answered = [];
+      const heard = ({ data }) => {
+        const { type, id } = JSON.parse(data);
+        if (type === "done" && asked.has(id)) this.answered.push(performance.now() - asked.get(id));
+      };
+      RTCDataChannel.prototype.send = function (text) {
+        const message = JSON.parse(text);
+        if (message.input?.type === "button" && message.input.down) {
+          // Far above the page's own ids.
+          message.id = 2 ** 31 + asked.size;
+          asked.set(message.id, pressed);
+          this.addEventListener("message", heard);
+        }
+        send.call(this, JSON.stringify(message));
+      };
     },
 
     record: () => void listeners.add(keep),

@@ -2,6 +2,7 @@
 
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { takeOver } from "../../tests/support/control.mjs";
 import {
   defer,
   findChromium,
@@ -93,7 +94,12 @@ export async function startDeskside(scope, binary) {
           keyframeRequests: stats.pliCount,
         };
       }
-      return { page, url: desk.agent.watch_url, counters };
+      return {
+        page,
+        url: desk.agent.watch_url,
+        takeOver: () => takeOver(new Viewer(page)),
+        counters,
+      };
     },
   };
 }

@@ -1,4 +1,5 @@
-// Sends Chromium's screencast to one viewer at a time, a JPEG file in each WebSocket message.
+// Sends Chromium's screencast to one viewer at a time, a JPEG file in each WebSocket message,
+// and hands its mouse events straight to the browser.
 
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -49,7 +50,8 @@ function stream(socket) {
     maxFramesInFlight: 1,
     sendLastFrame: true,
   });
-  socket.on("message", () => {
+  socket.on("message", (data) => {
+    if (String(data) !== "received") return tab.send("Input.dispatchMouseEvent", JSON.parse(data));
     inFlight--;
     flush();
   });

@@ -56,7 +56,11 @@ export async function startJpeg(scope, productArgs, picture) {
       const url = `http://127.0.0.1:${link ? await relayTcp(scope, port, link) : port}/`;
       const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
       defer(scope, () => page.close());
-      return { page, url, counters: () => page.evaluate(() => window.counters) };
+      async function takeOver() {
+        const box = await page.locator("canvas").boundingBox();
+        return { at: (x, y) => [box.x + x * box.width, box.y + y * box.height], giveBack() {} };
+      }
+      return { page, url, takeOver, counters: () => page.evaluate(() => window.counters) };
     },
   };
 }
