@@ -3,6 +3,7 @@ import { useLayoutEffect } from "preact/hooks";
 import { text } from "../messages.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { MAX_NOTE_CHARS } from "./control.ts";
+import { rescueFocus } from "./input/capture.ts";
 import { canTake, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
@@ -43,7 +44,10 @@ function GiveBack({ state, dispatch, agent }: Surface): VNode {
   useLayoutEffect(() => {
     const askFirst = (event: Event) => event.preventDefault();
     window.addEventListener("beforeunload", askFirst);
-    return () => window.removeEventListener("beforeunload", askFirst);
+    return () => {
+      window.removeEventListener("beforeunload", askFirst);
+      rescueFocus();
+    };
   }, []);
   const submit = (event: Event) => {
     event.preventDefault();

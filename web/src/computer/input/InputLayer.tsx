@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { text } from "../../messages.ts";
 import type { Driver } from "../driver.ts";
 import { yours } from "../readings.ts";
-import { capture, focusStage } from "./capture.ts";
+import { capture, rescueFocus } from "./capture.ts";
 
 /** Lies over the picture while this page takes input. */
 export function InputLayer({ driver, cursor }: { driver: Driver; cursor: string }): VNode {
@@ -23,7 +23,7 @@ export function InputLayer({ driver, cursor }: { driver: Driver; cursor: string 
     sink.current.focus({ preventScroll: true });
     return () => {
       stop();
-      queueMicrotask(() => document.activeElement === document.body && focusStage());
+      rescueFocus();
     };
   }, [driver]);
 

@@ -138,3 +138,8 @@ export function focusAddress(): void {
 export function focusStage(): void {
   document.querySelector<HTMLElement>(".stage")?.focus({ preventScroll: true });
 }
+
+/** For a part that is being taken off the page, perhaps with the focus in it. */
+export function rescueFocus(): void {
+  queueMicrotask(() => document.activeElement === document.body && focusStage());
+}

@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { text } from "../../messages.ts";
 import type { Answer, Rect } from "../../protocol.ts";
-import { focusStage } from "../input/capture.ts";
+import { rescueFocus } from "../input/capture.ts";
 
 export type Reply = (answer: Answer) => void;
 
@@ -39,7 +39,7 @@ export function useFocus(ref: { current: HTMLElement | null }, wanted = true): v
     const first = self.querySelector<HTMLElement>("input, [type=submit]:enabled") ?? self;
     first.focus({ preventScroll: true });
     if (first instanceof HTMLInputElement && first.type === "text") first.select();
-    return () => queueMicrotask(() => document.activeElement === document.body && focusStage());
+    return rescueFocus;
   }, [ref, wanted]);
 }
 
