@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import WebSocket from "ws";
 import { rawAgent } from "./support/agents.mjs";
-import { launch, temporaryFolder, until, up } from "./support/index.mjs";
+import { launch, serveSite, temporaryFolder, until, up } from "./support/index.mjs";
 
 test("malformed CDP is answered, and hurts neither its sender nor another client", async (t) => {
   const desk = await up(t);
@@ -27,6 +27,18 @@ test("malformed CDP is answered, and hurts neither its sender nor another client
     assert.match((await client.send("Browser.getVersion")).result.product, /\d+\.\d+/);
   }
   assert.equal(careful.received.length, 1);
+});
+
+test("a popup runs though no client attaches to it", async (t) => {
+  let opened = false;
+  const popup = (_, response) => {
+    opened = true;
+    response.end();
+  };
+  const [desk, site] = await Promise.all([up(t), serveSite(t, { "/popup": popup })]);
+  const page = await (await rawAgent(t, desk)).page();
+  await page("Runtime.evaluate", { expression: `void open("${site.url}/popup")` });
+  await until("the popup to load", () => opened);
 });
 
 test("large messages pass both ways", async (t) => {

@@ -41,7 +41,9 @@ test("a client that pries learns nothing during a take-over, or after it", async
   // It never lets this request go.
   await page("Fetch.enable", { patterns: [{ urlPattern: "*/next" }, { urlPattern: "*/session" }] });
   await page("Runtime.evaluate", { expression: "void fetch('/next')" });
-  await until("a paused request", () => spy.received.some((m) => m.method === "Fetch.requestPaused"));
+  await until("a paused request", () =>
+    spy.received.some((m) => m.method === "Fetch.requestPaused"),
+  );
   const expression = "new Promise((done) => (onsubmit = () => done(document.forms[0].pw.value)))";
   const lyingInWait = page("Runtime.evaluate", { expression, awaitPromise: true });
 

@@ -53,7 +53,9 @@ async function assertNotKept(desk) {
   await desk.process.stop();
   assert.ok(!holds(desk.process.stderr + desk.process.stdout + metrics, PASSWORD));
   const entries = await readdir(desk.data, { recursive: true, withFileTypes: true });
-  const files = entries.filter((entry) => entry.isFile()).map((entry) => join(entry.path, entry.name));
+  const files = entries
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.path, entry.name));
   const ours = files.filter((file) => !file.includes("/profile/"));
   assert.ok(ours.length >= 2);
   for (const file of ours) assert.ok(!holds(await readFile(file), PASSWORD), file);

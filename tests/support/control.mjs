@@ -21,7 +21,10 @@ export async function takeOver(viewer) {
     async giveBack(note) {
       if (note) await page.getByRole("textbox", { name: /^Note/ }).fill(note);
       await button(page, "Give back control").click();
-      await page.getByText(/^Watching — .* keeps working/).first().waitFor();
+      await page
+        .getByText(/^Watching — .* keeps working/)
+        .first()
+        .waitFor();
     },
   };
   return person;

@@ -86,12 +86,18 @@ async function browserUse(scope, desk) {
   createInterface({ input: child.stdout }).on("line", (line) => {
     if (line.startsWith("answer ")) answers.push(JSON.parse(line.slice(7)));
   });
-  const command = (name) => async (...args) => {
-    child.stdin.write(`${JSON.stringify([name, ...args])}\n`);
-    const { result, error } = await until(`browser-use to ${name}`, () => answers.shift(), 90_000);
-    if (error !== undefined) throw new Error(error);
-    return result;
-  };
+  const command =
+    (name) =>
+    async (...args) => {
+      child.stdin.write(`${JSON.stringify([name, ...args])}\n`);
+      const { result, error } = await until(
+        `browser-use to ${name}`,
+        () => answers.shift(),
+        90_000,
+      );
+      if (error !== undefined) throw new Error(error);
+      return result;
+    };
   const names = ["goto", "click", "evaluate", "screenshot", "look", "urls"];
   return Object.fromEntries(names.map((name) => [name, command(name)]));
 }

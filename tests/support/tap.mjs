@@ -24,6 +24,9 @@ export async function tapCdp(scope, desk) {
 
 /** Whether `bytes` hold `secret`, as text or in base64. */
 export function holds(bytes, secret) {
-  const base64 = (shift) => Buffer.from(" ".repeat(shift) + secret).toString("base64").slice(4, -4);
+  const base64 = (shift) =>
+    Buffer.from(" ".repeat(shift) + secret)
+      .toString("base64")
+      .slice(4, -4);
   return [secret, base64(0), base64(1), base64(2)].some((spelling) => bytes.includes(spelling));
 }

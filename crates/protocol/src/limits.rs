@@ -121,7 +121,7 @@ impl Limits {
 /// An HTTP body, an SDP, or a message on a page's or a node's socket.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
 /// A message on a data channel.
-pub const MAX_CHANNEL_MESSAGE_BYTES: usize = 16 << 10;
+pub const MAX_CHANNEL_MESSAGE_BYTES: usize = 60 << 10;
 /// A CDP message in either direction. Playwright sends uploads of up to 50 MB in base64.
 pub const MAX_CDP_MESSAGE_BYTES: usize = 128 << 20;
 /// An encoded frame. A larger one is encoded again, coarser.

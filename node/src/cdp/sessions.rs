@@ -74,12 +74,10 @@ impl Sessions {
         self.0.get_mut(id)
     }
 
-    pub fn in_tabs(&self) -> Vec<String> {
-        self.0
-            .iter()
-            .filter(|(_, session)| session.tab.is_some())
-            .map(|(id, _)| id.clone())
-            .collect()
+    pub fn in_tabs(&self, owned: impl Fn(Owner) -> bool) -> Vec<String> {
+        let all =
+            self.0.iter().filter(|(_, session)| session.tab.is_some() && owned(session.owner));
+        all.map(|(id, _)| id.clone()).collect()
     }
 
     /// Gathers what `ask` returns for each session of some owners, with that session's id.

@@ -4,9 +4,6 @@ use deskside_protocol::input::{ALT, Answer, CONTROL, Hint, Input, MAX_TEXT_BYTES
 
 use super::keys;
 
-/// In CSS pixels, for one wheel event.
-pub const MAX_WHEEL: f64 = 100_000.0;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Refusal {
     Range,
@@ -59,7 +56,7 @@ pub fn check(input: &Input) -> Result<(), Refusal> {
             place(x, y, modifiers)
         }
         Input::Wheel { x, y, dx, dy, modifiers } => {
-            require(dx.abs() <= MAX_WHEEL && dy.abs() <= MAX_WHEEL, Refusal::Range)?;
+            require(dx.is_finite() && dy.is_finite(), Refusal::Range)?;
             place(x, y, modifiers)
         }
         Input::Key { key, code, key_code, location, modifiers, text, .. } => {
@@ -93,7 +90,7 @@ mod tests {
             (to(-0.01, 0.5), Err(Refusal::Range)),
             (to(0.5, f64::NAN), Err(Refusal::Range)),
             (wheel(-120.0), Ok(())),
-            (wheel(1e300), Err(Refusal::Range)),
+            (wheel(f64::INFINITY), Err(Refusal::Range)),
             (text(MAX_TEXT_BYTES), Ok(())),
             (text(MAX_TEXT_BYTES + 1), Err(Refusal::Text)),
             (press("ж", "Semicolon", 0), Ok(())),

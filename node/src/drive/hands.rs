@@ -13,6 +13,8 @@ const MAX_HELD_KEYS: usize = 16;
 const MAX_TYPED_CHARS: usize = 128;
 /// How far a press must travel to be a drag, in CSS pixels.
 const DRAG_DISTANCE: f64 = 4.0;
+/// The furthest that one wheel event scrolls, in CSS pixels.
+const MAX_WHEEL: f64 = 100_000.0;
 
 pub struct Hands {
     systems: Systems,
@@ -50,8 +52,9 @@ impl Hands {
             }
             Input::Wheel { x, y, dx, dy, modifiers } => {
                 self.at = viewport.point(x, y);
+                let turn = |by: f64| by.clamp(-MAX_WHEEL, MAX_WHEEL);
                 let (method, mut params) = self.mouse("mouseWheel", None, 0, modifiers);
-                (params["deltaX"], params["deltaY"]) = (dx.into(), dy.into());
+                (params["deltaX"], params["deltaY"]) = (turn(dx).into(), turn(dy).into());
                 vec![(method, params)]
             }
             Input::Button { x, y, button, down, clicks, modifiers } => {

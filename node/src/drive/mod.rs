@@ -72,6 +72,8 @@ pub struct Drive {
     prompts: Prompts,
     shown: Shown,
     pending: FuturesUnordered<BoxFuture<'static, Outcome>>,
+    /// Has a clone for each tab that was asked for and has yet to open.
+    opening_tabs: Arc<()>,
     answered_dialog: Option<u32>,
     has_typed: bool,
     is_finishing: bool,
@@ -100,6 +102,7 @@ impl Drive {
             hands: Hands::new(cfg!(target_os = "macos")),
             shown: Shown::default(),
             pending: FuturesUnordered::new(),
+            opening_tabs: Arc::new(()),
             answered_dialog: None,
             has_typed: false,
             is_finishing: false,

@@ -5,8 +5,6 @@ use std::time::Duration;
 use deskside_protocol::input::Input;
 use tokio::time::Instant;
 
-use super::check::MAX_WHEEL;
-
 /// Twice a frame, so that merging adds nothing that could be seen.
 const EVERY: Duration = Duration::from_millis(8);
 
@@ -59,8 +57,7 @@ fn absorb(newer: &mut Input, older: &Input) -> bool {
             // With Shift or Control, a wheel means something else.
             let is_alike = modifiers == held;
             if is_alike {
-                *dx = (*dx + more_x).clamp(-MAX_WHEEL, MAX_WHEEL);
-                *dy = (*dy + more_y).clamp(-MAX_WHEEL, MAX_WHEEL);
+                (*dx, *dy) = (*dx + more_x, *dy + more_y);
             }
             is_alike
         }

@@ -1,5 +1,7 @@
 //! The address bar, back, forward, reload and the tabs.
 
+use std::sync::Arc;
+
 use deskside_protocol::input::Toolbar;
 use futures_util::FutureExt;
 use serde::Deserialize;
@@ -136,8 +138,7 @@ impl Drive {
     /// Opens it beside the tab in view, with the same cookies.
     pub(super) fn new_tab(&mut self, id: Option<u32>) {
         let strip = self.tabs.borrow().clone();
-        // Tabs that were asked for and have yet to open are among the pending work.
-        if strip.tabs.len() + self.pending.len().saturating_sub(MAX_TABS) >= MAX_TABS {
+        if strip.tabs.len() + Arc::strong_count(&self.opening_tabs) > MAX_TABS {
             return self.refuse(Refusal::Tab);
         }
         let mut params = json!({ "url": "about:blank" });
@@ -145,7 +146,8 @@ impl Drive {
             params["browserContextId"] = context.into();
         }
         let reply = self.send(None, ("Target.createTarget", params));
-        self.track(id, reply);
+        let ticket = self.opening_tabs.clone();
+        self.track(id, reply.inspect(|_| drop(ticket)));
     }
 
     pub(super) fn select_tab(&mut self, tab: String, id: Option<u32>) {

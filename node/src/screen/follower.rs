@@ -68,16 +68,9 @@ impl Follower {
 
     /// Returns once clients can be let in: a page is open at its size.
     pub async fn set_up(&mut self, limits: &Limits) -> Result<(), CallError> {
-        let pages = json!([{ "type": "page" }]);
-        let attach = json!({
-            "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": pages,
-        });
-        for (method, params) in [
-            ("Target.setDiscoverTargets", json!({ "discover": true, "filter": pages })),
-            ("Target.setAutoAttach", attach),
-        ] {
-            self.cdp.call::<IgnoredAny>(None, method, params).await?;
-        }
+        // Not auto-attach, which would leave every popup waiting for a debugger.
+        let pages = json!({ "discover": true, "filter": [{ "type": "page" }] });
+        self.cdp.call::<IgnoredAny>(None, "Target.setDiscoverTargets", pages).await?;
         let first = loop {
             if let Some(tab) = self.tabs.current() {
                 break json!({ "targetId": tab.target });
@@ -197,6 +190,12 @@ impl Follower {
                         update(&self.screen.viewport, viewport);
                     }
                     capture.on_frame(frame, Instant::now());
+                }
+            }
+            "Target.targetCreated" => {
+                if let Some(About { target_info: Some(info), .. }) = event.params() {
+                    let tab = json!({ "targetId": info.target_id, "flatten": true });
+                    self.cdp.tell(None, "Target.attachToTarget", tab);
                 }
             }
             "Target.attachedToTarget" => {

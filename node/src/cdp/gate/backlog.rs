@@ -134,6 +134,7 @@ impl Backlog {
     /// The entries to deliver, and then the commands to run. A page that the person has left is
     /// named only by its site, and one that is still open loses any credential in its address.
     pub fn finish(mut self) -> (Vec<Entry>, Vec<String>) {
+        self.bring_targets_up_to_date();
         let mut last = HashMap::new();
         for params in self.events() {
             if let Some((url, id)) = address(params) {
@@ -162,7 +163,16 @@ impl Backlog {
         (self.entries, self.commands)
     }
 
-    fn events(&mut self) -> impl Iterator<Item = &mut Value> {
+    /// A client that is still taking in a new target would miss a change that comes right behind.
+    fn bring_targets_up_to_date(&mut self) {
+        let mut newest = HashMap::new();
+        for info in self.events().rev().filter_map(|params| params.get_mut("targetInfo")) {
+            let id = info["targetId"].to_string();
+            *info = newest.entry(id).or_insert_with(|| info.clone()).clone();
+        }
+    }
+
+    fn events(&mut self) -> impl DoubleEndedIterator<Item = &mut Value> {
         self.entries.iter_mut().filter_map(|entry| match entry {
             Entry::Event { params, .. } => Some(params),
             Entry::Reply(_) => None,

@@ -230,6 +230,9 @@ impl Router {
                 if let Some(attached) = event.params() {
                     self.sessions.attach(event.session, owner, attached);
                 }
+                if let (Owner::Node, Some(Named { session_id })) = (owner, event.params()) {
+                    self.let_popup_run(&session_id);
+                }
             }
             "Target.detachedFromTarget" => {
                 if let Some(Named { session_id }) = event.params() {

@@ -39,6 +39,17 @@ impl Router {
             self.fail_commands_in_flight();
         }
         self.for_each_session(|memory| memory.suspend());
+        for session in self.sessions.in_tabs(|owner| owner == Owner::Node) {
+            self.let_popup_run(&session);
+        }
+    }
+
+    /// A popup waits for a word on its page's session whenever anyone auto-attaches, even a client
+    /// that has only its tab's session, or was not told that it waits.
+    pub(super) fn let_popup_run(&mut self, session: &str) {
+        if let Gate::Closed(_) = self.gate {
+            self.call(Some(session), "Runtime.runIfWaitingForDebugger", &json!({}), None);
+        }
     }
 
     /// Their replies could tell of what the person does.
@@ -62,7 +73,7 @@ impl Router {
     pub fn open(&mut self, now: SystemTime) {
         if let Gate::Closed(_) = std::mem::replace(&mut self.gate, Gate::Open) {
             self.spans.end(now);
-            for session in self.sessions.in_tabs() {
+            for session in self.sessions.in_tabs(|_| true) {
                 self.call(Some(&session), "Runtime.discardConsoleEntries", &json!({}), None);
                 self.call(Some(&session), "Log.clear", &json!({}), None);
             }
