@@ -52,7 +52,8 @@ pub struct Full;
 
 #[derive(Default)]
 pub struct Backlog {
-    entries: Vec<Entry>,
+    /// Each with the bytes that it was charged.
+    entries: Vec<(Entry, usize)>,
     /// Commands that wait for the hand-back.
     commands: Vec<String>,
     bytes: usize,
@@ -64,12 +65,27 @@ impl Backlog {
         if self.bytes > MAX_BYTES { Err(Full) } else { Ok(()) }
     }
 
+    fn keep(&mut self, entry: Entry, bytes: usize) -> Result<(), Full> {
+        self.charge(bytes).map(|()| self.entries.push((entry, bytes + OVERHEAD)))
+    }
+
+    /// Takes out these events and frees their room. Says whether there were any.
+    fn discard(&mut self, which: impl Fn(&str, &str, &Value) -> bool) -> bool {
+        let gone = self.entries.extract_if(.., |(entry, _)| {
+            matches!(entry, Entry::Event { session, method, params } if which(session, method, params))
+        });
+        let freed: usize = gone.map(|(_, bytes)| bytes).sum();
+        self.bytes -= freed;
+        freed > 0
+    }
+
     pub fn command(&mut self, text: &str) -> Result<(), Full> {
         self.charge(text.len()).map(|()| self.commands.push(text.to_owned()))
     }
 
     pub fn reply(&mut self, text: String) -> Result<(), Full> {
-        self.charge(text.len()).map(|()| self.entries.push(Entry::Reply(text)))
+        let bytes = text.len();
+        self.keep(Entry::Reply(text), bytes)
     }
 
     /// Keeps an event if the client cannot do without it.
@@ -90,22 +106,19 @@ impl Backlog {
             fields.remove("stack");
             fields.entry("userInput").and_modify(|typed| *typed = "".into());
         }
-        self.charge(event.params.map_or(0, |params| params.get().len()))?;
-        self.entries.push(Entry::Event { session: session.into(), method: method.into(), params });
-        Ok(())
+        let bytes = event.params.map_or(0, |params| params.get().len());
+        self.keep(Entry::Event { session: session.into(), method: method.into(), params }, bytes)
     }
 
     /// Takes out what an event makes pointless, and says whether the event is pointless too: the
     /// client need never know of a target or a dialog that came and went.
     fn cancels(&mut self, on: &str, method: &str, new: &Value) -> bool {
         let mut remove = |earlier: &str, field: &str, id: &Value| {
-            let before = self.entries.len();
-            self.entries.retain(|entry| {
-                !matches!(entry, Entry::Event { session, method, params }
-                    if session == on && method == earlier
-                        && params.pointer(field).unwrap_or(&Value::Null) == id)
-            });
-            self.entries.len() < before
+            self.discard(|session, method, params| {
+                session == on
+                    && method == earlier
+                    && params.pointer(field).unwrap_or(&Value::Null) == id
+            })
         };
         let target = "/targetInfo/targetId";
         match method {
@@ -119,9 +132,7 @@ impl Backlog {
             }
             "Target.detachedFromTarget" => {
                 let unknown = remove("Target.attachedToTarget", "/sessionId", &new["sessionId"]);
-                self.entries.retain(|entry| {
-                    !matches!(entry, Entry::Event { session, .. } if unknown && new["sessionId"] == **session)
-                });
+                self.discard(|session, _, _| unknown && new["sessionId"] == session);
                 unknown
             }
             "Page.javascriptDialogClosed" => {
@@ -160,7 +171,7 @@ impl Backlog {
                 };
             }
         }
-        (self.entries, self.commands)
+        (self.entries.into_iter().map(|(entry, _)| entry).collect(), self.commands)
     }
 
     /// A client that is still taking in a new target would miss a change that comes right behind.
@@ -173,7 +184,7 @@ impl Backlog {
     }
 
     fn events(&mut self) -> impl DoubleEndedIterator<Item = &mut Value> {
-        self.entries.iter_mut().filter_map(|entry| match entry {
+        self.entries.iter_mut().filter_map(|(entry, _)| match entry {
             Entry::Event { params, .. } => Some(params),
             Entry::Reply(_) => None,
         })

@@ -147,6 +147,20 @@ fn a_popup_is_resumed_and_one_that_has_closed_is_never_mentioned() {
 }
 
 #[test]
+fn a_title_that_keeps_changing_never_fills_the_backlog() {
+    let mut scene = Scene::new();
+    scene.take_over(Fail);
+    let change = |title| json!({ "targetInfo": { "targetId": "TAB", "url": "about:blank", "title": title } });
+    for tick in 0..70_000 {
+        scene.event("Target.targetInfoChanged", change(tick.to_string()));
+    }
+    scene.hand_back();
+    let after = scene.peer.received();
+    assert_eq!(methods(&after), ["Target.targetInfoChanged"]);
+    assert_eq!(after[0]["params"], change("69999".into()));
+}
+
+#[test]
 fn addresses_of_the_take_over_lose_their_secrets() {
     let mut scene = Scene::new();
     scene.take_over(Fail);
