@@ -11,7 +11,8 @@ use crate::HIDDEN;
 
 /// Shorter text turns up everywhere by chance, and hiding it would ruin what it is found in.
 const MIN_CHARS: usize = 6;
-const MAX_BYTES: usize = 1024;
+/// As much as a person can send as one text.
+const MAX_BYTES: usize = 4096;
 const MAX_SECRETS: usize = 64;
 /// The least base64 that does not turn up by chance in a screenshot.
 const MIN_BASE64: usize = 8;
@@ -160,6 +161,13 @@ mod tests {
         let json =
             r#"["a b&\"\u00e9!","?x=a+b%26%22%C3%A9%21","a%20b%26%22%C3%A9!","a b&amp;&quot;é!"]"#;
         assert_eq!(scrubbed("a b&\"é!", json), r#"["*","?x=*","*","*"]"#);
+    }
+
+    #[test]
+    fn a_long_key_is_hidden_to_its_end() {
+        let (key, mut secrets) = ("k3y-".repeat(1023) + "tail", Secrets::default());
+        secrets.add(&key);
+        assert_eq!(secrets.scrub(json!([key]).to_string()), json!([HIDDEN]).to_string());
     }
 
     #[test]
