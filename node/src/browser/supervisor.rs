@@ -114,14 +114,21 @@ impl Supervisor {
         let _counted = Counted::new(&self.metrics.browsers);
         // The take-over may begin or end while this waits.
         let mut applied = None;
-        while applied != *self.paused.borrow() {
-            applied = *self.paused.borrow();
+        loop {
+            {
+                // Held until the browser is known to run, so that no change falls in between.
+                let paused = self.paused.borrow();
+                if *paused == applied {
+                    self.state.send_replace(State::Running(cdp.clone()));
+                    break;
+                }
+                applied = *paused;
+            }
             match applied {
                 Some(mode) => cdp.close_gate(mode).await,
                 None => cdp.open_gate().await,
             }
         }
-        self.state.send_replace(State::Running(cdp.clone()));
         tokio::select! {
             why = follower.run() => tracing::warn!("{why}; starting it again"),
             _ = process.child.wait() => tracing::warn!("the browser exited; starting it again"),
