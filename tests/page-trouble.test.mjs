@@ -180,10 +180,12 @@ test("each reason for having no picture gets its own message", async (t) => {
   await refused(() => {}, "names a computer that is not here", "?node=mistyped");
 
   // One owner and one agent cannot fill a node, so this refusal is the test's own.
-  const sessions = ["First", "Second"].map((name) => ({
-    user: { name },
-    opened_at: new Date(2026, 0, 1, 9, 2).toISOString(),
-  }));
+  const at = (minute) => new Date(2026, 0, 1, 9, minute).toISOString();
+  const past = { started_at: at(3), ended_at: at(4) };
+  const sessions = [
+    { user: { name: "First" }, opened_at: at(1), spans: [past, { started_at: at(12) }] },
+    { user: { name: "Second" }, opened_at: at(2), spans: [past] },
+  ];
   const json = { code: "node-session-limit", status: 409, title: "", detail: "", sessions };
   const full = await refused(
     (page) =>
@@ -192,6 +194,7 @@ test("each reason for having no picture gets its own message", async (t) => {
       ),
     `${node.name} already has 2 live views`,
   );
+  await sees(full, "First — in control since 09:12");
   await sees(full, "Second — watching since 09:02");
   await sees(full, "Close one to open another.");
   await inspect(full, "over-limit");

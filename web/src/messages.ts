@@ -221,6 +221,7 @@ export const text = {
     nodeFull: (node: string, count: number) => `${node} already has ${views(count)}`,
     organizationFull: (count: number) => `Your organization already has ${views(count)}`,
     holder: (person: string, since: string) => `${person} — watching since ${since}`,
+    controller: (person: string, since: string) => `${person} — in control since ${since}`,
     closeOne: "Close one to open another.",
     ended: (node: string): Record<CloseReason, Explanation> => ({
       "closed-by-user": { title: "The session has ended", body: "Reconnect to watch again." },

@@ -104,7 +104,11 @@ export type Session = { id: SessionId, agent_id: AgentId, node_id: NodeId, user:
 /**
  * The Runs seen in it, oldest first. The first is the one that it is bound to.
  */
-runs: Array<RunBinding>, };
+runs: Array<RunBinding>,
+/**
+ * Its newest grants of control, oldest first.
+ */
+spans: Array<ControlSpan>, };
 
 export type RunBinding = { run_id: RunId, bound_at: string, };
 
@@ -112,7 +116,11 @@ export type SessionTicket = { ticket: string, id: SessionId, agent_id: AgentId, 
 /**
  * The Runs seen in it, oldest first. The first is the one that it is bound to.
  */
-runs: Array<RunBinding>, };
+runs: Array<RunBinding>,
+/**
+ * Its newest grants of control, oldest first.
+ */
+spans: Array<ControlSpan>, };
 
 export type Run = { id: RunId, agent_id: AgentId, task: Task, mission: string | null, state: RunState, started_at: string, finished_at: string | null, };
 
@@ -141,6 +149,8 @@ actor: Person | null, node_id: NodeId | null, node_name: string | null, agent_id
  * On `control.released`: when the span began. It ended `at`.
  */
 started_at: string | null, duration_ms: number | null, reason: string | null, };
+
+export type ControlSpan = { person: Person, started_at: string, ended_at: string | null, release_reason: ReleaseReason | null, };
 
 export type ControlView = { mode: Mode,
 /**

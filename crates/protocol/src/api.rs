@@ -134,6 +134,16 @@ wire! {
         pub close_reason: Option<CloseReason>,
         /// The Runs seen in it, oldest first. The first is the one that it is bound to.
         pub runs: Vec<RunBinding>,
+        /// Its newest grants of control, oldest first.
+        #[serde(default)]
+        pub spans: Vec<ControlSpan>,
+    }
+
+    pub struct ControlSpan {
+        pub person: Person,
+        pub started_at: String,
+        pub ended_at: Option<String>,
+        pub release_reason: Option<ReleaseReason>,
     }
 
     pub struct RunBinding {

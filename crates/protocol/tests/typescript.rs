@@ -18,7 +18,7 @@ fn the_pages_types_match_the_wire_types() {
         ProblemCode, ReleaseReason, Role, Policy,
         api::Problem, api::List<()>, api::SignIn, api::Me, api::Person, api::Agent, api::Node,
         api::Brief, api::OpenSession, api::Session, api::RunBinding, api::SessionTicket, api::Run,
-        api::Task, api::TaskDetail, api::AuditRow,
+        api::Task, api::TaskDetail, api::AuditRow, api::ControlSpan,
         control::ControlView, control::Mode, control::Request, control::Notice, control::Ask,
         input::Input, input::Button, input::Answer, input::Dialog, input::DialogKind, input::Prompt,
         input::PromptKind, input::Choice, input::File, input::Rect, input::Toolbar, input::Tab,

@@ -15,6 +15,7 @@ mod viewers;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use deskside_arbiter::control::Tries;
 use deskside_arbiter::rate::RateLimiter;
 use deskside_media::{Event, Sfu};
 use deskside_protocol::{AgentId, Limits, NodeId, StreamId, UserId, ViewerId};
@@ -41,6 +42,8 @@ pub struct Services {
     routes: Mutex<HashMap<Peer, mpsc::Sender<Event>>>,
     /// A person's rate of opening sessions spans nodes.
     opens: Mutex<HashMap<UserId, RateLimiter>>,
+    /// So does their rate of trying for control.
+    tries: Mutex<Tries>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,7 +55,8 @@ enum Peer {
 impl Services {
     pub fn new(store: Store, sfu: Sfu, limits: Limits, metrics: Metrics) -> Self {
         let (stop, tasks, routes, opens) = Default::default();
-        Self { store, sfu, limits, metrics, stop, tasks, routes, opens }
+        let tries = Mutex::new(Tries::new(&limits));
+        Self { store, sfu, limits, metrics, stop, tasks, routes, opens, tries }
     }
 }
 

@@ -163,7 +163,7 @@ impl Store {
 
     pub async fn session(&self, org: OrgId, id: SessionId) -> Result<Option<Session>> {
         let select = select_sessions!("s.id = $2").bind(org.to_string()).bind(id.to_string());
-        Ok(self.with_runs(select.fetch_all(&self.reader).await?).await?.pop())
+        Ok(self.with_history(select.fetch_all(&self.reader).await?).await?.pop())
     }
 
     /// The node of an open session, for a caller whose only credential is a ticket.
@@ -180,16 +180,16 @@ impl Store {
             .bind(paging.fetch())
             .fetch_all(&self.reader)
             .await?;
-        Ok(paging.list(self.with_runs(rows).await?, |session| session.id))
+        Ok(paging.list(self.with_history(rows).await?, |session| session.id))
     }
 
     /// Oldest first.
     pub async fn open_sessions(&self, org: OrgId) -> Result<Vec<Session>> {
         let select = select_sessions!("s.closed_at IS NULL ORDER BY s.id").bind(org.to_string());
-        self.with_runs(select.fetch_all(&self.reader).await?).await
+        self.with_history(select.fetch_all(&self.reader).await?).await
     }
 
-    async fn with_runs(&self, rows: Vec<AnyRow>) -> Result<Vec<Session>> {
+    async fn with_history(&self, rows: Vec<AnyRow>) -> Result<Vec<Session>> {
         let mut sessions = rows.iter().map(session).collect::<Result<Vec<_>>>()?;
         for session in &mut sessions {
             let rows = query("SELECT * FROM run_bindings WHERE session_id = $1 ORDER BY position")
@@ -200,6 +200,7 @@ impl Store {
                 let (run_id, bound_at) = (row.parse("run_id")?, row.time("bound_at")?);
                 session.runs.push(RunBinding { run_id, bound_at });
             }
+            session.spans = self.spans_of(session).await?;
         }
         Ok(sessions)
     }
@@ -223,5 +224,6 @@ fn session(row: &AnyRow) -> Result<Session> {
         closed_at,
         close_reason: row.maybe("close_reason")?,
         runs: Vec::new(),
+        spans: Vec::new(),
     })
 }

@@ -1,15 +1,19 @@
 //! Spans of control. Each grant and release is written together with its audit row.
 
-use deskside_protocol::api::Person;
+use deskside_protocol::api::{ControlSpan, Person, Session};
 use deskside_protocol::control::Epoch;
 use deskside_protocol::{AgentId, AuditId, AuditKind, NodeId, OrgId, Policy, ProblemCode};
 use deskside_protocol::{ReleaseReason, SessionId};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
 use super::row::Columns;
 use super::{AuditEntry, Ledger, Result, Store};
+
+/// How many of its spans a session is read with.
+const SPANS_READ: i64 = 100;
 
 /// Who has, or wants, control of what.
 #[derive(Debug, Clone)]
@@ -110,6 +114,24 @@ impl Store {
             self.release_control(Release { org, node, from: Epoch(0), reason, at }).await?;
         }
         Ok(count)
+    }
+
+    /// The newest [`SPANS_READ`], oldest first.
+    pub(super) async fn spans_of(&self, session: &Session) -> Result<Vec<ControlSpan>> {
+        let rows = query("SELECT * FROM spans WHERE session_id = $1 ORDER BY epoch DESC LIMIT $2")
+            .bind(session.id.to_string())
+            .bind(SPANS_READ)
+            .fetch_all(&self.reader)
+            .await?;
+        let span = |row: &AnyRow| {
+            Ok(ControlSpan {
+                person: session.user.clone(),
+                started_at: row.time("started_at")?,
+                ended_at: row.maybe_time("ended_at")?,
+                release_reason: row.maybe("release_reason")?,
+            })
+        };
+        rows.iter().rev().map(span).collect()
     }
 
     pub async fn refuse_control(

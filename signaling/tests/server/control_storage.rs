@@ -50,6 +50,24 @@ async fn a_node_has_one_open_span_and_each_span_one_release_row() {
 }
 
 #[tokio::test]
+async fn a_session_carries_its_spans_in_order() {
+    on_both(async |Db { store, home, .. }| {
+        let claim = claim(&store, home).await;
+        let first = store.grant_control(claim.clone(), None, at(1)).await.unwrap();
+        store.grant_control(claim.clone(), Some(first), at(5)).await.unwrap();
+        let span = |from, to: Option<_>, release_reason| api::ControlSpan {
+            person: claim.person.clone(),
+            started_at: format!("{:.3}", at(from)),
+            ended_at: to.map(|to| format!("{:.3}", at(to))),
+            release_reason,
+        };
+        let session = store.session(home.org, claim.session).await.unwrap().unwrap();
+        assert_eq!(session.spans, [span(1, Some(5), Some(HandedOver)), span(5, None, None)]);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn spans_that_a_crash_left_open_are_closed_once_and_epochs_go_on() {
     on_both(async |Db { store, home, .. }| {
         let other = store.add_organization(&names(), at(0)).await.unwrap();

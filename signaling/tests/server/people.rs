@@ -63,6 +63,19 @@ async fn a_refusal_names_the_policy_and_is_audited_but_a_flood_leaves_one_row() 
 }
 
 #[tokio::test]
+async fn tries_for_control_are_counted_across_nodes() {
+    let mut rig = Rig::with(|config| config.limits.control_requests_per_minute = 1).await;
+    let _node = rig.link().await;
+    let (_, mut here) = rig.watch().await;
+    assert_eq!(here.is_refused(FromPage::RequestControl).await.code, NotInControl);
+
+    let (agent, _other) = rig.link_another().await;
+    rig.agent = agent;
+    let (_, mut there) = rig.watch().await;
+    assert_eq!(there.is_refused(FromPage::RequestControl).await.code, RateLimited);
+}
+
+#[tokio::test]
 async fn losing_the_right_to_control_revokes_it_and_losing_the_right_to_watch_ends_the_session() {
     let rig = Rig::new().await;
     let mut node = rig.link().await;

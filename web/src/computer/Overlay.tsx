@@ -134,9 +134,12 @@ function Refused({ problem, ...surface }: Surface & { problem: Problem }): VNode
       words = { title: stopped.organizationFull(sessions.length), body: stopped.closeOne };
       break;
   }
-  const holders = sessions.map(({ user, opened_at }) =>
-    stopped.holder(user.name, format.time(opened_at)),
-  );
+  const holders = sessions.map(({ user, opened_at, spans }) => {
+    const open = spans.find((span) => !span.ended_at);
+    return open
+      ? stopped.controller(user.name, format.time(open.started_at))
+      : stopped.holder(user.name, format.time(opened_at));
+  });
   return (
     <Notice alert icon="warning" {...words} items={holders}>
       {action}

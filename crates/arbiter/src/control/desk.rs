@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use deskside_protocol::api::Person;
 use deskside_protocol::control::Mode;
-use deskside_protocol::{AgentId, OrgId, Policy, Role, SessionId};
+use deskside_protocol::{AgentId, OrgId, Policy, Role, SessionId, UserId};
 
 use super::*;
 

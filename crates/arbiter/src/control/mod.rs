@@ -12,19 +12,19 @@ mod release;
 mod span;
 #[cfg(test)]
 mod tests;
+mod tries;
 mod view;
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::control::{Epoch, Grant, Notice};
 use deskside_protocol::link::{LEASE, ToNode};
-use deskside_protocol::{BootId, Limits, ReleaseReason, UserId, ViewerId};
+use deskside_protocol::{BootId, Limits, ReleaseReason, ViewerId};
 
 use crate::access::Access;
-use crate::rate::RateLimiter;
 pub use event::{Effect, Event, Refusal, Seat};
 use span::{Phase, Span, minutes};
+pub use tries::Tries;
 
 /// How long a node has to confirm a grant or a release.
 pub const CONFIRM_WITHIN: Duration = Duration::from_secs(15);
@@ -51,12 +51,6 @@ struct Request {
 }
 
 #[derive(Debug)]
-struct Tries {
-    rate: RateLimiter,
-    refused: bool,
-}
-
-#[derive(Debug)]
 pub struct Control {
     limits: Limits,
     /// Nobody may control until this is known.
@@ -67,14 +61,12 @@ pub struct Control {
     request: Option<Request>,
     /// For a node that missed the release, and reports the grant on its next link.
     last_release: Option<(Epoch, ReleaseReason)>,
-    /// One for each person who has tried.
-    tries: BTreeMap<UserId, Tries>,
 }
 
 impl Control {
     pub fn new(limits: Limits) -> Self {
-        let (access, span, request, last_release, tries) = Default::default();
-        Self { limits, access, link: Link::Never, span, request, last_release, tries }
+        let (access, span, request, last_release) = Default::default();
+        Self { limits, access, link: Link::Never, span, request, last_release }
     }
 
     /// When [`Event::Timeout`] is next due.
@@ -84,8 +76,7 @@ impl Control {
         [Some(self.end_of(span).0), span.countdown_at(), request].into_iter().flatten().min()
     }
 
-    /// Applies one event. The caller carries out the effects, in order. A refusal changes nothing
-    /// but the person's count of tries.
+    /// Applies one event. The caller carries out the effects, in order. A refusal changes nothing.
     pub fn handle(&mut self, event: Event, now: Instant) -> Result<Vec<Effect>, Refusal> {
         let mut effects = Vec::new();
         let out = &mut effects;
@@ -93,7 +84,7 @@ impl Control {
             Event::LinkUp { boot } => self.link_up(boot, out),
             Event::LinkDown => self.link_down(now, out),
             Event::Access(access) => self.change_access(access, now, out),
-            Event::Take(seat) => self.take(seat, now, out)?,
+            Event::Take(seat) => self.take(seat, out)?,
             Event::Request(seat) => self.request(seat, now)?,
             Event::CancelRequest { viewer } => self.cancel_request(viewer),
             Event::Answer { viewer, hand_over } => self.answer(viewer, hand_over, out)?,
@@ -145,19 +136,8 @@ impl Control {
         self.span.as_mut().filter(|span| span.seat.viewer == viewer).ok_or(Refusal::NotInControl)
     }
 
-    /// Counts a try, whether or not it succeeds, since each refusal costs an audit row.
-    fn admit(&mut self, seat: &Seat, now: Instant) -> Result<(), Refusal> {
-        let rate = RateLimiter::per_minute(self.limits.control_requests_per_minute);
-        let tries = self.tries.entry(seat.person.id).or_insert(Tries { rate, refused: false });
-        let admitted = tries.rate.admit(now);
-        let again = std::mem::replace(&mut tries.refused, admitted.is_err());
-        admitted
-            .map_err(|refusal| Refusal::TooOften { retry_after: refusal.retry_after, again })?;
-        self.may_control(seat.person.id, seat.role).map_err(Refusal::Policy)
-    }
-
-    fn take(&mut self, seat: Seat, now: Instant, out: &mut Effects) -> Result<(), Refusal> {
-        self.admit(&seat, now)?;
+    fn take(&self, seat: Seat, out: &mut Effects) -> Result<(), Refusal> {
+        self.may_control(seat.person.id, seat.role).map_err(Refusal::Policy)?;
         match &self.span {
             Some(span) if span.is_releasing() => Err(Refusal::Changing),
             Some(span) if span.seat.viewer == seat.viewer => Ok(()),
@@ -209,7 +189,7 @@ impl Control {
     }
 
     fn request(&mut self, seat: Seat, now: Instant) -> Result<(), Refusal> {
-        self.admit(&seat, now)?;
+        self.may_control(seat.person.id, seat.role).map_err(Refusal::Policy)?;
         let span = self.span.as_ref().filter(|span| span.seat.person.id != seat.person.id);
         if span.ok_or(Refusal::NobodyToAsk)?.is_releasing() {
             return Err(Refusal::Changing);

@@ -1,6 +1,6 @@
 use deskside_protocol::ReleaseReason::*;
 use deskside_protocol::control::Mode;
-use deskside_protocol::{CloseReason, Policy, Role};
+use deskside_protocol::{CloseReason, Policy, Role, UserId};
 
 use super::desk::{Desk, secs};
 use super::*;
@@ -199,17 +199,16 @@ fn a_sessions_end_writes_the_release_at_once_and_tells_the_agent_when_the_gate_i
 }
 
 #[test]
-fn a_person_gets_twenty_tries_a_minute_refused_ones_included() {
-    let (mut desk, _) = controlled();
-    let member = desk.person(Role::Member);
+fn a_person_gets_twenty_tries_a_minute() {
+    let (mut tries, now) = (Tries::new(&Limits::default()), Instant::now());
+    let person = UserId::generate();
     for _ in 0..20 {
-        assert!(matches!(desk.act(Event::Take(member.clone())), Err(Refusal::HeldBy(_))));
+        tries.admit(person, now).unwrap();
     }
     for again in [false, true] {
         let refusal = Refusal::TooOften { retry_after: secs(60), again };
-        assert_eq!(desk.act(Event::Request(member.clone())), Err(refusal));
+        assert_eq!(tries.admit(person, now), Err(refusal));
     }
-    desk.act(Event::Request(desk.person(Role::Admin))).unwrap();
-    desk.advance(secs(60));
-    desk.act(Event::Request(member)).unwrap();
+    tries.admit(UserId::generate(), now).unwrap();
+    tries.admit(person, now + secs(60)).unwrap();
 }

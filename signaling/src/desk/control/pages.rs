@@ -6,9 +6,9 @@ use deskside_protocol::control::{AgentControl, ControlView, MAX_NOTE_CHARS};
 use deskside_protocol::{Policy, ProblemCode, ViewerId};
 use jiff::Timestamp;
 
-use crate::desk::Watcher;
 use crate::desk::task::{State, now};
 use crate::desk::viewers::Viewer;
+use crate::desk::{Watcher, lock};
 use crate::http::{ApiError, ApiResult};
 
 impl State {
@@ -19,7 +19,9 @@ impl State {
         event: fn(Seat) -> Event,
     ) -> ApiResult<()> {
         let seat = self.seat(viewer)?;
-        let refusal = match self.control.handle(event(seat.clone()), now()) {
+        let admitted = lock(&self.services.tries).admit(seat.person.id, now());
+        let refusal = match admitted.and_then(|()| self.control.handle(event(seat.clone()), now()))
+        {
             Ok(effects) => return self.carry_out_control(effects).await,
             Err(refusal) => refusal,
         };

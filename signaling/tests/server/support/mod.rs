@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use deskside_protocol::api::Problem;
 use deskside_protocol::link::{FromNode, LINK_PATH, PROTOCOL_VERSION};
-use deskside_protocol::{AgentId, BootId, Limits, ProblemCode};
-use deskside_signaling::storage::Store;
+use deskside_protocol::{AgentId, BootId, Limits, NodeId, ProblemCode};
+use deskside_signaling::storage::{NewToken, Store, TokenHash, TokenKind};
 use deskside_signaling::{Asset, Config, Credentials, Names, Server, ServerError};
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -154,11 +154,24 @@ impl Rig {
     }
 
     pub async fn link_as(&self, boot: BootId, has_browser: bool) -> Socket {
-        let mut link = self.dial_as_node(LINK_PATH).await.unwrap();
-        let (protocol, version, platform) = (PROTOCOL_VERSION, "0".into(), "linux".into());
-        link.say(FromNode::Hello { protocol, boot, version, platform, has_browser }).await;
-        link.heartbeat().await;
-        link
+        greet(self.dial_as_node(LINK_PATH).await.unwrap(), boot, has_browser).await
+    }
+
+    /// Adds a second node of the owner's, with an agent, and links it.
+    pub async fn link_another(&self) -> (AgentId, Socket) {
+        let (store, node, now) = (self.store().await, NodeId::generate(), jiff::Timestamp::now());
+        let org = store.home().await.unwrap().unwrap().org;
+        let url = format!("sqlite://{}", self.data.path().join("deskside.db").display());
+        let copy = "INSERT INTO nodes (id, organization_id, owner_id, name, created_at)
+                    SELECT $1, organization_id, owner_id, 'Other', created_at FROM nodes LIMIT 1";
+        let database = sqlx::AnyPool::connect(&url).await.unwrap();
+        sqlx::query(copy).bind(node.to_string()).execute(&database).await.unwrap();
+        let (kind, subject) = (TokenKind::Node, node.to_string());
+        let token = NewToken { org, kind, subject, label: "test", expires: None, keep: 1 };
+        store.add_token(&TokenHash::of("other"), token, now).await.unwrap();
+        let link = dial(&self.ws(LINK_PATH), &[("authorization", "Bearer other")]).await.unwrap();
+        let agent = store.add_agent(org, node, "Other", now).await.unwrap();
+        (agent, greet(link, BootId::generate(), true).await)
     }
 
     /// Each row's kind and reason, newest first.
@@ -171,6 +184,13 @@ impl Rig {
     pub async fn metrics(&self) -> String {
         self.owner(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap()
     }
+}
+
+async fn greet(mut link: Socket, boot: BootId, has_browser: bool) -> Socket {
+    let (protocol, version, platform) = (PROTOCOL_VERSION, "0".into(), "linux".into());
+    link.say(FromNode::Hello { protocol, boot, version, platform, has_browser }).await;
+    link.heartbeat().await;
+    link
 }
 
 pub fn text(value: &Value) -> &str {
