@@ -4,7 +4,7 @@ import * as format from "../format.ts";
 import { type Explanation, text } from "../messages.ts";
 import type { FromPage } from "../protocol.ts";
 import { focusStage } from "./input/capture.ts";
-import { left, yours } from "./readings.ts";
+import { canTake, left, openAsk, yours } from "./readings.ts";
 import type { Event } from "./state.ts";
 import type { Surface } from "./surface.ts";
 
@@ -66,12 +66,23 @@ function ForController(surface: Surface): VNode | null {
 }
 
 function Ask(surface: Surface): VNode | null {
-  const { view } = surface.state.control;
-  if (!view?.ask || view.mode.type !== "free") return null;
+  const { state, agent, touchOnly } = surface;
+  const ask = openAsk(state);
+  if (!ask) return null;
   return (
-    <Card title={text.ask.title(surface.agent.name)} quote={view.ask.reason}>
-      {!view.denied_by && (
-        <Act {...surface} label={text.ask.dismiss} event={tell({ type: "dismiss-ask" })} />
+    <Card title={text.ask.title(agent.name)} quote={ask.reason}>
+      {!state.control.view?.denied_by && (
+        <>
+          {!touchOnly && canTake(state) && (
+            <Act {...surface} primary label={text.ask.take} event={{ type: "take" }} />
+          )}
+          <Act
+            {...surface}
+            label={text.ask.dismiss}
+            hint={text.ask.dismissHint(agent.name)}
+            event={tell({ type: "dismiss-ask" })}
+          />
+        </>
       )}
     </Card>
   );
@@ -150,15 +161,15 @@ function Card({ title, body, spoken, quote, focus, children }: CardProps): VNode
   );
 }
 
-type ActProps = Surface & { label: string; event: Event; primary?: boolean };
+type ActProps = Surface & { label: string; hint?: string; event: Event; primary?: boolean };
 
-function Act({ dispatch, label, event, primary }: ActProps): VNode {
+function Act({ dispatch, label, hint, event, primary }: ActProps): VNode {
   const act = () => {
     focusStage();
     dispatch(event);
   };
   return (
-    <button type="button" class={primary ? "button primary" : "button"} onClick={act}>
+    <button type="button" class={primary ? "button primary" : "button"} title={hint} onClick={act}>
       {label}
     </button>
   );

@@ -9,7 +9,7 @@ import { Loaded, useTitle } from "../ui/page.tsx";
 import { Controls } from "./Controls.tsx";
 import { Driver, type Target } from "./driver.ts";
 import { Handover } from "./Handover.tsx";
-import { QUALITIES, yours } from "./readings.ts";
+import { openAsk, QUALITIES, yours } from "./readings.ts";
 import { Shortcuts } from "./Shortcuts.tsx";
 import { Stage } from "./Stage.tsx";
 import { StatusLine } from "./StatusLine.tsx";
@@ -42,7 +42,8 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
   const [state, setState] = useState(driver.state);
   const [sheetOpen, setSheetOpen] = useState(false);
   useLayoutEffect(() => driver.run(setState), [driver]);
-  useTitle(text.computer.title(agent.name));
+  const title = text.computer.title(agent.name);
+  useTitle(openAsk(state) ? text.ask.flagged(title) : title);
 
   const { request } = driver.target;
   const nodeId = state.session?.nodeId ?? request.node_id ?? agent.node_id;
@@ -66,7 +67,7 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
           <Icon name="back" />
           <span class="clip">{agent.name}</span>
         </a>
-        <h1 class="clip">{text.computer.title(agent.name)}</h1>
+        <h1 class="clip">{title}</h1>
         <Strip {...surface} />
       </header>
       <main>

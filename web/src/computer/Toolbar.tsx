@@ -98,16 +98,25 @@ function Tabs({ toolbar: { tabs, current }, send }: { toolbar: Frame; send: Send
   const row = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const tab = row.current?.querySelector(".current");
-    tab?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (!row.current || !tab) return;
+    // This also fires once at the start.
+    const resizes = new ResizeObserver(() =>
+      tab.scrollIntoView({ block: "nearest", inline: "nearest" }),
+    );
+    resizes.observe(row.current);
+    return () => resizes.disconnect();
   }, [current, tabs.length]);
+  // The row has no scroll bar, and most mice have no sideways wheel.
+  const onWheel = ({ deltaY }: WheelEvent) => row.current?.scrollBy(deltaY, 0);
   const onKeyDown = ({ key }: KeyboardEvent, at: number) => {
     const to = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: -1 }[key];
     const all = [...(row.current?.querySelectorAll<HTMLElement>("[role=tab]") ?? [])];
     if (to !== undefined) all.at(to % all.length)?.focus();
   };
-  const titleOf = (tab: Tab) => tab.title || text.computer.untitled;
+  const titleOf = ({ title }: Tab) =>
+    title === "about:blank" ? words.blank : title || text.computer.untitled;
   return (
-    <div ref={row} class="tab-row">
+    <div ref={row} class="tab-row" onWheel={onWheel}>
       {/* A tab list may hold only tabs, so it owns them from beside their close buttons. */}
       <div
         role="tablist"

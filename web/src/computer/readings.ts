@@ -1,6 +1,6 @@
 // What the surface shows, worked out from its state.
 
-import type { Mode, Quality } from "../protocol.ts";
+import type { Ask, Mode, Quality } from "../protocol.ts";
 import { type State, TIMING } from "./state.ts";
 
 /** From the most bytes to the fewest. */
@@ -38,6 +38,10 @@ export const nextQuality = (state: State): Quality =>
 export function yours({ control }: State): Extract<Mode, { type: "yours" }> | null {
   return control.view?.mode.type === "yours" ? control.view.mode : null;
 }
+
+/** The agent's request for a person, while nobody has come. */
+export const openAsk = ({ control: { view } }: State): Ask | null =>
+  view?.mode.type === "free" ? view.ask : null;
 
 /** Nobody should pause an agent whose screen they cannot see. */
 export const canTake = (state: State): boolean =>

@@ -29,6 +29,7 @@ export const control = {
   handedOver: "Control was handed over.",
   noAnswer: "The server did not answer. Try again.",
   inputLost: "Some of your input did not reach the computer. Check the page before you go on.",
+  ownClipboard: "Your clipboard is not forwarded. To paste from it, use Type text…",
   sink: "The computer's keyboard. You have control. Press Escape twice to give it back.",
   hint: {
     watching: "Watching. Take over to use your mouse and keyboard.",
@@ -89,7 +90,12 @@ export const cards = {
 
 export const ask = {
   title: (agent: string) => `${agent} needs you to take over`,
+  badge: "Needs you",
+  /** Leads the title, so that it shows in a narrow browser tab. */
+  flagged: (title: string) => `Needs you · ${title}`,
+  take: "Take control",
   dismiss: "Dismiss",
+  dismissHint: (agent: string) => `Tells ${agent} that nobody is coming.`,
   open: "Go to the computer",
 };
 
@@ -101,6 +107,7 @@ export const toolbar = {
   addressHint: "Type an address",
   tabs: "Tabs",
   newTab: "New tab",
+  blank: "Blank page",
   closeTab: (title: string) => `Close tab ${title}`,
 };
 

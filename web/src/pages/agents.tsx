@@ -9,22 +9,33 @@ import { Loaded, Page } from "../ui/page.tsx";
 
 export function AgentsPage(): VNode {
   return (
-    <Loaded live load={api.agents}>
+    <Loaded live load={agentsWithAsks}>
       {(agents) => (
-        <Page title={text.agents.title}>
+        <Page
+          title={flag(
+            text.agents.title,
+            agents.some(({ ask }) => ask),
+          )}
+        >
           <h1>{text.agents.title}</h1>
           {agents.length === 0 && <p class="muted">{text.agents.none}</p>}
           <ul class="rows">
-            {agents.map((agent) => (
+            {agents.map(({ agent, ask }) => (
               <li key={agent.id} class="card row">
                 <Avatar agent={agent} />
                 <div class="grow">
                   <a class="row-name clip" href={paths.agent(agent.id)}>
                     {agent.name}
                   </a>
-                  <p class="muted clip">{agent.brief?.title ?? text.idle}</p>
+                  {ask ? (
+                    <p class="warning clip">
+                      <strong>{text.ask.badge}</strong> · <bdi>{ask.reason}</bdi>
+                    </p>
+                  ) : (
+                    <p class="muted clip">{agent.brief?.title ?? text.idle}</p>
+                  )}
                 </div>
-                <Watch agent={agent} />
+                <Watch agent={agent} primary={ask !== null} />
               </li>
             ))}
           </ul>
@@ -38,7 +49,7 @@ export function AgentPage({ id }: { id: string }): VNode {
   return (
     <Loaded live load={() => Promise.all([api.agent(id), api.nodes(), askOf(id)])}>
       {([agent, nodes, ask]) => (
-        <Page title={agent.name}>
+        <Page title={flag(agent.name, ask !== null)}>
           <div class="row">
             <Avatar agent={agent} />
             <h1>{agent.name}</h1>
@@ -72,6 +83,13 @@ const askOf = (id: string): Promise<Ask | null> =>
     () => null,
   );
 
+async function agentsWithAsks(): Promise<{ agent: Agent; ask: Ask | null }[]> {
+  const agents = await api.agents();
+  return Promise.all(agents.map(async (agent) => ({ agent, ask: await askOf(agent.id) })));
+}
+
+const flag = (title: string, asking: boolean): string => (asking ? text.ask.flagged(title) : title);
+
 function Asking({ agent, ask }: { agent: Agent; ask: Ask }): VNode | null {
   const [dismissed, setDismissed] = useState(false);
   const [failure, setFailure] = useState<string | null>(null);
@@ -89,7 +107,12 @@ function Asking({ agent, ask }: { agent: Agent; ask: Ask }): VNode | null {
         {failure && <p class="danger">{failure}</p>}
       </div>
       <div class="actions">
-        <button type="button" class="button" onClick={dismiss}>
+        <button
+          type="button"
+          class="button"
+          title={text.ask.dismissHint(agent.name)}
+          onClick={dismiss}
+        >
           {text.ask.dismiss}
         </button>
         <a class="button primary" href={paths.computer(agent.id)}>

@@ -19,6 +19,7 @@ export function InputLayer({ driver, cursor }: { driver: Driver; cursor: string 
       // Reaching for the countdown's buttons would end it, and the click would land on the page.
       hovers: () => yours(driver.state)?.idle_in_ms == null,
       onEscapeEscape: () => driver.dispatch({ type: "give-back" }),
+      onOwnPaste: () => driver.dispatch({ type: "note", text: text.control.ownClipboard }),
     });
     sink.current.focus({ preventScroll: true });
     return () => {

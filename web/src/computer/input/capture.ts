@@ -18,6 +18,8 @@ export interface Capture {
   /** Whether to send moves while no button is down. */
   hovers(): boolean;
   onEscapeEscape(): void;
+  /** A paste with no copy before it here, so probably one meant from the person's own clipboard. */
+  onOwnPaste(): void;
 }
 
 /** Listens until the returned function is called. */
@@ -28,6 +30,7 @@ export function capture(options: Capture): () => void {
   const keys = new Keys(isMac);
   const buttons = new Map<number, { button: Button; clicks: number }>();
   const isSecondEscape = doubleEscape();
+  let copied = false;
 
   const send = (input: Input) => pacer.send(input);
   const on = <K extends keyof HTMLElementEventMap>(
@@ -102,6 +105,10 @@ export function capture(options: Capture): () => void {
     event.preventDefault();
     keys.down(event).forEach(send);
     if (event.key === "F6") focusAddress();
+    if ((isMac ? event.metaKey : event.ctrlKey) && !event.altKey) {
+      copied ||= /^[cx]$/i.test(event.key);
+      if (!copied && /^v$/i.test(event.key)) options.onOwnPaste();
+    }
   });
   on(document, "keyup", (event) => keys.up(event).forEach(send));
   on(window, "blur", letGo);
