@@ -22,11 +22,13 @@ async function api(route, body) {
     body: JSON.stringify(body),
   });
   const answer = await response.json();
-  if (!response.ok) fail(`Deskside refused "${route}". Is that the agent's token? ${answer.detail}`);
+  if (!response.ok) fail(`Deskside refused "${route}". ${answer.detail}`);
   return answer;
 }
 
-const browser = await chromium.connectOverCDP(cdpUrl).catch((error) => fail(`Is Deskside running, and is that its CDP address? ${error.message.split("\n")[0]}`));
+const browser = await chromium.connectOverCDP(cdpUrl).catch((error) => {
+  fail(`Is Deskside running, and is that its CDP address? ${error.message.split("\n")[0]}`);
+});
 const [page] = browser.contexts()[0].pages();
 await page.goto(pageUrl);
 
