@@ -31,9 +31,12 @@ pub struct Admitted {
     pub reply: Reply,
 }
 
+/// Whose input passes, and where it goes.
+type Opening = (Grant, mpsc::Sender<Admitted>);
+
 #[derive(Clone)]
 pub struct Fence {
-    open_to: Arc<watch::Sender<Option<(Grant, mpsc::Sender<Admitted>)>>>,
+    open_to: Arc<watch::Sender<Option<Opening>>>,
     metrics: Metrics,
 }
 
