@@ -62,7 +62,8 @@ test("a person drives the agent's browser", async (t) => {
   const { mouse, keyboard } = page;
   let person = await viewer.takeOver();
   const on = async (element, path = "/") => person.at(...(await site.middle(path, element)));
-  const dropped = async (why) => (await desk.metrics()).sum("deskside_node_inputs_dropped_total", { why });
+  const dropped = async (why) =>
+    (await desk.metrics()).sum("deskside_node_inputs_dropped_total", { why });
   const address = page.getByRole("textbox", { name: "Address" });
   const visit = async (url) => {
     await address.fill(url);
@@ -88,7 +89,11 @@ test("a person drives the agent's browser", async (t) => {
       ...stroke("Dead", "BracketLeft"),
     );
     const input = await page.context().newCDPSession(page);
-    await input.send("Input.imeSetComposition", { text: "にほ", selectionStart: 2, selectionEnd: 2 });
+    await input.send("Input.imeSetComposition", {
+      text: "にほ",
+      selectionStart: 2,
+      selectionEnd: 2,
+    });
     await input.send("Input.insertText", { text: "日本" });
     await site.has("/", "area.value", "ж@€日本");
     await viewer.apply(
@@ -121,7 +126,11 @@ test("a person drives the agent's browser", async (t) => {
   });
 
   await t.test("the cursor takes the shape that the page gives it", async () => {
-    for (const [element, shape] of Object.entries({ link: "pointer", words: "text", bin: "default" })) {
+    for (const [element, shape] of Object.entries({
+      link: "pointer",
+      words: "text",
+      bin: "default",
+    })) {
       await mouse.move(...(await on(element)));
       const cursor = () => page.locator(".input-layer").evaluate((layer) => layer.style.cursor);
       await until(`a ${shape} cursor`, async () => (await cursor()) === shape);
@@ -130,10 +139,17 @@ test("a person drives the agent's browser", async (t) => {
 
   await t.test("a flood is merged, and the click behind it lands where it was aimed", async () => {
     await site.read("/", "seen.length = 0");
-    const moves = Array.from({ length: 600 }, (_, n) => ({ type: "move", x: n / 600, y: 0.9, modifiers: 0 }));
+    const moves = Array.from({ length: 600 }, (_, n) => ({
+      type: "move",
+      x: n / 600,
+      y: 0.9,
+      modifiers: 0,
+    }));
     await viewer.apply(...moves, ...click(...(await site.middle("/", "field"))));
     await site.has("/", "[seen, document.activeElement.id]", [["click 0"], "field"]);
-    await viewer.send(Array(50).fill({ type: "wheel", x: 0.8, y: 0.5, dx: 0, dy: 4, modifiers: 0 }));
+    await viewer.send(
+      Array(50).fill({ type: "wheel", x: 0.8, y: 0.5, dx: 0, dy: 4, modifiers: 0 }),
+    );
     await site.has("/", "scrollY", 200);
     await mouse.wheel(0, -1000);
     await site.has("/", "scrollY", 0);
@@ -149,9 +165,24 @@ test("a person drives the agent's browser", async (t) => {
       { type: "text", text: "good", secret: false },
     );
     await site.has("/", "[seen, field.value]", [[], "good"]);
-    assert.deepEqual(await Promise.all(["range", "key", "text", "address"].map(dropped)), [2, 2, 1, 1]);
+    assert.deepEqual(
+      await Promise.all(["range", "key", "text", "address"].map(dropped)),
+      [2, 2, 1, 1],
+    );
     const hints = (await viewer.heard("hint")).map(({ hint }) => hint);
     assert.deepEqual(hints, ["text-too-long", "address-refused"]);
+  });
+
+  await t.test("Ctrl+W stays with the viewer, whose page asks before it is left", async () => {
+    await site.read("/", "addEventListener('keydown', ({ key }) => seen.push(key))");
+    await page.evaluate(() => {
+      const press = { key: "w", code: "KeyW", ctrlKey: true, bubbles: true };
+      document.querySelector(".sink").dispatchEvent(new KeyboardEvent("keydown", press));
+    });
+    await keyboard.press("x");
+    await site.has("/", "seen", ["x"]);
+    const leaves = () => dispatchEvent(new Event("beforeunload", { cancelable: true }));
+    assert.equal(await page.evaluate(leaves), false);
   });
 
   await t.test("nothing stays down when the window loses the focus, or control ends", async () => {
@@ -175,7 +206,12 @@ test("a person drives the agent's browser", async (t) => {
       [2000, 1000, 1, false],
       [400, 600, 3, true],
     ]) {
-      await send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor, mobile });
+      await send("Emulation.setDeviceMetricsOverride", {
+        width,
+        height,
+        deviceScaleFactor,
+        mobile,
+      });
       await until("the picture's new shape", async () => {
         const picture = await viewer.picture();
         return Math.abs(picture.width / picture.height - width / height) < 0.02;
@@ -203,7 +239,7 @@ test("a person drives the agent's browser", async (t) => {
     await site.has("/next", "window.old", null);
 
     await button(page, "New tab").click();
-    await page.getByRole("tab", { name: "about:blank", selected: true }).waitFor();
+    await page.getByRole("tab", { name: "Blank page", selected: true }).waitFor();
     await visit(`${site.other}/hang`);
     await page.getByRole("tab", { name: "Hang", selected: true }).waitFor();
   });
@@ -231,18 +267,22 @@ test("a person drives the agent's browser", async (t) => {
     await site.has("/card-form", "typeof code", "object");
     const type = async (at, text) => {
       await mouse.click(...at);
+      await keyboard.press("End");
       await keyboard.type(text);
+    };
+    const paste = async (text) => {
+      await mouse.click(...(await on("plain", "/secrets")));
+      await button(page, "Type text…").click();
+      await page.getByLabel("Text", { exact: true }).fill(text);
+      await button(page, "Type").click();
+      await site.has("/secrets", `plain.value.includes("${text}")`, true);
     };
     await type(await on("user", "/secrets"), "ada-lovelace");
     await type(await on("digits", "/secrets"), "80417233");
     await mouse.click(...(await person.at(0.5, 0.75)));
     await site.has("/card-form", "document.activeElement.id", "code");
     await keyboard.type("otp-559911");
-    await mouse.click(...(await on("plain", "/secrets")));
-    await button(page, "Type text…").click();
-    await page.getByLabel("Text", { exact: true }).fill("from-the-vault");
-    await button(page, "Type").click();
-    await site.has("/secrets", "plain.value", "from-the-vault");
+    await paste("from-the-vault");
     await type(await on("word", "/secrets"), "correct-horse");
     await person.giveBack();
     const values = "[user, word, digits, plain].map((field) => field.value)";
@@ -252,12 +292,13 @@ test("a person drives the agent's browser", async (t) => {
 
     person = await viewer.takeOver();
     await type(await on("user", "/secrets"), "!");
+    await paste("a-second-key");
     await type(await on("word", "/secrets"), "-battery");
     await site.has("/secrets", "word.value", "correct-horse-battery");
     const { items } = await desk.api("sessions");
     await desk.api(`sessions/${items[0].id}`, { method: "DELETE" });
     assert.equal((await controlOf(desk, 60)).hand_back.reason, "session-ended");
-    await site.has("/secrets", values, ["ada-lovelace!", "", "80417233", "from-the-vault"]);
+    await site.has("/secrets", values, ["ada-lovelace!", "", "80417233", ""]);
     assert.doesNotMatch(desk.process.stderr, /correct-horse|ada-lovelace|from-the-vault/);
   });
 });

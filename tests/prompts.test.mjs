@@ -7,7 +7,10 @@ import { serveOpenSite, watchWithChannel } from "./support/driving.mjs";
 import { launchChromium, playwrightAgent, until, up } from "./support/index.mjs";
 import { button } from "./support/page.mjs";
 
-const countries = Array.from({ length: 250 }, (_, n) => `<option>The Federal Republic of Number ${n}`);
+const countries = Array.from(
+  { length: 250 },
+  (_, n) => `<option>The Federal Republic of Number ${n}`,
+);
 const FORM = `<title>Form</title><style>body > * { display: block; margin: 10px; font-size: 20px }</style>
 <body><select id="country"><option hidden>Pick<optgroup label="World">${countries.join("")}</select>
 <input id="day" type="date" min="2030-01-01"><input id="tint" type="color">
@@ -62,16 +65,19 @@ test("a person answers what the picture leaves out", async (t) => {
   };
   const visit = (url) => viewer.send([{ type: "navigate", url }]);
 
-  await t.test("a watcher sees a dialog, and one that is open at take-over is answered once", async () => {
-    await until("a picture", () => viewer.picture());
-    const opened = agent.page.waitForEvent("dialog");
-    await agent.page.evaluate("setTimeout(() => seen.push(confirm('Sure?')))");
-    await dialog.getByText("Sure?").waitFor();
-    person = await viewer.takeOver();
-    await (await opened).dismiss();
-    await button(dialog, "OK").click();
-    await site.has("/", "seen.splice(0)", [true]);
-  });
+  await t.test(
+    "a watcher sees a dialog, and one that is open at take-over is answered once",
+    async () => {
+      await until("a picture", () => viewer.picture());
+      const opened = agent.page.waitForEvent("dialog");
+      await agent.page.evaluate("setTimeout(() => seen.push(confirm('Sure?')))");
+      await dialog.getByText("Sure?").waitFor();
+      person = await viewer.takeOver();
+      await (await opened).dismiss();
+      await button(dialog, "OK").click();
+      await site.has("/", "seen.splice(0)", [true]);
+    },
+  );
 
   await t.test("alert, confirm and prompt are answered", async () => {
     for (const [question, answer, result] of [
@@ -89,27 +95,30 @@ test("a person answers what the picture leaves out", async (t) => {
     }
   });
 
-  await t.test("a select shows every choice, by mouse or keyboard, in a shadow root too", async () => {
-    await click("country");
-    await list.waitFor();
-    assert.equal(await page.getByRole("option").count(), 250);
-    assert.equal(await site.read("/", "country.matches(':open')"), false);
-    await pick("The Federal Republic of Number 249");
-    await site.has("/", "[country.selectedIndex, seen.splice(0)]", [250, ["country"]]);
-    await keyboard.press("Space");
-    await list.waitFor();
-    await keyboard.press("ArrowUp");
-    await keyboard.press("Enter");
-    await site.has("/", "country.selectedIndex", 249);
+  await t.test(
+    "a select shows every choice, by mouse or keyboard, in a shadow root too",
+    async () => {
+      await click("country");
+      await list.waitFor();
+      assert.equal(await page.getByRole("option").count(), 250);
+      assert.equal(await site.read("/", "country.matches(':open')"), false);
+      await pick("The Federal Republic of Number 249");
+      await site.has("/", "[country.selectedIndex, seen.splice(0)]", [250, ["country"]]);
+      await keyboard.press("Space");
+      await list.waitFor();
+      await keyboard.press("ArrowUp");
+      await keyboard.press("Enter");
+      await site.has("/", "country.selectedIndex", 249);
 
-    await click("size");
-    await pick("Large");
-    await site.has("/", "size.value", "Large");
-    await click("custom");
-    await site.has("/", "seen.at(-1)", "custom");
-    await viewer.apply({ type: "let-go" });
-    assert.equal(await list.count(), 0);
-  });
+      await click("size");
+      await pick("Large");
+      await site.has("/", "size.value", "Large");
+      await click("custom");
+      await site.has("/", "seen.at(-1)", "custom");
+      await viewer.apply({ type: "let-go" });
+      assert.equal(await list.count(), 0);
+    },
+  );
 
   await t.test("a datalist follows the typing", async () => {
     await click("fruit");
@@ -142,17 +151,27 @@ test("a person answers what the picture leaves out", async (t) => {
     const chooser = page.getByRole("dialog", { name: "Choose a file" });
     await chooser.waitFor();
     const { id } = (await viewer.heard("prompt")).at(-1).prompt;
-    await viewer.send([{ type: "answer", id, answer: { type: "files", paths: ["../outside.txt"] } }]);
+    await viewer.send([
+      { type: "answer", id, answer: { type: "files", paths: ["../outside.txt"] } },
+    ]);
     await chooser.getByRole("checkbox", { name: /notes\/plan.txt/ }).check();
     await button(chooser, "Choose").click();
-    await site.has("/", "[...upload.files].map((file) => [file.name, file.size])", [["plan.txt", 4]]);
-    assert.equal((await desk.metrics()).sum("deskside_node_inputs_dropped_total", { why: "answer" }), 1);
+    await site.has("/", "[...upload.files].map((file) => [file.name, file.size])", [
+      ["plan.txt", 4],
+    ]);
+    assert.equal(
+      (await desk.metrics()).sum("deskside_node_inputs_dropped_total", { why: "answer" }),
+      1,
+    );
   });
 
   await t.test("a request for a passkey fails at once, and the person is told", async () => {
     await click("passkey");
     await site.has("/", "passkey.title", "NotAllowedError");
-    await page.getByText(/passkey/i).first().waitFor();
+    await page
+      .getByText(/passkey/i)
+      .first()
+      .waitFor();
   });
 
   await t.test("the agent gets its own popups back, even after a dialog left open", async () => {
@@ -183,7 +202,10 @@ test("a person answers what the picture leaves out", async (t) => {
   });
 
   await t.test("a select in a cross-origin frame opens where it is", async () => {
-    await site.read("/inner", "requestAnimationFrame(() => requestAnimationFrame(() => seen.push(1)))");
+    await site.read(
+      "/inner",
+      "requestAnimationFrame(() => requestAnimationFrame(() => seen.push(1)))",
+    );
     await site.has("/inner", "seen", [1]);
     await person.click(0.55, 0.55);
     await pick("Paid");

@@ -15,7 +15,12 @@ export async function serveOpenSite(scope, routes) {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
   const sockets = new Map();
-  server.on("connection", (socket, { url }) => sockets.set(url, socket.on("error", () => {})));
+  server.on("connection", (socket, { url }) =>
+    sockets.set(
+      url,
+      socket.on("error", () => {}),
+    ),
+  );
   defer(scope, () => {
     for (const socket of server.clients) socket.terminate();
     server.close();
@@ -26,7 +31,7 @@ export async function serveOpenSite(scope, routes) {
     socket.onmessage = ({ data }) => {
       let value;
       try { value = (0, eval)(data); } catch (error) { value = String(error); }
-      socket.send(JSON.stringify(value ?? null));
+      socket.send(JSON.stringify(value) ?? "null");
     };
   }</script>`;
   const pages = Object.entries(routes).map(([path, page]) => [
@@ -39,7 +44,13 @@ export async function serveOpenSite(scope, routes) {
     const isOpen = () => sockets.get(path)?.readyState === 1 && sockets.get(path);
     const socket = await until(`${path} to be open`, isOpen);
     socket.send(expression);
-    const [answer] = await Promise.race([once(socket, "message"), once(socket, "close")]);
+    const answer = await new Promise((resolve) => {
+      const settle = (data) => {
+        socket.off("message", settle).off("close", settle);
+        resolve(data);
+      };
+      socket.on("message", settle).on("close", settle);
+    });
     return Buffer.isBuffer(answer) ? JSON.parse(answer) : read(path, expression);
   }
   return {
@@ -78,7 +89,8 @@ export async function watchWithChannel(scope, chromium, desk) {
   const viewer = await watch(context, desk);
   const { page } = viewer;
   let lastId = 1e6;
-  const heard = (type) => page.evaluate((type) => window.heard.filter((m) => m.type === type), type);
+  const heard = (type) =>
+    page.evaluate((type) => window.heard.filter((m) => m.type === type), type);
   /** Sends inputs in one burst. The last carries `id`, if one is given. */
   const send = (inputs, id) =>
     page.evaluate(
@@ -98,7 +110,9 @@ export async function watchWithChannel(scope, chromium, desk) {
     async apply(...inputs) {
       const id = ++lastId;
       await send(inputs, id);
-      await until("the input to be done", async () => (await heard("done")).some((m) => m.id === id));
+      await until("the input to be done", async () =>
+        (await heard("done")).some((m) => m.id === id),
+      );
     },
   });
 }
@@ -111,4 +125,12 @@ export const stroke = (key, code, fields = {}) =>
   }));
 
 export const click = (x, y) =>
-  [true, false].map((down) => ({ type: "button", x, y, button: "left", down, clicks: 1, modifiers: 0 }));
+  [true, false].map((down) => ({
+    type: "button",
+    x,
+    y,
+    button: "left",
+    down,
+    clicks: 1,
+    modifiers: 0,
+  }));

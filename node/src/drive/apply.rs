@@ -36,6 +36,7 @@ impl Drive {
             Input::Answer { id: question, answer } => self.answer(question, answer, id).await,
             Input::Text { ref text, secret: true } => {
                 self.cdp.keep_secret(text.trim().to_owned()).await;
+                self.secret = Some(text.trim().to_owned()).filter(|text| !text.is_empty());
                 self.act(&input, id);
             }
             Input::Button { button: Button::Left, down: false, .. } if self.hands.is_dragging() => {

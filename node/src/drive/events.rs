@@ -109,7 +109,7 @@ impl Drive {
                 let (id, session) = (self.screen.next_question(), session.to_owned());
                 let (root, multiple) = (self.root.clone(), params["mode"] == "selectMultiple");
                 let listing = tokio::task::spawn_blocking(move || {
-                    Open::new(id, session, tab, asker, None, files::list(&root, multiple))
+                    Box::new(Open::new(id, session, tab, asker, None, files::list(&root, multiple)))
                 });
                 self.pending.push(
                     listing.map(|open| open.map_or(Outcome::Nothing, Outcome::Files)).boxed(),
@@ -159,8 +159,10 @@ impl Drive {
                 let is_theirs = self.has_typed || !found;
                 let field =
                     Field { input_type: &input, autocomplete: &autocomplete, names: &names };
+                let is_credential = field.is_credential()
+                    || self.secret.as_deref().is_some_and(|secret| value.contains(secret));
                 let target = self.frames.with_session(session).filter(|_| is_theirs);
-                if target.is_some_and(|target| target.judge(context, id, field.is_credential())) {
+                if target.is_some_and(|target| target.judge(context, id, is_credential)) {
                     self.cdp.keep_secret(value).await;
                 }
                 return;

@@ -191,6 +191,31 @@ mod tests {
         assert_eq!(Vec::from_iter(lifted.iter().map(|(_, up)| &up["key"])), ["z", "Control"]);
     }
 
+    #[test]
+    fn short_secret_text_is_typed_key_by_key_and_any_other_is_inserted() {
+        let methods = |text: &str, secret| {
+            let input = Input::Text { text: text.into(), secret };
+            let commands = Hands::new(false).apply(&input, VIEWPORT);
+            Vec::from_iter(commands.into_iter().map(|(method, _)| method))
+        };
+        assert_eq!(methods("4é", true), ["Input.dispatchKeyEvent"; 4]);
+        let long = "x".repeat(MAX_TYPED_CHARS + 1);
+        for (text, secret) in [("日本", false), ("a\nb", true), (long.as_str(), true)] {
+            assert_eq!(methods(text, secret), ["Input.insertText"]);
+        }
+    }
+
+    #[test]
+    fn letting_go_of_a_drag_neither_drops_nor_clicks() {
+        let (mut hands, button) = (Hands::new(false), Button::Left);
+        let press = Input::Button { x: 0.1, y: 0.1, button, down: true, clicks: 1, modifiers: 0 };
+        hands.apply(&press, VIEWPORT);
+        hands.apply(&Input::Move { x: 0.5, y: 0.5, modifiers: 0 }, VIEWPORT);
+        let commands = hands.apply(&Input::LetGo, VIEWPORT);
+        assert_eq!(commands[0].0, "Input.cancelDragging");
+        assert_eq!(commands[1].1["clickCount"], 0);
+    }
+
     fn any_input() -> impl Strategy<Value = Input> {
         let buttons = prop::sample::select(&[Button::Left, Button::Right, Button::Back][..]);
         prop_oneof![

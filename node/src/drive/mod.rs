@@ -54,7 +54,7 @@ type Command = (&'static str, Value);
 enum Outcome {
     Nothing,
     History { tab: String, history: Option<History> },
-    Files(prompts::Open),
+    Files(Box<prompts::Open>),
 }
 
 pub struct Drive {
@@ -76,6 +76,8 @@ pub struct Drive {
     opening_tabs: Arc<()>,
     answered_dialog: Option<u32>,
     has_typed: bool,
+    /// The newest text from "Type text…". Any field that takes it holds a credential.
+    secret: Option<String>,
     is_finishing: bool,
 }
 
@@ -105,6 +107,7 @@ impl Drive {
             opening_tabs: Arc::new(()),
             answered_dialog: None,
             has_typed: false,
+            secret: None,
             is_finishing: false,
         };
         drive.catch_up().await;
@@ -185,7 +188,7 @@ impl Drive {
         match outcome {
             Outcome::Nothing => {}
             Outcome::History { tab, history } => self.on_history(&tab, history),
-            Outcome::Files(open) => self.prompts.open(open),
+            Outcome::Files(open) => self.prompts.open(*open),
         }
     }
 

@@ -162,3 +162,65 @@ impl Prompts {
         Ok(commands)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use deskside_protocol::input::Choice;
+
+    use super::*;
+    use crate::drive::files;
+
+    fn open(asker: Asker, kind: PromptKind) -> Open {
+        Open::new(1, "session".into(), "tab".into(), asker, None, kind)
+    }
+
+    #[test]
+    fn only_an_answer_that_the_prompt_offers_is_taken() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = FileRoot::create(folder.path()).unwrap();
+        let choice = |disabled| Choice { label: "Plum".into(), group: None, disabled };
+        let choices = vec![choice(false), choice(true)];
+        let kind = PromptKind::List { choices, selected: None, suggestions: false };
+        let list = open(Asker::Script { context: 7 }, kind);
+        let chosen = list.command(&Answer::Choose { index: 0 }, &root);
+        assert_eq!(chosen, Ok(Some(call_script(7, "answer", &json!(0)))));
+        for answer in [
+            Answer::Choose { index: 1 },
+            Answer::Choose { index: 2 },
+            Answer::Accept { text: None },
+            Answer::SignIn { username: "ada".into(), password: "word".into() },
+        ] {
+            assert_eq!(list.command(&answer, &root), Err(Refusal::Answer));
+        }
+
+        let asker = Asker::Request { request: "request".into(), frame: "frame".into() };
+        let kind = PromptKind::SignIn { origin: String::new(), realm: String::new() };
+        let (_, params) = open(asker, kind).command(&Answer::Cancel, &root).unwrap().unwrap();
+        assert_eq!(params["authChallengeResponse"]["response"], "CancelAuth");
+    }
+
+    #[test]
+    fn a_chooser_takes_only_files_that_it_listed_and_that_are_still_there() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = FileRoot::create(&folder.path().join("root")).unwrap();
+        for name in ["a", "b", "gone", "../outside"] {
+            fs::write(root.path().join(name), "").unwrap();
+        }
+        let [one, many] = [false, true].map(|multiple| {
+            open(Asker::FileInput { node: 1, frame: "frame".into() }, files::list(&root, multiple))
+        });
+        fs::remove_file(root.path().join("gone")).unwrap();
+        fs::write(root.path().join("late"), "").unwrap();
+        let takes = |chooser: &Open, paths: &[&str]| {
+            let paths = paths.iter().map(|&path| path.to_owned()).collect();
+            chooser.command(&Answer::Files { paths }, &root).is_ok()
+        };
+        assert!(takes(&one, &["a"]) && takes(&many, &["a", "b"]));
+        assert!(!takes(&one, &["a", "b"]) && !takes(&many, &[]));
+        for path in ["gone", "late", "../outside"] {
+            assert!(!takes(&many, &["a", path]), "{path}");
+        }
+    }
+}
