@@ -176,6 +176,9 @@ impl Drive {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -208,6 +211,22 @@ mod tests {
             "http://",
         ] {
             assert_eq!(address(typed), None, "{typed}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn an_address_that_is_taken_is_on_the_web_and_reads_the_same_again(
+            typed in "(|file:|https?:|javascript:|about:)/{0,3}[a-z.]{0,6}[a-z0-9:/?@# é]{0,8}",
+        ) {
+            if let Some(url) = address(&typed) {
+                prop_assert!(url.as_str().starts_with("http") || url.as_str() == "about:blank");
+                prop_assert_eq!(address(url.as_str()), Some(url));
+            }
         }
     }
 }
