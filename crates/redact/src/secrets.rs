@@ -26,6 +26,8 @@ struct Spelling {
 
 struct Secret {
     value: String,
+    /// Whether it may be only the start of what is being typed.
+    is_partial: bool,
     spellings: Vec<Spelling>,
 }
 
@@ -34,17 +36,26 @@ struct Secret {
 pub struct Secrets(VecDeque<Secret>);
 
 impl Secrets {
-    /// A field can be reported at each keystroke: a value replaces the last if it continues it.
     pub fn add(&mut self, value: &str) {
+        self.insert(value, false);
+    }
+
+    /// For a field that is reported at each keystroke: the next value replaces this one if it
+    /// continues it.
+    pub fn add_partial(&mut self, value: &str) {
+        self.insert(value, true);
+    }
+
+    fn insert(&mut self, value: &str, is_partial: bool) {
         let value = &value[..value.floor_char_boundary(MAX_BYTES)];
-        if value.chars().count() < MIN_CHARS || self.0.iter().any(|known| known.value == value) {
-            return;
+        if let Some(known) = self.0.iter_mut().find(|known| known.value == value) {
+            known.is_partial &= is_partial;
+        } else if value.chars().count() >= MIN_CHARS {
+            self.0.pop_front_if(|last| last.is_partial && value.starts_with(&last.value));
+            self.0.truncate(MAX_SECRETS - 1);
+            let (value, spellings) = (value.to_owned(), spellings(value));
+            self.0.push_front(Secret { value, is_partial, spellings });
         }
-        if self.0.front().is_some_and(|last| value.starts_with(&last.value)) {
-            self.0.pop_front();
-        }
-        self.0.truncate(MAX_SECRETS - 1);
-        self.0.push_front(Secret { value: value.to_owned(), spellings: spellings(value) });
     }
 
     /// `json` with every secret in its strings hidden. Keys, numbers and ids are left alone.
@@ -150,7 +161,7 @@ mod tests {
     fn scrubbed(secret: &str, json: &str) -> String {
         let mut secrets = Secrets::default();
         // As it is typed.
-        secret.char_indices().for_each(|(at, _)| secrets.add(&secret[..at]));
+        secret.char_indices().for_each(|(at, _)| secrets.add_partial(&secret[..at]));
         secrets.add(secret);
         assert!(secrets.0.len() <= 1);
         secrets.scrub(json.to_owned()).replace(HIDDEN, "*")
@@ -161,6 +172,14 @@ mod tests {
         let json =
             r#"["a b&\"\u00e9!","?x=a+b%26%22%C3%A9%21","a%20b%26%22%C3%A9!","a b&amp;&quot;é!"]"#;
         assert_eq!(scrubbed("a b&\"é!", json), r#"["*","?x=*","*","*"]"#);
+    }
+
+    #[test]
+    fn a_whole_secret_outlasts_a_longer_one_that_starts_with_it() {
+        let mut secrets = Secrets::default();
+        secrets.add("Summer24");
+        secrets.add_partial("Summer24!");
+        assert_eq!(secrets.scrub(r#""Summer24""#.into()), format!(r#""{HIDDEN}""#));
     }
 
     #[test]

@@ -89,6 +89,11 @@ impl Cdp {
         let _ = self.node.send(FromNode::Secret(value)).await;
     }
 
+    /// The same, for a field's value while it is still being typed.
+    pub async fn keep_partial_secret(&self, value: String) {
+        let _ = self.node.send(FromNode::PartialSecret(value)).await;
+    }
+
     /// There is one seat: taking it ends the last one's events.
     pub async fn take_seat(&self) -> Result<Seat, CallError> {
         let ((sender, events), (seated, session)) = (mpsc::channel(NODE_QUEUE), oneshot::channel());

@@ -30,6 +30,7 @@ pub enum FromNode {
     CloseGate(WhilePaused, oneshot::Sender<()>),
     OpenGate(oneshot::Sender<()>),
     Secret(String),
+    PartialSecret(String),
     TakeSeat(mpsc::Sender<Event>, oneshot::Sender<String>),
 }
 
@@ -118,6 +119,7 @@ impl Hub {
                 let _ = opened.send(());
             }
             FromNode::Secret(value) => self.router.secrets.add(&value),
+            FromNode::PartialSecret(value) => self.router.secrets.add_partial(&value),
             FromNode::TakeSeat(events, seated) => self.router.take_seat(events, seated),
         }
     }

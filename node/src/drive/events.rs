@@ -159,11 +159,11 @@ impl Drive {
                 let is_theirs = self.has_typed || !found;
                 let field =
                     Field { input_type: &input, autocomplete: &autocomplete, names: &names };
-                let is_credential = field.is_credential()
-                    || self.secret.as_deref().is_some_and(|secret| value.contains(secret));
+                let is_credential =
+                    field.is_credential() || self.secret.as_deref() == Some(value.trim());
                 let target = self.frames.with_session(session).filter(|_| is_theirs);
                 if target.is_some_and(|target| target.judge(context, id, is_credential)) {
-                    self.cdp.keep_secret(value).await;
+                    self.cdp.keep_partial_secret(value).await;
                 }
                 return;
             }

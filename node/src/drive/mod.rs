@@ -76,7 +76,7 @@ pub struct Drive {
     opening_tabs: Arc<()>,
     answered_dialog: Option<u32>,
     has_typed: bool,
-    /// The newest text from "Type text…". Any field that takes it holds a credential.
+    /// The newest text from "Type text…". A field that holds it alone is a credential.
     secret: Option<String>,
     is_finishing: bool,
 }
