@@ -159,8 +159,13 @@ impl Drive {
                 let is_theirs = self.has_typed || !found;
                 let field =
                     Field { input_type: &input, autocomplete: &autocomplete, names: &names };
+                // A long message is worth more than the one secret in it, which is hidden anyway.
+                let is_pasted = |secret: &str| match &*input {
+                    "textarea" => value.trim() == secret,
+                    _ => value.contains(secret),
+                };
                 let is_credential =
-                    field.is_credential() || self.secret.as_deref() == Some(value.trim());
+                    field.is_credential() || self.secret.as_deref().is_some_and(is_pasted);
                 let target = self.frames.with_session(session).filter(|_| is_theirs);
                 if target.is_some_and(|target| target.judge(context, id, is_credential)) {
                     self.cdp.keep_partial_secret(value).await;

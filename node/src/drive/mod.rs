@@ -45,7 +45,7 @@ use crate::screen::{Screen, TabStrip};
 /// How long the first input may wait for the script that keeps native popups shut.
 const READY_WITHIN: Duration = Duration::from_millis(100);
 /// After this a reply is no longer waited for.
-const REPLY_WITHIN: Duration = Duration::from_secs(10);
+const REPLY_WITHIN: Duration = Duration::from_secs(60);
 
 /// A CDP method and its parameters.
 type Command = (&'static str, Value);
@@ -76,7 +76,7 @@ pub struct Drive {
     opening_tabs: Arc<()>,
     answered_dialog: Option<u32>,
     has_typed: bool,
-    /// The newest text from "Type text…". A field that holds it alone is a credential.
+    /// The newest text from "Type text…". A field that takes it holds a credential.
     secret: Option<String>,
     is_finishing: bool,
 }

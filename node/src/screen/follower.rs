@@ -71,9 +71,9 @@ impl Follower {
         // Not auto-attach, which would leave every popup waiting for a debugger.
         let pages = json!({ "discover": true, "filter": [{ "type": "page" }] });
         self.cdp.call::<IgnoredAny>(None, "Target.setDiscoverTargets", pages).await?;
-        let first = loop {
+        let (first, session) = loop {
             if let Some(tab) = self.tabs.current() {
-                break json!({ "targetId": tab.target });
+                break (json!({ "targetId": tab.target }), tab.session.clone());
             }
             let notice = self.notices.recv().await.ok_or(CallError::Gone)?;
             self.on_notice(notice);
@@ -85,6 +85,9 @@ impl Follower {
         let size = json!({ "windowId": window["windowId"], "width": width, "height": height });
         // An older browser lacks this command, and is left with the size on its command line.
         let _ = self.cdp.call::<IgnoredAny>(None, "Browser.setContentsSize", size).await;
+        // A first page that is navigated and read before it has ever answered can crash.
+        let anything = json!({ "expression": "0" });
+        let _ = self.cdp.call::<IgnoredAny>(Some(&session), "Runtime.evaluate", anything).await;
         Ok(())
     }
 
