@@ -74,7 +74,7 @@ async function connect(browser, exchange) {
   return {
     heard,
     attempt: (messages) => sendUntil("pong", { type: "ping" }, messages),
-    drive: (messages) => sendUntil("done", move(0.5), messages),
+    drive: (messages, last = move(0.5)) => sendUntil("done", last, messages),
   };
 }
 
@@ -156,7 +156,9 @@ test("only the holder of the grant reaches the page", async (t) => {
     const flood = Array.from({ length: 3000 }, (_, n) => move(n / 3000));
     const letters = Array.from({ length: 1000 }, (_, n) => "abcdefg"[n % 7]);
     await first.take();
-    await first.drive([...flood, ...click(0.5), ...flood, ...letters.flatMap(press)]);
+    // A key goes last, because a page that is this far behind is spared moves.
+    const presses = letters.flatMap(press);
+    await first.drive([...flood, ...click(0.5), ...flood, ...presses.slice(0, -1)], presses.at(-1));
     await first.give();
 
     const keys = letters.flatMap((key) => [`keydown ${key}`, `keyup ${key}`]);
