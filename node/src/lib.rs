@@ -18,7 +18,7 @@ pub mod picture;
 pub mod publish;
 mod screen;
 
-pub use browser::{NoBrowser, find as find_browser};
+pub use browser::{NoBrowser, Trial, find as find_browser, try_browser};
 pub use config::{BrowserConfig, Config};
 use prometheus::Registry;
 use tokio_util::sync::CancellationToken;

@@ -13,6 +13,10 @@ pub const LINK_PATH: &str = "/api/v1/node/link";
 /// The node dials this, followed by `/` and a tunnel's id, with the same token. Each text frame on
 /// that socket is one CDP message, and a close frame's reason is passed on to the agent.
 pub const TUNNEL_PATH: &str = "/api/v1/node/tunnels";
+/// A node that cannot use UDP dials this with the same token. Each binary frame is one datagram of
+/// its WebRTC connection.
+pub const MEDIA_PATH: &str = "/api/v1/node/media";
+pub const MAX_DATAGRAM_BYTES: usize = 2048;
 pub const PROTOCOL_VERSION: u32 = 1;
 /// How often a node sends [`FromNode::Heartbeat`].
 pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(2);

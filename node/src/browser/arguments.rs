@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::{BrowserConfig, Config};
+use deskside_protocol::Limits;
+
+use crate::BrowserConfig;
 
 /// The height of the toolbar that a headless window reserves but does not draw.
 const TOOLBAR: u32 = 87;
@@ -57,9 +59,14 @@ pub fn reserved_argument(config: &BrowserConfig) -> Option<&'static str> {
 }
 
 /// `version` is what the browser printed for `--version`.
-pub fn arguments(config: &Config, profile: &Path, version: &str, as_root: bool) -> Vec<OsString> {
-    let (browser, width) = (&config.browser, config.limits.window_width);
-    let height = config.limits.window_height + TOOLBAR;
+pub fn arguments(
+    browser: &BrowserConfig,
+    limits: &Limits,
+    profile: &Path,
+    version: &str,
+    as_root: bool,
+) -> Vec<OsString> {
+    let (width, height) = (limits.window_width, limits.window_height + TOOLBAR);
     let mut all: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
     all.push(format!("--window-size={width},{height}"));
     all.push(format!("--screen-info={{{}x{}}}", width.max(1920), height.max(1080)));

@@ -5,6 +5,7 @@ mod find;
 mod process;
 mod profile;
 mod supervisor;
+mod trial;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
+pub use trial::{Trial, try_browser};
 
 use self::supervisor::Supervisor;
 use crate::Config;

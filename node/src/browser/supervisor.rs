@@ -94,7 +94,8 @@ impl Supervisor {
             );
         }
         let version = process::version(&program).await;
-        let arguments = arguments::arguments(config, &profile, &version, as_root);
+        let arguments =
+            arguments::arguments(&config.browser, &config.limits, &profile, &version, as_root);
         let (process, reader, writer) = Process::start(&program, arguments, &config.browser)
             .map_err(|error| did_not_start(error.to_string()))?;
         let (hub, cdp, notices) =

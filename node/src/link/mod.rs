@@ -1,6 +1,7 @@
 //! The node's WebSocket to the server, and what the server asks for over it.
 
-mod socket;
+mod proxy;
+pub mod socket;
 mod tunnel;
 mod watched;
 

@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
+use hyper_util::client::proxy::matcher::Matcher;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::http::{HeaderValue, StatusCode, header};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config, tungstenite};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream, client_async_tls_with_config, tungstenite,
+};
 
+use super::proxy::{self, Unreached};
 use crate::Config;
 
 const DIAL_WITHIN: Duration = Duration::from_secs(10);
@@ -29,6 +33,8 @@ pub enum SocketError {
     Closed,
     #[error("the server sent more than the node could keep up with")]
     Flooded,
+    #[error(transparent)]
+    Unreached(#[from] Unreached),
     #[error(transparent)]
     Other(Box<tungstenite::Error>),
 }
@@ -55,6 +61,9 @@ pub async fn dial(config: &Config, path: &str, max_bytes: usize) -> Result<Socke
     let bounds = (WebSocketConfig::default().read_buffer_size(READ_BYTES))
         .max_message_size(Some(max_bytes))
         .max_frame_size(Some(max_bytes));
-    let dialled = timeout(DIAL_WITHIN, connect_async_with_config(request, Some(bounds), true));
-    Ok(dialled.await.map_err(|_| SocketError::Silent)??.0)
+    let dialled = async {
+        let stream = proxy::connect(&config.server, &Matcher::from_env()).await?;
+        Ok(client_async_tls_with_config(request, stream, Some(bounds), None).await?.0)
+    };
+    timeout(DIAL_WITHIN, dialled).await.map_err(|_| SocketError::Silent)?
 }

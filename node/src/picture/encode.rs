@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use deskside_pixels::Picture;
+use deskside_pixels::{Picture, Size};
 use deskside_protocol::limits::MAX_FRAME_BYTES;
 
 use super::Failure;
@@ -58,10 +58,15 @@ impl LayerEncoder {
     }
 }
 
+/// Encodes one blank picture, to show that the library works.
+pub fn try_encoder(library: Library) -> Result<(), String> {
+    let blank = Picture::new(Size::new(1280, 720));
+    let encoded = LayerEncoder::new(library, 1).encode(&blank, MAX_QP, true);
+    encoded.map(drop).map_err(|failure| failure.to_string())
+}
+
 #[cfg(test)]
 mod tests {
-    use deskside_pixels::Size;
-
     use super::super::schedule::{MOTION_QP, STILL_QP};
     use super::super::testing::Player;
     use super::*;

@@ -35,6 +35,8 @@ impl Shot {
 pub struct Mail {
     pub shot: Option<Arc<Shot>>,
     pub keyframe: bool,
+    /// The layer's share of a weak uplink, for as long as it is less than its ceiling.
+    pub share_kbps: Option<u32>,
 }
 
 #[derive(Default)]
@@ -47,7 +49,9 @@ struct State {
 
 impl State {
     fn is_full(&self) -> bool {
-        self.unsent_frames >= MAX_UNSENT_FRAMES || self.unsent_bytes >= MAX_FRAME_BYTES
+        // On a weak uplink a frame that waits would be stale by the time that it left.
+        let room = if self.mail.share_kbps.is_some() { 1 } else { MAX_UNSENT_FRAMES };
+        self.unsent_frames >= room || self.unsent_bytes >= MAX_FRAME_BYTES
     }
 }
 
@@ -65,6 +69,10 @@ impl Mailbox {
 
     pub fn request_keyframe(&self) {
         self.update(|state| state.mail.keyframe = true);
+    }
+
+    pub fn limit(&self, share_kbps: Option<u32>) {
+        self.update(|state| state.mail.share_kbps = share_kbps);
     }
 
     pub fn close(&self) {
@@ -87,7 +95,8 @@ impl Mailbox {
         let (state, _) = self.changed.wait_timeout_while(self.lock(), timeout, idle).ok()?;
         let full = |state: &mut State| !state.closed && state.is_full();
         let mut state = self.changed.wait_while(state, full).ok()?;
-        (!state.closed).then(|| std::mem::take(&mut state.mail))
+        let standing = Mail { share_kbps: state.mail.share_kbps, ..Mail::default() };
+        (!state.closed).then(|| std::mem::replace(&mut state.mail, standing))
     }
 
     pub fn hold(self: &Arc<Self>, bytes: usize) -> Unsent {

@@ -17,7 +17,8 @@ pub(crate) mod testing;
 mod tests;
 mod worker;
 
-pub use self::openh264::Library;
+pub use self::openh264::{Library, simd};
+pub use encode::try_encoder;
 pub use metrics::Metrics;
 pub use pipeline::{Frame, Pipeline, Settings};
 

@@ -36,6 +36,22 @@ impl Library {
     }
 }
 
+/// The best vector instructions that the built-in encoder has code for and this processor runs.
+pub fn simd() -> Option<&'static str> {
+    unsafe extern "C" {
+        fn WelsCPUFeatureDetect(cores: *mut i32) -> u32;
+    }
+    // The bits of OpenH264's `cpu_core.h`.
+    let names: &[(u32, &str)] = match cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
+        true => &[(0x4_0000, "AVX2"), (0x400, "SSE4.2"), (0x200, "SSSE3"), (0x8, "SSE2")],
+        false => &[(0x4, "NEON")],
+    };
+    let mut cores = 0;
+    // SAFETY: the call only asks the processor, and writes the count.
+    let features = unsafe { WelsCPUFeatureDetect(&raw mut cores) };
+    names.iter().find(|(bit, _)| features & bit != 0).map(|(_, name)| *name)
+}
+
 /// One access unit in Annex B form. A keyframe starts with its parameter sets.
 pub struct Encoded {
     pub data: Vec<u8>,

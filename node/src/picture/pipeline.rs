@@ -14,6 +14,8 @@ use super::worker::Worker;
 
 /// Layers fail together, and one restart serves them all.
 const BETWEEN_RESTARTS: Duration = Duration::from_secs(5);
+/// The rest of a weak uplink is for headers, resends and the answers to input.
+const VIDEO_SHARE: f64 = 0.8;
 
 /// What all of a node's screens have in common.
 #[derive(Clone)]
@@ -47,6 +49,24 @@ struct State {
     newest: Option<Arc<Shot>>,
     running: PerQuality<Option<Arc<Mailbox>>>,
     restarted: Option<Instant>,
+    uplink_kbps: Option<u32>,
+}
+
+impl State {
+    /// Divides a weak uplink among the running layers, in proportion to their ceilings.
+    fn share_uplink(&self, layers: &PerQuality<Layer>) {
+        let running = || {
+            let all = self.running.iter();
+            all.filter_map(|(layer, mailbox)| Some((layers[layer].ceiling_kbps, mailbox.as_ref()?)))
+        };
+        let wanted: u32 = running().map(|(ceiling, _)| ceiling).sum();
+        let part = self.uplink_kbps.map(|kbps| f64::from(kbps) * VIDEO_SHARE / f64::from(wanted));
+        for (ceiling, mailbox) in running() {
+            mailbox.limit(
+                part.filter(|part| *part < 1.0).map(|part| (part * f64::from(ceiling)) as u32),
+            );
+        }
+    }
 }
 
 impl Shared {
@@ -132,6 +152,7 @@ impl Pipeline {
                 state.running[layer] = self.spawn(layer, state.newest.clone());
             }
         }
+        state.share_uplink(all);
         drop(state);
         if std::mem::replace(&mut capture.want, want) == want {
             return;
@@ -144,6 +165,13 @@ impl Pipeline {
             }
         };
         self.shared.source.start(want, Arc::new(sink));
+    }
+
+    /// Keeps all layers together within `uplink_kbps`.
+    pub fn limit(&self, uplink_kbps: Option<u32>) {
+        let mut state = self.shared.lock();
+        state.uplink_kbps = uplink_kbps;
+        state.share_uplink(&self.shared.settings.layers);
     }
 
     /// Stops the encoders and the source for good.

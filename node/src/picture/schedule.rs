@@ -102,6 +102,15 @@ impl Schedule {
         }
     }
 
+    /// Takes the layer's share of a weak uplink. When that ends, the picture is sharpened again.
+    pub fn limit(&mut self, share_kbps: Option<u32>, now: Instant) {
+        let handicapped = self.budget.handicap() > 0;
+        self.budget.limit(share_kbps);
+        if handicapped && self.budget.handicap() == 0 {
+            self.coarse_since.get_or_insert(now);
+        }
+    }
+
     pub fn picture_arrived(&mut self) {
         self.pending = true;
     }
@@ -146,7 +155,9 @@ impl Schedule {
         let allowed = |at: Instant| {
             self.budget.allows_picture(self.within_rate(at.max(now).max(self.retry_at)))
         };
-        let overdue = |at| self.keyframe_due.is_some_and(|due| due <= at);
+        // Timed keyframes would take most of a weak uplink.
+        let keyframe_due = self.keyframe_due.filter(|_| !self.budget.is_limited());
+        let overdue = |at| keyframe_due.is_some_and(|due| due <= at);
         if self.pending {
             // Only other changes space a change out, so nothing delays the first of a burst. Nor
             // does a timed keyframe: it takes a change's place only in unbroken motion.
@@ -161,15 +172,14 @@ impl Schedule {
         if self.keyframe_wanted {
             return Some((allowed(now), job(Kind::Repeat, true)));
         }
-        if let Some(due) = self.keyframe_due.filter(|due| last.busy && *due < last.at + self.quiet)
-        {
+        if let Some(due) = keyframe_due.filter(|due| last.busy && *due < last.at + self.quiet) {
             let at = due.max(last.at + self.gap + self.slack);
             return Some((allowed(at), job(Kind::Repeat, true)));
         }
         let at = self.budget.allows_extra(allowed(self.coarse_since? + self.quiet));
         // Sparse changes get their timed keyframe here, where it neither delays nor blurs them.
         let keyframe = overdue(last.at + self.quiet);
-        Some((at, Job { kind: Kind::Sharpen, keyframe, qp: STILL_QP }))
+        Some((at, Job { kind: Kind::Sharpen, keyframe, qp: STILL_QP + self.budget.handicap() }))
     }
 
     /// The first moment from `earliest` on at which a frame keeps every second within the rate.

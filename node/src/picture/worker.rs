@@ -45,6 +45,7 @@ impl Worker {
                 }
             }
             let (now, responsive) = (Instant::now(), shared.source.is_responsive());
+            schedule.limit(mail.share_kbps, now);
             if mail.keyframe {
                 schedule.request_keyframe(responsive);
             }

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
 use deskside_protocol::link::FromNode;
 use deskside_protocol::{AgentId, PerQuality, Quality};
-use deskside_rtc_io::{Inbox, Socket, route_to};
 use str0m::{Candidate, Input, RtcError};
 use tokio::sync::mpsc;
 use tokio::time::{sleep_until, timeout};
@@ -16,11 +15,21 @@ use tokio::time::{sleep_until, timeout};
 use super::Context;
 use super::backlog::BacklogReport;
 use super::peer::{Offered, Peer, Polled};
+use super::route::{self, Receiver, Sender, Way};
+use super::video::Video;
 use crate::control;
+use crate::link::socket::SocketError;
+use crate::metrics::Counted;
 use crate::picture::Pipeline;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Four ICE checks go out in this time. If none is answered, UDP is taken to be blocked.
+const UDP_PATIENCE: Duration = Duration::from_secs(2);
+/// Each that is tried in vain keeps a viewer waiting.
+const MAX_UDP_ADDRESSES: usize = 2;
+/// For this long after UDP has failed, UDP is not tried first.
+const REMEMBER: Duration = Duration::from_secs(300);
 
 /// The server's answer, or why it refused.
 pub type Reply = Result<String, String>;
@@ -34,8 +43,10 @@ pub enum Lost {
     Refused(String),
     #[error("the server's answer is unusable: {0}")]
     Answer(String),
-    #[error("nothing came back from {0}; allow UDP from this node to the server's media port")]
-    Unreachable(SocketAddr),
+    #[error("nothing came back over {}; UDP to the server's media port is best", .0.name())]
+    Unreachable(Way),
+    #[error("the WebSocket for video did not open: {0}")]
+    WebSocket(#[from] SocketError),
     #[error("the server's media port went silent; check that UDP to it is allowed")]
     Silent,
     #[error("the server closed the connection")]
@@ -57,7 +68,7 @@ pub struct Screen {
     /// The way to the controller, which holds across connections.
     pub to_viewers: mpsc::Sender<FromPublisher>,
     pub for_viewers: mpsc::Receiver<FromPublisher>,
-    /// How many attempts found no path to the server. Each moves on to its next address.
+    /// How many attempts found no path to the server. Each moves on to the next way.
     pub dead_ends: usize,
 }
 
@@ -72,17 +83,54 @@ impl Screen {
         let reply = timeout(ANSWER_TIMEOUT, self.replies.recv()).await;
         let answer = reply.ok().flatten().ok_or(Lost::Unanswered)?.map_err(Lost::Refused)?;
 
-        let addresses = media_addresses(&answer, self.context.server_is_local);
-        let remote = *(addresses.iter().cycle().nth(self.dead_ends))
-            .ok_or_else(|| Lost::Answer("it names no UDP address".into()))?;
-        let socket = Socket::bind(SocketAddr::new(route_to(remote)?, 0))?;
-        let peer = offered.accept(&answer, socket.local_addr())?;
-        let connect_by = Some(Instant::now() + CONNECT_TIMEOUT);
-        let (context, agent) = (&self.context, self.agent);
-        let to_viewers = self.to_viewers.clone();
-        let connection =
-            Connection { context, agent, peer, socket, pipeline, to_viewers, connect_by };
-        connection.run(remote, &mut self.for_viewers).await
+        let way = self.choose(&answer);
+        let outcome = self.connect(offered, &answer, way, pipeline).await;
+        if let Err(Lost::Unreachable(_) | Lost::Socket(_) | Lost::WebSocket(_)) = outcome {
+            self.dead_ends += 1;
+            self.context.carried_at.send_replace(None);
+        }
+        outcome
+    }
+
+    fn choose(&self, answer: &str) -> Way {
+        if self.context.carried_at.borrow().is_some_and(|at| at.elapsed() < REMEMBER) {
+            return Way::WebSocket;
+        }
+        let addresses = media_addresses(answer, self.context.server_is_local);
+        let udp = addresses.into_iter().take(MAX_UDP_ADDRESSES).map(Way::Udp);
+        let ways: Vec<_> = udp.chain([Way::WebSocket]).collect();
+        ways[self.dead_ends % ways.len()]
+    }
+
+    async fn connect(
+        &mut self,
+        offered: Offered,
+        answer: &str,
+        way: Way,
+        pipeline: &Pipeline,
+    ) -> Result<Infallible, Lost> {
+        let (local, sender, receiver) = route::open(way, &self.context.config).await?;
+        let peer = offered.accept(answer, local, way.remote())?;
+        let (context, now) = (&self.context, Instant::now());
+        let mut connection = Connection {
+            context,
+            agent: self.agent,
+            to_viewers: self.to_viewers.clone(),
+            peer,
+            way,
+            sender,
+            pipeline,
+            video: Video::new(&context.picture.layers, now),
+            limited: None,
+            behind: PerQuality::default(),
+            open: None,
+        };
+        let outcome = connection.run(receiver, &mut self.for_viewers).await;
+        if connection.open.is_some() && way == Way::WebSocket {
+            // UDP gets another try once the memory of this has faded.
+            self.dead_ends = 0;
+        }
+        outcome
     }
 }
 
@@ -103,38 +151,43 @@ struct Connection<'a> {
     agent: AgentId,
     to_viewers: mpsc::Sender<FromPublisher>,
     peer: Peer,
-    socket: Socket,
+    way: Way,
+    sender: Sender,
     pipeline: &'a Pipeline,
-    /// Until the data channel opens.
-    connect_by: Option<Instant>,
+    video: Video,
+    /// While the uplink has a limit.
+    limited: Option<Counted>,
+    /// How many frames' time each layer's last frame took to leave.
+    behind: PerQuality<u32>,
+    /// Once the data channel has opened.
+    open: Option<Counted>,
 }
 
 impl Connection<'_> {
     async fn run(
-        mut self,
-        remote: SocketAddr,
+        &mut self,
+        mut receiver: Receiver,
         for_viewers: &mut mpsc::Receiver<FromPublisher>,
     ) -> Result<Infallible, Lost> {
-        let mut inbox = Inbox::default();
         let mut reports = PerQuality::<BacklogReport>::default();
+        let began = Instant::now();
+        let mut patience = if self.way == Way::WebSocket { CONNECT_TIMEOUT } else { UDP_PATIENCE };
         loop {
+            self.send_video().await?;
             let report_at = self.report_backlog(&mut reports);
             let rtc_at = self.flush().await?;
-            if self.connect_by.is_some_and(|at| at <= Instant::now()) {
-                return Err(Lost::Unreachable(remote));
+            let connect_by = self.open.is_none().then_some(began + patience);
+            if connect_by.is_some_and(|at| at <= Instant::now()) {
+                return Err(Lost::Unreachable(self.way));
             }
-            let wake =
-                [report_at, self.connect_by].into_iter().flatten().fold(rtc_at, Instant::min);
+            let timers = [report_at, connect_by, self.video.ready_at()];
+            let wake = timers.into_iter().flatten().fold(rtc_at, Instant::min);
             tokio::select! {
-                frame = self.pipeline.next() => {
-                    self.peer.write(&frame)?;
-                    self.flush().await?;
-                    let waited = frame.encoded.elapsed().as_secs_f64();
-                    self.context.send.with_label_values(&[frame.layer.as_str()]).observe(waited);
-                }
-                received = self.socket.recv(&mut inbox) => {
+                frame = self.pipeline.next() => self.video.push(frame),
+                received = receiver.recv() => {
                     received?;
-                    for input in inbox.iter().filter_map(|datagram| datagram.input(Instant::now())) {
+                    patience = CONNECT_TIMEOUT;
+                    for input in receiver.inputs(Instant::now()) {
                         self.peer.input(input)?;
                         self.flush().await?;
                     }
@@ -150,17 +203,55 @@ impl Connection<'_> {
         }
     }
 
+    /// Sends what the uplink has room for.
+    async fn send_video(&mut self) -> Result<(), Lost> {
+        while let Some(packet) = self.video.pop(Instant::now()) {
+            self.peer.write(&packet);
+            let Some(frame) = packet.ends else { continue };
+            self.flush().await?;
+            let (layer, waited) = (frame.layer, frame.encoded.elapsed().as_secs_f64());
+            self.context.send.with_label_values(&[layer.as_str()]).observe(waited);
+            self.behind[layer] =
+                (waited * f64::from(self.context.picture.layers[layer].max_fps)) as u32;
+        }
+        Ok(())
+    }
+
+    fn opened(&mut self) {
+        self.open = Some(Counted::new(&self.context.routes.with_label_values(&[self.way.name()])));
+        if self.way == Way::WebSocket
+            && self.context.carried_at.borrow().is_none_or(|at| at.elapsed() >= REMEMBER)
+        {
+            tracing::warn!("UDP does not reach the server; publishing through a WebSocket");
+            self.context.carried_at.send_replace(Some(Instant::now()));
+        }
+    }
+
+    fn arrived(&mut self, arrivals: Vec<(u16, Instant)>) {
+        let before = self.video.uplink.limit_kbps();
+        self.video.uplink.reported(arrivals, Instant::now());
+        let kbps = self.video.uplink.limit_kbps();
+        if kbps != before {
+            tracing::debug!(kbps, "the uplink's limit changed");
+            self.pipeline.limit(kbps);
+            self.limited = kbps.map(|_| Counted::new(&self.context.limited));
+        }
+    }
+
     /// Sends and handles all that is ready, and returns when there will be more.
     async fn flush(&mut self) -> Result<Instant, Lost> {
         loop {
             match self.peer.poll()? {
-                Polled::Send(transmit) => {
-                    // ICE notices a path that stays broken.
-                    if let Err(error) = self.socket.send(&transmit).await {
-                        tracing::debug!(%error, "a datagram was not sent");
+                Polled::Send(transmit) => self.sender.send(transmit).await,
+                Polled::Open => self.opened(),
+                Polled::Sent { number, bytes, again } => {
+                    let now = Instant::now();
+                    self.video.uplink.sent(number, bytes, now);
+                    if again {
+                        self.video.resent(bytes, now);
                     }
                 }
-                Polled::Open => self.connect_by = None,
+                Polled::Arrived(arrivals) => self.arrived(arrivals),
                 Polled::Message(message) => self.handle(message),
                 Polled::KeyframeWanted(layer) => self.pipeline.request_keyframe(layer),
                 Polled::Idle(at) => {
@@ -178,7 +269,10 @@ impl Connection<'_> {
 
     fn handle(&mut self, message: ToPublisher) {
         match message {
-            ToPublisher::Demand { layers } => self.pipeline.demand(&layers),
+            ToPublisher::Demand { layers } => {
+                self.behind = PerQuality::default();
+                self.pipeline.demand(&layers);
+            }
             ToPublisher::Viewer { viewer, message: FromViewer::Ping { id }, .. } => {
                 // A pong that finds no room is as good as late.
                 self.peer.tell(&FromPublisher::Viewer { viewer, message: ToViewer::Pong { id } });
@@ -194,7 +288,7 @@ impl Connection<'_> {
     fn report_backlog(&mut self, reports: &mut PerQuality<BacklogReport>) -> Option<Instant> {
         let now = Instant::now();
         let report = |layer: Quality| {
-            let frames = self.pipeline.backlog(layer);
+            let frames = self.pipeline.backlog(layer).max(self.behind[layer]);
             if reports[layer].due(frames, now) == Some(now) {
                 self.peer.tell(&FromPublisher::Backlog { layer, frames });
                 reports[layer].sent(frames, now);

@@ -2,26 +2,32 @@
 
 mod backlog;
 mod connection;
+mod pacer;
+mod packets;
 mod peer;
+mod route;
 #[cfg(test)]
 mod tests;
+mod uplink;
+mod video;
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use deskside_protocol::AgentId;
 use deskside_protocol::link::FromNode;
 use futures_util::FutureExt;
-use prometheus::{HistogramOpts, HistogramVec, IntCounter, Registry};
-use tokio::sync::mpsc;
+use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntGauge, IntGaugeVec, Opts, Registry};
+use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use url::Host;
 
 use self::connection::{Lost, Reply, Screen};
+use self::route::Way;
 use crate::Config;
 use crate::backoff::Backoff;
 use crate::control::Fence;
@@ -49,9 +55,14 @@ pub enum Error {
 /// What all of a node's publishers share.
 #[derive(Clone)]
 pub struct Context {
+    config: Arc<Config>,
     picture: Settings,
     fence: Fence,
     server_is_local: bool,
+    /// When UDP was last found to be blocked.
+    carried_at: watch::Sender<Option<Instant>>,
+    routes: IntGaugeVec,
+    limited: IntGauge,
     offers: IntCounter,
     send: HistogramVec,
 }
@@ -70,7 +81,18 @@ impl Context {
             "deskside_send_seconds",
             "From an encoded frame to its last packet.",
         );
+        let routes = Opts::new("deskside_publishers", "Screens that are published, by route.");
+        let routes = register(registry, IntGaugeVec::new(routes, &["route"]))?;
+        for name in Way::NAMES {
+            routes.get_metric_with_label_values(&[name])?;
+        }
+        let limited =
+            IntGauge::new("deskside_publishers_limited", "Screens held to a weak uplink's rate.");
         Ok(Self {
+            config: Arc::new(config.clone()),
+            carried_at: watch::Sender::new(None),
+            routes,
+            limited: register(registry, limited)?,
             picture: Settings { layers, library, metrics: Metrics::new(registry)? },
             fence,
             server_is_local: match config.server.host() {
@@ -141,10 +163,10 @@ async fn keep_publishing(mut screen: Screen, pipeline: Arc<Pipeline>) {
         let attempt = AssertUnwindSafe(screen.publish(&pipeline)).catch_unwind();
         let Err(cause) = attempt.await.unwrap_or(Err(Lost::Panic));
         pipeline.demand(&[]);
+        pipeline.limit(None);
         if screen.to_server.is_closed() {
             return;
         }
-        screen.dead_ends += usize::from(matches!(cause, Lost::Unreachable(_) | Lost::Socket(_)));
         let delay = backoff.next_delay();
         tracing::warn!(%cause, ?delay, "the screen is not published; offering it again");
         sleep(delay).await;

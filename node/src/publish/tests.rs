@@ -161,7 +161,7 @@ fn messages_for_the_controller_wait_while_the_channel_has_no_room() {
     sfu.add_local_candidate(Candidate::host(there, "udp").unwrap());
     let (offered, offer) = peer::Offered::new(now);
     let answer = sfu.sdp_api().accept_offer(SdpOffer::from_sdp_string(&offer).unwrap()).unwrap();
-    let mut node = offered.accept(&answer.to_sdp_string(), here).unwrap();
+    let mut node = offered.accept(&answer.to_sdp_string(), here, there).unwrap();
 
     // More than the channel's buffer, and all before it has even opened.
     let viewer = ViewerId::generate();

@@ -274,3 +274,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_weak_uplink_gets_coarser_and_fewer_frames_and_a_sharp_picture_when_it_recovers() {
+    let mut desk = sharp();
+    desk.change_bytes = 20_000;
+    desk.schedule.limit(Some(375), desk.now);
+    desk.pictures((0..30_000).step_by(125));
+    desk.run_to(40_000);
+    let bytes: usize = desk.sent.iter().map(|(.., bytes)| bytes).sum();
+    assert!((28..35).contains(&(bytes / 125 / 375)), "{bytes}");
+    assert_eq!(desk.keyframes(), [0]);
+    assert!(desk.sent.iter().all(|(_, job, _)| job.qp >= STILL_QP + 8));
+
+    desk.schedule.limit(None, desk.now);
+    desk.run_to(41_000);
+    assert_eq!(desk.times(|job| job.qp == STILL_QP), [40_500]);
+}
