@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -92,6 +93,33 @@ test("the tester plays over WHEP, leaves the page alone if asked, and prints a t
   assert.match(stdout, /Decoded size +1280x720/);
   assert.match(stdout, /Glass to glass needs the time-code page/);
   assert.ok(!(stdout + stderr).includes(desk.token));
+});
+
+test("a recording published over WHIP reaches players of its WHEP address, with its delay", async (t) => {
+  const [desk, file] = [await up(t), join(await temporaryFolder(t), "recording.h264")];
+  const record = "-v error -f lavfi -i testsrc2=size=320x180:rate=8 -t 1 -profile:v baseline";
+  execFileSync("ffmpeg", [...record.split(" "), "-f", "h264", file]);
+  const json = { name: "Recording" };
+  const screen = await desk.api(`agents/${desk.agent.id}/external-screens`, { json });
+  const publish = (file, token) => load(t, "publish", file, screen.whip_url, "--token", token);
+
+  const notVideo = await exited(publish(fileURLToPath(import.meta.url), screen.token), 2);
+  assert.match(notVideo.stderr, /not raw H\.264/);
+  assert.match((await exited(publish(file, "wrong"), 2)).stderr, /does not accept the token/);
+
+  const publisher = publish(file, screen.token);
+  await until("the publisher to connect", () => publisher.stderr.includes("Publishing"));
+  const play = ["--whep", screen.whep_url, "--token", desk.token, "-n", "3", "-d", "2", "--json"];
+  const { all, steady } = JSON.parse((await exited(load(t, ...play), 0)).stdout);
+  assert.deepEqual([all.with_picture, all.decoded_size], [3, [320, 180]]);
+  assert.ok(steady.packets.received > 0 && steady.packets.received < all.packets.received);
+  assert.ok(steady.delay_ms.samples > 0 && steady.longest_gap_ms > 0);
+
+  assert.equal((await publisher.stop("SIGINT")).code, 0);
+  await until("the screen to be offline", async () => {
+    const { items } = await desk.api("external-screens");
+    return items[0].online === false;
+  });
 });
 
 test("viewers beyond the session's limit fail with the setting to raise, and the rest watch", async (t) => {

@@ -1,14 +1,18 @@
 //! `deskside-load`: real WebRTC viewers against a Deskside server.
 //!
-//! It is built on the `webrtc` crate and shares only wire types with the server, so a second stack
+//! It is built on the `rtc` crate and shares only wire types with the server, so a second stack
 //! checks the first. [`run`] starts each [`viewer`]; those that decode read the [`timecode`] drawn
-//! in the agent's browser; their [`stats`] become the [`report`].
+//! in the agent's browser; their [`stats`] become the [`report`]. It can also [`publish`].
 
-mod api;
 mod options;
+mod peer;
+mod publish;
 mod report;
 mod run;
+mod server;
+mod stamp;
 mod stats;
+mod steady;
 mod timecode;
 mod viewer;
 
@@ -19,7 +23,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use tokio_util::sync::CancellationToken;
 
-use crate::options::Options;
+use crate::options::{Command, Options};
 
 const VIEWERS_FAILED: u8 = 1;
 /// The same as for a mistyped flag.
@@ -35,12 +39,14 @@ fn main() -> ExitCode {
 }
 
 fn load(options: &Options) -> Result<u8> {
+    let (runtime, interrupt) = (tokio::runtime::Runtime::new()?, CancellationToken::new());
+    if let Some(Command::Publish(publish)) = &options.command {
+        runtime.spawn(stop_on_signal(interrupt.clone()));
+        return runtime.block_on(publish::run(publish, &interrupt)).map(|()| 0);
+    }
     let target = options.target()?;
-    let report = tokio::runtime::Runtime::new()?.block_on(async {
-        let interrupt = CancellationToken::new();
-        tokio::spawn(stop_on_signal(interrupt.clone()));
-        run::run(options, target, interrupt).await
-    })?;
+    runtime.spawn(stop_on_signal(interrupt.clone()));
+    let report = runtime.block_on(run::run(options, target, interrupt))?;
     let text =
         if options.json { serde_json::to_string_pretty(&report)? } else { report.to_string() };
     writeln!(std::io::stdout(), "{text}").context("cannot print the report")?;

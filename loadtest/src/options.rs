@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::{Parser, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use deskside_protocol::{AgentId, Quality, limits::MAX_MESSAGE_BYTES};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -12,9 +12,12 @@ use url::Url;
 /// Connects real WebRTC viewers to a Deskside server, and reports what they saw.
 #[derive(Parser)]
 #[command(name = "deskside-load", version, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Options {
+    #[command(subcommand)]
+    pub command: Option<Command>,
     /// The server's address, such as http://127.0.0.1:8080
-    #[arg(required_unless_present = "up")]
+    #[arg(required_unless_present_any = ["up", "whep", "janus"])]
     pub url: Option<String>,
     /// An API token of someone who may watch the agent
     #[arg(long, env = "DESKSIDE_LOAD_TOKEN", hide_env_values = true)]
@@ -28,6 +31,15 @@ pub struct Options {
     /// Take all of the above from the line that `deskside up --json` prints; - is standard input
     #[arg(long, value_name = "FILE")]
     pub up: Option<PathBuf>,
+    /// Play this WHEP address, on any server, in place of an agent
+    #[arg(long, value_name = "URL", conflicts_with_all = ONLY_FOR_AGENTS)]
+    pub whep: Option<String>,
+    /// Play a mountpoint of Janus's streaming plugin, such as http://127.0.0.1:8088/janus
+    #[arg(long, value_name = "URL", conflicts_with_all = ONLY_FOR_AGENTS, conflicts_with = "whep")]
+    pub janus: Option<String>,
+    /// The mountpoint, with --janus
+    #[arg(long, default_value_t = 1, value_name = "ID")]
+    pub mountpoint: u64,
     /// Leave the agent's browser alone, even when its CDP address is known
     #[arg(long)]
     pub no_time_code: bool,
@@ -52,6 +64,9 @@ pub struct Options {
     /// How long to watch, once every viewer has a picture or has failed
     #[arg(short, long, default_value_t = 10, value_name = "SECONDS", value_parser = 1..=86_400)]
     pub duration: i64,
+    /// Watch this much longer before and after, which keeps joining and leaving out of `steady`
+    #[arg(long, default_value_t = 0, value_name = "SECONDS", value_parser = 0..=600)]
+    pub margin: i64,
     /// How many viewers join each second
     #[arg(long, default_value_t = 20, value_name = "VIEWERS", value_parser = 1..=10_000)]
     pub join_rate: i64,
@@ -63,11 +78,37 @@ pub struct Options {
     pub json: bool,
 }
 
+const ONLY_FOR_AGENTS: [&str; 6] = ["url", "up", "agent", "control", "via", "quality"];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Publish an H.264 file in a loop, until interrupted
+    Publish(Publish),
+}
+
+#[derive(Args)]
+pub struct Publish {
+    /// Raw H.264 (Annex B) with no B-frames, which starts with a keyframe
+    pub file: PathBuf,
+    /// A WHIP address, or rtp://HOST:PORT for plain RTP
+    #[arg(value_name = "URL")]
+    pub to: String,
+    /// The publish token
+    #[arg(long, env = "DESKSIDE_LOAD_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Frames a second
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..=240))]
+    pub fps: u32,
+}
+
 const EXAMPLES: &str = "Examples:
   deskside up --json > up.json &
   deskside-load --up up.json -n 6 -q sharp,smooth,steady
 
-  DESKSIDE_LOAD_TOKEN=... deskside-load https://desk.example.com -n 100 --via whep";
+  DESKSIDE_LOAD_TOKEN=... deskside-load https://desk.example.com -n 100 --via whep
+
+  deskside-load publish screen.h264 http://127.0.0.1:8889/screen/whip &
+  deskside-load --whep http://127.0.0.1:8889/screen/whep -n 100";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -76,12 +117,18 @@ pub enum Route {
     Page,
     /// As a watch-only player does
     Whep,
+    #[value(skip)]
+    Janus,
 }
 
 /// Where to connect, and with what. It has no `Debug`, because it holds tokens.
 pub struct Target {
     pub url: Url,
-    pub token: String,
+    pub token: Option<String>,
+    /// Whether `url` is a WHEP address.
+    pub whep: bool,
+    /// Set when `url` is Janus's.
+    pub mountpoint: Option<u64>,
     pub agent: Option<AgentId>,
     pub cdp_url: Option<Url>,
 }
@@ -110,32 +157,51 @@ impl Options {
             "a WHEP player cannot take control: leave out --control or --via whep"
         );
         let up = up.as_ref();
-        let url = self.url.as_ref().or(up.map(|up| &up.url)).context("no address was given")?;
+        let other = self.whep.as_ref().or(self.janus.as_ref());
+        let url = other.or(self.url.as_ref()).or(up.map(|up| &up.url));
+        let url = url.context("no address was given")?;
         let url = parse_url(url, ["http", "https"])
             .context("the server's address must start with http:// or https://")?;
-        let token = self.token.as_ref().or(up.map(|up| &up.token)).context(
-            "no API token was given: pass --token, set DESKSIDE_LOAD_TOKEN, or use --up",
-        )?;
-        let token = token.trim().to_owned();
+        let token = self.token.as_ref().or(up.map(|up| &up.token));
         ensure!(
-            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
-            "the API token is empty or holds characters that no token has: copy it again"
+            token.is_some() || other.is_some(),
+            "no API token was given: pass --token, set DESKSIDE_LOAD_TOKEN, or use --up"
         );
+        let token = token.map(|token| checked_token(token)).transpose()?;
         // The line's CDP address is its own agent's, and no use for watching another.
         let up_agent = up.map(|up| &up.agent).filter(|up| self.agent.is_none_or(|id| id == up.id));
         let cdp_url = (self.cdp_url.as_ref().or(up_agent.map(|agent| &agent.cdp_url)))
-            .filter(|_| !self.no_time_code)
+            .filter(|_| !self.no_time_code && other.is_none())
             .map(|text| {
                 parse_url(text, ["ws", "wss"])
                     .context("the CDP address must start with ws:// or wss://")
             })
             .transpose()?;
-        Ok(Target { url, token, agent: self.agent.or(up_agent.map(|agent| agent.id)), cdp_url })
+        let agent = self.agent.or(up_agent.map(|agent| agent.id));
+        let mountpoint = self.janus.as_ref().map(|_| self.mountpoint);
+        Ok(Target { url, token, whep: self.whep.is_some(), mountpoint, agent, cdp_url })
+    }
+
+    pub fn route(&self) -> Route {
+        match (&self.whep, &self.janus) {
+            (Some(_), _) => Route::Whep,
+            (_, Some(_)) => Route::Janus,
+            _ => self.via,
+        }
     }
 
     pub fn decoders(&self) -> usize {
         self.decoders.map_or(self.quality.len(), |count| count as usize)
     }
+}
+
+pub fn checked_token(token: &str) -> Result<String> {
+    let token = token.trim();
+    ensure!(
+        !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+        "the token is empty or holds characters that no token has: copy it again"
+    );
+    Ok(token.to_owned())
 }
 
 fn parse_url(text: &str, schemes: [&str; 2]) -> Option<Url> {
@@ -175,7 +241,7 @@ mod tests {
     #[test]
     fn flags_win_over_the_line_from_up() {
         let target = target(&["http://127.0.0.1:2", "--token", "from-flag"]).unwrap();
-        assert_eq!((target.url.port(), target.token.as_str()), (Some(2), "from-flag"));
+        assert_eq!((target.url.port(), target.token.as_deref()), (Some(2), Some("from-flag")));
         assert!(target.cdp_url.is_some());
     }
 

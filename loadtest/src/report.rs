@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::options::Route;
 use crate::stats::{Packets, Percentiles, Tally};
+use crate::steady::Steady;
 use crate::viewer::Viewer;
 
 #[derive(Serialize)]
@@ -17,6 +18,8 @@ pub struct Report {
     pub interrupted: bool,
     /// The most that glass-to-glass can be wrong by. `None` without the time-code page.
     pub clock_error_ms: Option<f64>,
+    /// `None` if the run ended before the measured time began.
+    pub steady: Option<Steady>,
     pub all: Group,
     pub by_quality: BTreeMap<Quality, Group>,
     pub failures: Vec<Failure>,
@@ -79,10 +82,7 @@ impl Group {
             frozen_seconds: sum.frozen.as_secs_f64(),
             lowered: sum.lowered,
             packets,
-            loss_percent: ratio(
-                100 * (packets.recovered + packets.lost),
-                (packets.received + packets.lost) as f64,
-            ),
+            loss_percent: packets.loss_percent(),
             fps_per_viewer: ratio(sum.frames, watched),
             kbps_per_viewer: ratio(packets.bytes * 8, watched * 1e3),
         }
@@ -126,6 +126,10 @@ impl fmt::Display for Report {
         }
         let ending = if self.interrupted { "Interrupted after" } else { "Ran for" };
         write!(f, "\n\n{ending} {:.1} s. ", self.seconds)?;
+        if let Some(delay) = self.steady.as_ref().and_then(|steady| steady.delay_ms) {
+            let Percentiles { p50, p95, .. } = delay;
+            return write!(f, "Frames took {p50} ms from the publisher (p95: {p95} ms).");
+        }
         match (self.clock_error_ms, self.all.glass_to_glass_ms) {
             (Some(error), Some(read)) => {
                 write!(f, "{} time codes read; clocks agree within {error:.1} ms.", read.samples)

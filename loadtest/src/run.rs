@@ -10,9 +10,10 @@ use tokio::task::{JoinError, JoinSet};
 use tokio::time::{Instant, interval, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::api::Api;
 use crate::options::{Options, Target};
 use crate::report::{Failure, Group, Report};
+use crate::server::Server;
+use crate::steady::{Steady, Window};
 use crate::timecode::Tab;
 use crate::viewer::{Plan, SharedTally, Viewer};
 
@@ -24,8 +25,8 @@ pub async fn run(
     target: Target,
     interrupt: CancellationToken,
 ) -> Result<Report> {
-    let connecting = interrupt.run_until_cancelled(Api::connect(&target));
-    let api = connecting.await.context("interrupted")??;
+    let connecting = interrupt.run_until_cancelled(Server::connect(&target, options.route()));
+    let (server, local_ip) = connecting.await.context("interrupted")??;
     let tab = match &target.cdp_url {
         Some(url) => Some(Tab::open(url, options.scroll).await.context(
             "cannot show the time code through the CDP address (--no-time-code runs without it)",
@@ -33,15 +34,15 @@ pub async fn run(
         None => None,
     };
     let plan = Arc::new(Plan {
-        api,
-        route: options.via,
+        server,
+        local_ip,
         timeout: Duration::from_secs(options.timeout as u64),
         clock: tab.as_ref().map(|tab| tab.clock.clone()),
         stop: interrupt.child_token(),
     });
     let started = Instant::now();
     let mut crowd = Crowd::default();
-    crowd.watch(options, &plan).await;
+    let steady = crowd.watch(options, &plan).await;
     let seconds = started.elapsed().as_millis() as f64 / 1e3;
     plan.stop.cancel();
     while let Some(outcome) = crowd.running.join_next().await {
@@ -56,7 +57,8 @@ pub async fn run(
     let qualities = deskside_protocol::Quality::ALL.map(|quality| (quality, group(quality)));
     let failures = crowd.failures.into_iter();
     Ok(Report {
-        via: options.via,
+        via: options.route(),
+        steady,
         seconds,
         interrupted: interrupt.is_cancelled(),
         clock_error_ms: plan.clock.as_ref().map(|clock| clock.borrow().error_ms()),
@@ -64,6 +66,13 @@ pub async fn run(
         by_quality: qualities.into_iter().filter(|(_, group)| group.viewers > 0).collect(),
         failures: failures.map(|(reason, viewers)| Failure { viewers, reason }).collect(),
     })
+}
+
+enum Phase {
+    Joining,
+    Before,
+    Measuring(Window),
+    After(Steady),
 }
 
 #[derive(Default)]
@@ -77,12 +86,14 @@ struct Crowd {
 
 impl Crowd {
     /// Returns when the time is up, no viewer is left, or the run is interrupted.
-    async fn watch(&mut self, options: &Options, plan: &Arc<Plan>) {
+    async fn watch(&mut self, options: &Options, plan: &Arc<Plan>) -> Option<Steady> {
         let wanted = options.viewers as usize;
         let mut joins = interval(Duration::from_secs(1) / options.join_rate as u32);
         let mut checks = interval(CHECK_EVERY);
         let mut progress = Progress::new(wanted);
-        let mut end = None;
+        let [margin, duration] =
+            [options.margin, options.duration].map(|seconds| Duration::from_secs(seconds as u64));
+        let (mut phase, mut end) = (Phase::Joining, None);
         while self.viewers.len() < wanted || !self.running.is_empty() {
             tokio::select! {
                 _ = joins.tick(), if self.viewers.len() < wanted => self.join(options, plan),
@@ -91,16 +102,35 @@ impl Crowd {
                     let viewers = &self.viewers;
                     self.joining.retain(|index| viewers[*index].tally.update(|t| t.frames == 0));
                     if viewers.len() == wanted && self.joining.is_empty() {
-                        let duration = Duration::from_secs(options.duration as u64);
-                        end.get_or_insert(Instant::now() + duration);
+                        end.get_or_insert(Instant::now() + margin);
+                        if matches!(phase, Phase::Joining) {
+                            phase = Phase::Before;
+                        }
                     }
                     progress.show(self);
                 }
-                () = sleep_until(end.unwrap_or_else(Instant::now)), if end.is_some() => break,
+                () = sleep_until(end.unwrap_or_else(Instant::now)), if end.is_some() => match phase {
+                    Phase::Joining | Phase::Before => {
+                        progress.clear();
+                        eprintln!("Measuring for {} s", duration.as_secs());
+                        phase = Phase::Measuring(Window::open(&self.viewers));
+                        end = Some(Instant::now() + duration);
+                    }
+                    Phase::Measuring(window) => {
+                        phase = Phase::After(window.close(&self.viewers));
+                        end = Some(Instant::now() + margin);
+                    }
+                    Phase::After(_) => break,
+                },
                 () = plan.stop.cancelled() => break,
             }
         }
         progress.clear();
+        match phase {
+            Phase::Joining | Phase::Before => None,
+            Phase::Measuring(window) => Some(window.close(&self.viewers)),
+            Phase::After(steady) => Some(steady),
+        }
     }
 
     fn join(&mut self, options: &Options, plan: &Arc<Plan>) {

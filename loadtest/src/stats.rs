@@ -59,6 +59,25 @@ pub struct Packets {
     pub duplicates: u64,
 }
 
+impl Packets {
+    /// Adds or subtracts each count.
+    pub fn combine(self, other: Self, each: fn(u64, u64) -> u64) -> Self {
+        Self {
+            received: each(self.received, other.received),
+            bytes: each(self.bytes, other.bytes),
+            recovered: each(self.recovered, other.recovered),
+            lost: each(self.lost, other.lost),
+            duplicates: each(self.duplicates, other.duplicates),
+        }
+    }
+
+    /// Packets that did not arrive in their turn, recovered or not.
+    pub fn loss_percent(self) -> f64 {
+        let share = (self.recovered + self.lost) as f64 / (self.received + self.lost).max(1) as f64;
+        (share * 1e5).round() / 1e3
+    }
+}
+
 /// Everything that one viewer, or a group of them, has seen.
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
@@ -79,6 +98,10 @@ pub struct Tally {
     pub lowered: u64,
     /// Since the first frame.
     pub watched: Duration,
+    /// These three serve [`crate::steady`], which reads them viewer by viewer.
+    pub delay: Histogram,
+    pub longest_gap: Duration,
+    pub last_frame: Option<Instant>,
 }
 
 impl Tally {
@@ -87,11 +110,7 @@ impl Tally {
         self.glass_to_glass.merge(&other.glass_to_glass);
         self.channel_round_trip.merge(&other.channel_round_trip);
         self.input_round_trip.merge(&other.input_round_trip);
-        self.packets.received += other.packets.received;
-        self.packets.bytes += other.packets.bytes;
-        self.packets.recovered += other.packets.recovered;
-        self.packets.lost += other.packets.lost;
-        self.packets.duplicates += other.packets.duplicates;
+        self.packets = self.packets.combine(other.packets, u64::saturating_add);
         self.frames += other.frames;
         self.keyframes += other.keyframes;
         self.keyframe_requests += other.keyframe_requests;

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::PageClock;
-use crate::api::{Socket, dial};
+use crate::server::{Socket, dial};
 
 /// Long enough for a node to start its browser.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);

@@ -1,80 +1,93 @@
 //! Times round trips on the data channel: a ping to the node, and input to the agent's page.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
-use deskside_protocol::channel::{FromViewer, ToViewer};
+use anyhow::{Context, Result, ensure};
+use deskside_protocol::channel::{FromViewer, LABEL, ToViewer};
 use deskside_protocol::input::{Input, SHIFT};
-use tokio::time::{Interval, MissedTickBehavior};
-use tokio_util::sync::CancellationToken;
-use webrtc::data_channel::{DataChannel, DataChannelEvent};
+use rtc::data_channel::RTCDataChannelId;
 
-use super::Viewer;
+use super::SharedTally;
+use crate::peer::Peer;
 
 const PING_EVERY: Duration = Duration::from_secs(1);
 /// In step with neither the page's frames nor the video's.
 const INPUT_EVERY: Duration = Duration::from_millis(47);
 
-/// Runs until the channel closes or an input goes unanswered, each of which is an error. A viewer
-/// that decodes sends pings, and one sends input once `granted` is set.
-pub async fn run(
-    channel: Arc<dyn DataChannel>,
-    viewer: &Viewer,
-    granted: &CancellationToken,
-    timeout: Duration,
-) -> Result<()> {
-    let (mut pings, mut inputs) = (every(PING_EVERY), every(INPUT_EVERY));
-    let (start, mut open, mut driving) = (Instant::now(), false, false);
-    // An id is the time that its message left, so a late answer needs no table to be timed.
-    let stamp = || start.elapsed().as_micros() as u32;
-    let age = |id| Duration::from_micros(stamp().wrapping_sub(id).into());
-    let (mut unanswered, mut sent) = (VecDeque::new(), 0);
-    loop {
-        tokio::select! {
-            event = channel.poll() => match event {
-                Some(DataChannelEvent::OnOpen) => open = true,
-                Some(DataChannelEvent::OnMessage(message)) => {
-                    match serde_json::from_slice(&message.data) {
-                        Ok(ToViewer::Pong { id }) => {
-                            viewer.tally.update(|tally| tally.channel_round_trip.record(age(id)));
-                        }
-                        Ok(ToViewer::Done { id }) => {
-                            unanswered.retain(|&waiting| waiting != id);
-                            viewer.tally.update(|tally| tally.input_round_trip.record(age(id)));
-                        }
-                        _ => {}
-                    }
-                }
-                Some(DataChannelEvent::OnClose) | None => bail!("the data channel closed"),
-                Some(_) => {}
-            },
-            () = granted.cancelled(), if !driving => driving = true,
-            _ = pings.tick(), if open && viewer.decodes => {
-                let ping = serde_json::to_string(&FromViewer::Ping { id: stamp() })?;
-                channel.send_text(&ping).await?;
-            }
-            _ = inputs.tick(), if open && driving => {
-                ensure!(
-                    unanswered.front().is_none_or(|&oldest| age(oldest) < timeout),
-                    "an input had no answer in {} s: check that the agent's page responds",
-                    timeout.as_secs()
-                );
-                let id = stamp();
-                let input = FromViewer::Input { input: harmless_input(sent), id: Some(id) };
-                channel.send_text(&serde_json::to_string(&input)?).await?;
-                unanswered.push_back(id);
-                sent += 1;
-            }
-        }
-    }
+pub struct Channel {
+    id: RTCDataChannelId,
+    start: Instant,
+    pub open: bool,
+    next_ping: Option<Instant>,
+    next_input: Option<Instant>,
+    unanswered: VecDeque<u32>,
+    sent: u64,
 }
 
-fn every(period: Duration) -> Interval {
-    let mut interval = tokio::time::interval(period);
-    interval.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    interval
+impl Channel {
+    pub fn new(peer: &mut Peer, pings: bool) -> Result<Self> {
+        let (id, start) = (peer.rtc.create_data_channel(LABEL, None)?.id(), Instant::now());
+        let (next_ping, unanswered) = (pings.then_some(start), VecDeque::new());
+        Ok(Self { id, start, open: false, next_ping, next_input: None, unanswered, sent: 0 })
+    }
+
+    pub fn start_input(&mut self) {
+        self.next_input.get_or_insert_with(Instant::now);
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.next_ping.into_iter().chain(self.next_input).min().filter(|_| self.open)
+    }
+
+    pub fn handle(&mut self, message: &[u8], tally: &SharedTally) {
+        match serde_json::from_slice(message) {
+            Ok(ToViewer::Pong { id }) => {
+                tally.update(|tally| tally.channel_round_trip.record(self.age(id)));
+            }
+            Ok(ToViewer::Done { id }) => {
+                self.unanswered.retain(|&waiting| waiting != id);
+                tally.update(|tally| tally.input_round_trip.record(self.age(id)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Sends what is due. An input that has gone unanswered for `timeout` is an error.
+    pub fn send_due(&mut self, peer: &mut Peer, now: Instant, timeout: Duration) -> Result<()> {
+        let is_due = |next: Option<Instant>| self.open && next.is_some_and(|next| next <= now);
+        let (ping, input, id) = (is_due(self.next_ping), is_due(self.next_input), self.stamp());
+        if ping {
+            self.next_ping = Some(now + PING_EVERY);
+            self.send(peer, &FromViewer::Ping { id })?;
+        }
+        if input {
+            ensure!(
+                self.unanswered.front().is_none_or(|&oldest| self.age(oldest) < timeout),
+                "an input had no answer in {} s: check that the agent's page responds",
+                timeout.as_secs()
+            );
+            self.next_input = Some(now + INPUT_EVERY);
+            self.send(peer, &FromViewer::Input { input: harmless_input(self.sent), id: Some(id) })?;
+            self.unanswered.push_back(id);
+            self.sent += 1;
+        }
+        Ok(())
+    }
+
+    fn send(&self, peer: &mut Peer, message: &FromViewer) -> Result<()> {
+        let mut channel = peer.rtc.data_channel(self.id).context("the data channel closed")?;
+        Ok(channel.send_text(Instant::now(), serde_json::to_string(message)?)?)
+    }
+
+    /// An id is the time that its message left, so a late answer needs no table to be timed.
+    fn stamp(&self) -> u32 {
+        self.start.elapsed().as_micros() as u32
+    }
+
+    fn age(&self, id: u32) -> Duration {
+        Duration::from_micros(self.stamp().wrapping_sub(id).into())
+    }
 }
 
 /// A move, then Shift down and up. No two moves are adjacent, so none is merged and left untimed.

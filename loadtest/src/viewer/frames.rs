@@ -1,6 +1,6 @@
 //! Puts RTP packets back in order and into frames, and says which to ask for again. No I/O.
 //!
-//! The `webrtc` crate's own NACK generator sits before RTX is unwrapped, so it never sees a resend
+//! The `rtc` crate's own NACK generator sits before RTX is unwrapped, so it never sees a resend
 //! arrive and keeps asking. This one asks at once and stops when it is answered, as a browser does.
 
 use std::collections::{BTreeMap, VecDeque};

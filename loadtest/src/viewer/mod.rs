@@ -3,38 +3,41 @@
 mod channel;
 mod decode;
 mod frames;
-mod peer;
-mod runtime;
 mod signal;
 mod video;
 
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use deskside_protocol::Quality;
 use deskside_protocol::control::{Mode, Notice};
 use deskside_protocol::viewer::{FromPage, ToPage};
+use rtc::peer_connection::event::{RTCDataChannelEvent, RTCPeerConnectionEvent as Event};
+use rtc::peer_connection::message::RTCMessage;
+use rtc::peer_connection::state::RTCPeerConnectionState as State;
+use rtc::sansio::Protocol;
 use tokio::sync::{mpsc, watch};
-use tokio::time::sleep_until;
 use tokio_util::sync::CancellationToken;
-use webrtc::media_stream::track_remote::TrackRemote;
-use webrtc::peer_connection::{PeerConnection, RTCPeerConnectionState, RTCSessionDescription};
 
+use self::channel::Channel;
 use self::signal::Signal;
 use self::video::Video;
-use crate::api::Api;
 use crate::options::Route;
+use crate::peer::{Peer, no_path};
+use crate::server::Server;
 use crate::stats::Tally;
 use crate::timecode::PageClock;
 
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(3);
+const LAST_WORD_TIMEOUT: Duration = Duration::from_millis(500);
 const GIVE_BACK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What all the viewers of a run share.
 pub struct Plan {
-    pub api: Api,
-    pub route: Route,
+    pub server: Server,
+    pub local_ip: IpAddr,
     pub timeout: Duration,
     /// Set while our time-code page is showing.
     pub clock: Option<watch::Receiver<PageClock>>,
@@ -62,7 +65,7 @@ pub struct Viewer {
 /// How far a viewer has come, to say why it has no picture.
 enum Stage {
     Offered,
-    Answered { candidates: String },
+    Answered { sdp: String },
     Connected,
 }
 
@@ -75,19 +78,19 @@ impl Viewer {
                 (frames, tokio::task::spawn_blocking(move || decode::run(queue, clock, &tally)))
             })
             .unzip();
+        let mut peer = Peer::receiving(plan.local_ip)?;
         let mut video = Video::new(plan.clock.is_some(), frames, self.tally.clone());
-        let (peer, events) = peer::open(plan.api.local_ip).await?;
         let mut signal = None;
-        let watching = self.watch(&plan, &*peer, events, &mut signal, &mut video);
+        let watching = self.watch(&plan, &mut peer, &mut signal, &mut video);
         let outcome = plan.stop.run_until_cancelled(watching).await.unwrap_or(Ok(()));
         video.finish();
         if let Some(mut signal) = signal {
             if self.controls {
                 let _ = tokio::time::timeout(GIVE_BACK_TIMEOUT, signal.give_back()).await;
             }
-            let _ = tokio::time::timeout(LEAVE_TIMEOUT, signal.leave(&plan.api)).await;
+            let _ = tokio::time::timeout(LEAVE_TIMEOUT, signal.leave()).await;
         }
-        let _ = peer.close().await;
+        peer.close();
         if let Some(decoding) = decoding {
             decoding.await??;
         }
@@ -98,84 +101,109 @@ impl Viewer {
     async fn watch(
         &self,
         plan: &Plan,
-        peer: &dyn PeerConnection,
-        mut events: mpsc::Receiver<peer::Event>,
+        peer: &mut Peer,
         signal: &mut Option<Signal>,
         video: &mut Video,
     ) -> Result<()> {
-        let channel = match plan.route {
-            Route::Page => {
-                Some(peer.create_data_channel(deskside_protocol::channel::LABEL, None).await?)
-            }
-            Route::Whep => None,
-        };
-        let granted = CancellationToken::new();
-        let pinging =
-            when(channel.map(|channel| channel::run(channel, self, &granted, plan.timeout)));
-        let offer = peer::offer(peer).await?;
-        let signal =
-            signal.insert(Signal::attach(&plan.api, plan.route, offer, self.quality).await?);
-        let silence = sleep_until((video.last_frame + plan.timeout).into());
-        tokio::pin!(pinging, silence);
-        let mut track: Option<Arc<dyn TrackRemote>> = None;
-        let (mut stage, mut active, mut failure) = (Stage::Offered, self.quality, None);
+        let as_page = matches!(plan.server, Server::Deskside(_, Route::Page));
+        let mut channel = as_page.then(|| Channel::new(peer, self.decodes)).transpose()?;
+        let (attached, remote) = Signal::attach(&plan.server, peer, self.quality).await?;
+        let signal = signal.insert(attached);
+        let mut stage = remote.map_or(Stage::Offered, |sdp| Stage::Answered { sdp });
+        let (mut active, mut failure, mut ended) = (self.quality, None, None);
         loop {
-            tokio::select! {
-                // The server's own word on why it hung up comes before what follows from it.
-                biased;
-                message = signal.next() => match message? {
-                    ToPage::Answer { sdp } => {
-                        stage = Stage::Answered { candidates: candidates(&sdp) };
-                        let answer = RTCSessionDescription::answer(sdp)?;
-                        peer.set_remote_description(answer).await.context("unusable answer")?;
-                    }
-                    ToPage::View { view } if !matches!(stage, Stage::Offered) => {
-                        self.tally.update(|tally| tally.lowered += u64::from(view.active > active));
-                        if matches!(view.control.mode, Mode::Yours { .. }) {
-                            granted.cancel();
-                        }
-                        (active, failure) = (view.active, view.failure);
-                    }
-                    ToPage::View { view } => failure = view.failure,
-                    ToPage::Notice { notice: Notice::Released { reason, yours: true } } => {
-                        bail!("control ended ({reason})");
-                    }
-                    _ => {}
-                },
-                Some(event) = events.recv() => match event {
-                    peer::Event::Track(opened) => track = Some(opened),
-                    peer::Event::State(RTCPeerConnectionState::Connected) => {
-                        stage = Stage::Connected;
-                        if self.controls {
+            while let Some(event) = peer.rtc.poll_event() {
+                match event {
+                    Event::OnConnectionStateChangeEvent(State::Connected) => {
+                        if self.controls && !matches!(stage, Stage::Connected) {
                             signal.send(&FromPage::TakeControl).await?;
                         }
+                        stage = Stage::Connected;
                     }
-                    peer::Event::State(RTCPeerConnectionState::Failed) => {
-                        ensure!(!matches!(stage, Stage::Connected), "the media connection broke");
-                        return Err(stage.why_no_picture(plan.timeout));
+                    Event::OnConnectionStateChangeEvent(State::Failed | State::Closed) => {
+                        ended = Some(match stage {
+                            Stage::Connected => anyhow!("the media connection broke"),
+                            _ => stage.why_no_picture(plan.timeout),
+                        });
                     }
-                    peer::Event::State(_) => {}
-                },
-                ended = &mut pinging => return ended,
-                event = when(track.as_ref().map(|track| track.poll())) => video.handle(event)?,
-                () = when(video.deadline().map(|due| sleep_until(due.into()))) => {
-                    if let Some(track) = &track {
-                        video.send_feedback(&**track).await?;
+                    Event::OnDataChannel(RTCDataChannelEvent::OnOpen(_)) => {
+                        channel.iter_mut().for_each(|channel| channel.open = true);
                     }
-                }
-                () = &mut silence => {
-                    if video.last_frame.elapsed() < plan.timeout {
-                        silence.as_mut().reset((video.last_frame + plan.timeout).into());
-                    } else if let Some(failure) = failure {
-                        bail!("the agent's browser does not start: {failure}");
-                    } else if video.has_picture() {
-                        bail!("the picture stopped for {} s", plan.timeout.as_secs());
-                    } else {
-                        return Err(stage.why_no_picture(plan.timeout));
+                    Event::OnDataChannel(RTCDataChannelEvent::OnClose(_)) => {
+                        ended = Some(anyhow!("the data channel closed"));
                     }
+                    _ => {}
                 }
             }
+            if let Some(error) = ended.take() {
+                // The server's own word on why it hung up is worth more than what follows from it.
+                return Err(signal.last_word(LAST_WORD_TIMEOUT).await.unwrap_or(error));
+            }
+            let due = self.serve(plan, peer, video, channel.as_mut())?;
+            if video.last_frame.elapsed() >= plan.timeout {
+                return Err(match failure {
+                    Some(failure) => anyhow!("the agent's browser does not start: {failure}"),
+                    None if video.has_picture() => {
+                        anyhow!("the picture stopped for {} s", plan.timeout.as_secs())
+                    }
+                    None => stage.why_no_picture(plan.timeout),
+                });
+            }
+            let message = tokio::select! {
+                biased;
+                message = signal.next() => message?,
+                turned = peer.turn(due) => {
+                    turned?;
+                    continue;
+                }
+            };
+            match message {
+                ToPage::Answer { sdp } => {
+                    peer.accept(sdp.clone())?;
+                    stage = Stage::Answered { sdp };
+                }
+                ToPage::View { view } if !matches!(stage, Stage::Offered) => {
+                    self.tally.update(|tally| tally.lowered += u64::from(view.active > active));
+                    if matches!(view.control.mode, Mode::Yours { .. }) && self.controls {
+                        channel.iter_mut().for_each(Channel::start_input);
+                    }
+                    (active, failure) = (view.active, view.failure);
+                }
+                ToPage::View { view } => failure = view.failure,
+                ToPage::Notice { notice: Notice::Released { reason, yours: true } } => {
+                    bail!("control ended ({reason})");
+                }
+                _ => {}
+            }
         }
+    }
+
+    /// Takes what has arrived and sends what is due. Returns when to be called again.
+    fn serve(
+        &self,
+        plan: &Plan,
+        peer: &mut Peer,
+        video: &mut Video,
+        mut channel: Option<&mut Channel>,
+    ) -> Result<Instant> {
+        while let Some(read) = peer.rtc.poll_read() {
+            match (read.message, &mut channel) {
+                (RTCMessage::RtpPacket(_, packet), _) => video.handle(packet, read.now)?,
+                (RTCMessage::DataChannelMessage(_, message), Some(channel)) => {
+                    channel.handle(&message.data, &self.tally);
+                }
+                _ => {}
+            }
+        }
+        let now = Instant::now();
+        if video.deadline().is_some_and(|due| due <= now) {
+            video.send_feedback(peer, now)?;
+        }
+        if let Some(channel) = &mut channel {
+            channel.send_due(peer, now, plan.timeout)?;
+        }
+        let deadlines = [video.deadline(), channel.and_then(|channel| channel.deadline())];
+        Ok(deadlines.into_iter().flatten().fold(video.last_frame + plan.timeout, Instant::min))
     }
 }
 
@@ -184,29 +212,10 @@ impl Stage {
         let seconds = timeout.as_secs();
         match self {
             Self::Offered => anyhow!("the server did not answer the offer in {seconds} s"),
-            Self::Answered { candidates } => anyhow!(
-                "no UDP path to the server's media address ({candidates}): check that the port \
-                 is open, and that the server's public_url is one that this machine reaches"
-            ),
+            Self::Answered { sdp } => no_path(sdp),
             Self::Connected => anyhow!(
                 "connected, but no picture came in {seconds} s: check the node, or raise --timeout"
             ),
         }
     }
-}
-
-/// Waits for ever when there is nothing to wait for.
-async fn when<F: Future>(future: Option<F>) -> F::Output {
-    match future {
-        Some(future) => future.await,
-        None => std::future::pending().await,
-    }
-}
-
-/// The addresses in an answer's candidates (RFC 8839 §5.1).
-fn candidates(sdp: &str) -> String {
-    let lines = sdp.lines().filter(|line| line.starts_with("a=candidate:"));
-    let address = |line: &str| line.split(' ').skip(4).take(2).collect::<Vec<_>>().join(" port ");
-    let addresses: std::collections::BTreeSet<_> = lines.map(address).collect();
-    Vec::from_iter(addresses).join(", ")
 }

@@ -1,4 +1,4 @@
-//! How a viewer attaches to a session and leaves it: the page's socket, or WHEP.
+//! How a viewer attaches and leaves: the page's socket, WHEP, or Janus's API.
 
 use anyhow::{Context, Result, bail};
 use deskside_protocol::Quality;
@@ -8,28 +8,46 @@ use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::Message;
 use url::Url;
 
-use crate::api::{Api, Socket, explain};
 use crate::options::Route;
+use crate::peer::Peer;
+use crate::server::{Http, JanusSession, Server, Socket, explain};
 
 pub enum Signal {
     Page(Box<Socket>),
-    Whep { answer: Option<String>, resource: Url },
+    Whep { http: Box<Http>, resource: Url },
+    Janus(Box<JanusSession>),
 }
 
 impl Signal {
-    /// Sends the offer. The answer comes from [`Self::next`].
-    pub async fn attach(api: &Api, route: Route, sdp: String, quality: Quality) -> Result<Self> {
-        if route == Route::Whep {
-            let (answer, resource) = api.join_whep(sdp, quality).await?;
-            return Ok(Self::Whep { answer: Some(answer), resource });
-        }
-        let mut signal = Self::Page(Box::new(api.open_socket().await?));
-        signal.send(&FromPage::Offer { sdp, quality: Some(quality) }).await?;
-        Ok(signal)
+    /// Also returns the server's description, once `peer` has it. On the page's socket it comes
+    /// later, from [`Self::next`].
+    pub async fn attach(
+        server: &Server,
+        peer: &mut Peer,
+        quality: Quality,
+    ) -> Result<(Self, Option<String>)> {
+        let (http, url) = match server {
+            Server::Deskside(api, Route::Page) => {
+                let (sdp, quality) = (peer.offer()?, Some(quality));
+                let mut signal = Self::Page(Box::new(api.open_socket().await?));
+                signal.send(&FromPage::Offer { sdp, quality }).await?;
+                return Ok((signal, None));
+            }
+            Server::Janus(janus) => {
+                let (session, offer) = janus.watch().await?;
+                session.start(peer.answer(offer.clone())?).await?;
+                return Ok((Self::Janus(Box::new(session)), Some(offer)));
+            }
+            Server::Deskside(api, _) => (&api.http, api.whep_url(quality)),
+            Server::Whep(http, url) => (http, url.clone()),
+        };
+        let (answer, resource) = http.offer(url, peer.offer()?).await?;
+        peer.accept(answer.clone())?;
+        Ok((Self::Whep { http: Box::new(http.clone()), resource }, Some(answer)))
     }
 
     pub async fn send(&mut self, message: &FromPage) -> Result<()> {
-        let Self::Page(socket) = self else { bail!("a WHEP player has no socket") };
+        let Self::Page(socket) = self else { bail!("a player has no socket") };
         // If the server has already hung up, its reason is waiting to be read.
         let _ = socket.send(Message::text(serde_json::to_string(message)?)).await;
         Ok(())
@@ -47,13 +65,7 @@ impl Signal {
 
     /// The server's next message. A refusal or an ending is an error.
     pub async fn next(&mut self) -> Result<ToPage> {
-        let socket = match self {
-            Self::Page(socket) => socket,
-            Self::Whep { answer, .. } => match answer.take() {
-                Some(sdp) => return Ok(ToPage::Answer { sdp }),
-                None => return std::future::pending().await,
-            },
-        };
+        let Self::Page(socket) = self else { return std::future::pending().await };
         loop {
             let message = socket.next().await.and_then(Result::ok);
             let Message::Text(text) = message.context("the server closed the socket")? else {
@@ -69,11 +81,24 @@ impl Signal {
         }
     }
 
+    /// The refusal or ending that the server sends within `patience`, if any.
+    pub async fn last_word(&mut self, patience: std::time::Duration) -> Option<anyhow::Error> {
+        let listening = async {
+            loop {
+                if let Err(error) = self.next().await {
+                    return error;
+                }
+            }
+        };
+        tokio::time::timeout(patience, listening).await.ok()
+    }
+
     /// Detaches this viewer only: its owner may be watching the same session.
-    pub async fn leave(self, api: &Api) {
+    pub async fn leave(self) {
         match self {
             Self::Page(mut socket) => drop(socket.as_mut().close(None).await),
-            Self::Whep { resource, .. } => drop(api.leave_whep(resource).await),
+            Self::Whep { http, resource } => drop(http.delete(resource).await),
+            Self::Janus(session) => drop(session.leave().await),
         }
     }
 }

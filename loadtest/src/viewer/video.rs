@@ -2,17 +2,20 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
-use rtc::rtcp;
+use anyhow::{Result, bail};
+use rtc::peer_connection::message::{RTCMessage, TaggedRTCMessage};
 use rtc::rtcp::payload_feedbacks::picture_loss_indication::PictureLossIndication;
 use rtc::rtcp::transport_feedbacks::transport_layer_nack::{
     TransportLayerNack, nack_pairs_from_sequence_numbers,
 };
+use rtc::sansio::Protocol;
+use rtc::{rtcp, rtp};
 use tokio::sync::mpsc::{self, error::TrySendError};
-use webrtc::media_stream::track_remote::{TrackRemote, TrackRemoteEvent};
 
 use super::SharedTally;
 use super::frames::{Assembler, Frame, Packet};
+use crate::peer::Peer;
+use crate::stamp;
 use crate::stats::{Freezes, Tally};
 
 /// Keeps one NACK well inside a datagram.
@@ -44,32 +47,31 @@ impl Video {
         self.assembler.deadline()
     }
 
-    pub fn handle(&mut self, event: Option<TrackRemoteEvent>) -> Result<()> {
-        if let TrackRemoteEvent::OnRtpPacket(packet) = event.context("the video track ended")? {
-            let (header, payload) = (packet.header, packet.payload);
-            self.ssrc = header.ssrc;
-            let packet =
-                Packet { sequence: header.sequence_number, ends_frame: header.marker, payload };
-            self.assembler.handle_packet(packet, Instant::now());
-        }
-        self.take_frames()
+    pub fn handle(&mut self, packet: rtp::Packet, arrived: Instant) -> Result<()> {
+        let (header, payload) = (packet.header, packet.payload);
+        self.ssrc = header.ssrc;
+        let packet =
+            Packet { sequence: header.sequence_number, ends_frame: header.marker, payload };
+        self.assembler.handle_packet(packet, arrived);
+        self.take_frames(arrived)
     }
 
-    pub async fn send_feedback(&mut self, track: &dyn TrackRemote) -> Result<()> {
-        let feedback = self.assembler.poll_feedback(Instant::now());
+    pub fn send_feedback(&mut self, peer: &mut Peer, now: Instant) -> Result<()> {
+        let feedback = self.assembler.poll_feedback(now);
         let (sender_ssrc, media_ssrc) = (1, self.ssrc);
+        let mut send = |packet: Box<dyn rtcp::Packet>| {
+            let message = RTCMessage::RtcpPacket(Default::default(), vec![packet]);
+            peer.rtc.handle_write(TaggedRTCMessage { now, message })
+        };
         for sequences in feedback.resend.chunks(NACK_PACKETS) {
             let nacks = nack_pairs_from_sequence_numbers(sequences);
-            let nack: Box<dyn rtcp::Packet> =
-                Box::new(TransportLayerNack { sender_ssrc, media_ssrc, nacks });
-            track.write_rtcp(vec![nack]).await?;
+            send(Box::new(TransportLayerNack { sender_ssrc, media_ssrc, nacks }))?;
         }
         if feedback.keyframe {
             self.tally.update(|tally| tally.keyframe_requests += 1);
-            let request = PictureLossIndication { sender_ssrc, media_ssrc };
-            track.write_rtcp(vec![Box::new(request)]).await?;
+            send(Box::new(PictureLossIndication { sender_ssrc, media_ssrc }))?;
         }
-        self.take_frames()
+        self.take_frames(now)
     }
 
     /// Counts a freeze that the run's end cut short, and lets the decoder finish.
@@ -79,15 +81,21 @@ impl Video {
         self.tally.update(|tally| self.note(tally, freeze, now));
     }
 
-    fn take_frames(&mut self) -> Result<()> {
+    fn take_frames(&mut self, now: Instant) -> Result<()> {
         while let Some(frame) = self.assembler.poll_frame() {
-            let now = Instant::now();
+            let delay = stamp::delay(&frame.payloads, now);
             let first = !self.has_picture();
             let freeze = self.freezes.get_or_insert(Freezes::new(now, self.moving)).frame(now);
             self.last_frame = now;
             self.tally.update(|tally| {
                 if first {
                     tally.first_frame.record(now - self.started);
+                }
+                if let Some(last) = tally.last_frame.replace(now) {
+                    tally.longest_gap = tally.longest_gap.max(now - last);
+                }
+                if let Some(delay) = delay {
+                    tally.delay.record(delay);
                 }
                 tally.frames += 1;
                 tally.keyframes += u64::from(frame.key);
