@@ -8,24 +8,30 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { scoped } from "../tests/support/index.mjs";
 import { BENCHMARKS } from "./benchmarks/index.mjs";
+import { plot } from "./report/plot.mjs";
 import { fillIn, TABLES } from "./report/tables.mjs";
 import { startRig } from "./rig/index.mjs";
-import { measure } from "./rig/rounds.mjs";
+import { interrupted, measure } from "./rig/rounds.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const target = process.env.CARGO_TARGET_DIR ?? join(root, "target");
 const OUTPUT = join(target, "bench");
 const SAVED = join(root, "bench/results/latest.json");
 const DOCS = join(root, "docs/benchmarks.md");
+const PLOT = "fan-out.svg";
+const PLOTTED = "fan-out/servers";
 const ROUNDS = 3;
 
-const USAGE = `Usage: node bench/run.mjs [NAME...] [--rounds N] [--binary FILE] [--save]
+const USAGE = `Usage: node bench/run.mjs [NAME...] [OPTION...]
 
 A NAME is a benchmark, or the start of several:
 ${BENCHMARKS.map(({ name }) => `  ${name}`).join("\n")}
 
   --rounds N     Rounds of each (default ${ROUNDS})
   --binary FILE  The deskside to measure (default target/release/deskside)
+  --tester FILE  The load tester (default target/release/deskside-load)
+  --only ROUTE   One route of each, such as deskside or janus, with no comparison
+  --profile      Record each fan-out server with perf, in target/bench/ROUTE.perf
   --save         Put the figures in bench/results and the docs, as a run with no arguments does`;
 
 function readOptions() {
@@ -34,6 +40,9 @@ function readOptions() {
     options: {
       rounds: { type: "string", default: String(ROUNDS) },
       binary: { type: "string", default: join(target, "release/deskside") },
+      tester: { type: "string", default: join(target, "release/deskside-load") },
+      only: { type: "string" },
+      profile: { type: "boolean", default: false },
       save: { type: "boolean", default: process.argv.length === 2 },
       help: { type: "boolean", short: "h" },
     },
@@ -46,10 +55,15 @@ function readOptions() {
   if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds must be 1 or more");
   if (values.save && rounds < ROUNDS)
     throw new Error(`Saved figures need ${ROUNDS} rounds or more`);
-  if (!existsSync(values.binary)) {
-    throw new Error(`${values.binary} was not found: run \`cargo build --release\``);
+  if (values.save && (values.only || values.profile)) {
+    throw new Error("Saved figures need every route, and no profiler");
   }
-  const chosen = positionals.length > 0 ? new Set(positionals.flatMap(named)) : BENCHMARKS;
+  const chosen = positionals.length > 0 ? [...new Set(positionals.flatMap(named))] : BENCHMARKS;
+  const programs = [values.binary, ...(chosen.some((b) => b.standalone) ? [values.tester] : [])];
+  const absent = programs.find((program) => !existsSync(program));
+  if (absent) throw new Error(`${absent} was not found: run \`cargo build --release\``);
+  const lacking = chosen.find(({ routes = ["jpeg", "deskside"] }) => !routes.includes(values.only));
+  if (values.only && lacking) throw new Error(`${lacking.name} has no route named ${values.only}`);
   return { ...values, rounds, chosen };
 }
 
@@ -63,45 +77,54 @@ async function save(results) {
   await mkdir(join(SAVED, ".."), { recursive: true });
   await writeJson(SAVED, all);
   await writeFile(DOCS, fillIn(await readFile(DOCS, "utf8"), all));
+  if (all[PLOTTED]) await writeFile(join(SAVED, "..", PLOT), plot(all[PLOTTED]));
 }
 
-async function runAll(scope, options) {
-  const { rounds, chosen, binary } = options;
-  await mkdir(OUTPUT, { recursive: true });
-  const rig = await startRig(scope, binary);
+async function runSome(rig, chosen, options, results) {
+  const { rounds, only, binary, tester, profile } = options;
   const run = {
     date: new Date().toISOString().slice(0, 10),
     machine: `${availableParallelism()} cores of ${cpus()[0].model.trim()}, ${type()}`,
-    chromium: rig.browser.version(),
+    chromium: rig?.browser.version(),
     rounds,
   };
-  const results = {};
   for (const benchmark of chosen) {
     const { name, title } = benchmark;
     const progress = (round, route, figures) => {
-      const numbers = Object.entries(figures).map(([key, value]) => `${key}=${+value.toFixed(1)}`);
+      const numbers = Object.entries(figures).map(([key, value]) => `${key}=${+value.toFixed(2)}`);
       console.error(`${name} ${round + 1}/${rounds} ${route}: ${numbers.join(" ")}`);
     };
-    const figures = await measure(rig, benchmark, { rounds, output: OUTPUT, progress });
+    const programs = { binary, tester, profile };
+    const how = { rounds, only, programs, output: OUTPUT, progress };
+    const figures = await measure(rig, benchmark, how);
     results[name] = { title, run, ...figures };
     await writeJson(join(OUTPUT, "last.json"), results);
+    if (name === PLOTTED) await writeFile(join(OUTPUT, PLOT), plot(results[name]));
     if (options.save) await save(results);
   }
-  console.log(`\n${TABLES.targets(results)}\nAll figures, and frames to look at: ${OUTPUT}`);
 }
 
-/** Rejects at a signal, so that the scope still stops the servers and browsers. */
-const interrupted = () =>
-  new Promise((_, reject) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) {
-      process.on(signal, () => reject(new Error("Interrupted")));
-    }
-  });
+/** The rig is stopped before the standalone benchmarks, which need the cores to themselves. */
+async function runAll(options) {
+  await mkdir(OUTPUT, { recursive: true });
+  const [results, signalled] = [{}, interrupted()];
+  for (const standalone of [false, true]) {
+    const chosen = options.chosen.filter((benchmark) => !!benchmark.standalone === standalone);
+    if (chosen.length === 0) continue;
+    const work = async (scope) => {
+      const rig = standalone ? undefined : await startRig(scope, options.binary);
+      await runSome(rig, chosen, options, results);
+    };
+    await scoped((scope) => Promise.race([work(scope), signalled]));
+  }
+  if (!options.only) console.log(`\n${TABLES.targets(results)}`);
+  console.log(`All figures, and frames to look at: ${OUTPUT}`);
+}
 
 try {
   const options = readOptions();
   if (options.help) console.log(USAGE);
-  else await scoped((scope) => Promise.race([runAll(scope, options), interrupted()]));
+  else await runAll(options);
 } catch (error) {
   console.error(error.message);
   process.exit(1);

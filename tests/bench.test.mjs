@@ -6,6 +6,8 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { matchFrames, psnr } from "../bench/benchmarks/psnr.mjs";
+import fanOut from "../bench/fan-out/index.mjs";
+import { plot } from "../bench/report/plot.mjs";
 import { fillIn } from "../bench/report/tables.mjs";
 import { relayUdp } from "../bench/rig/link.mjs";
 import { measure } from "../bench/rig/rounds.mjs";
@@ -35,6 +37,23 @@ test("routes take turns at going first, and are compared round by round", async 
   assert.deepEqual(compared.time, { median: 1, min: 0.5, max: 3, rounds: [3, 0.5, 1] });
 });
 
+test("fan-out is compared with whichever peer is better at each figure", async () => {
+  const costs = { deskside: [2, 0.1], segmented: [4, 0.1], janus: [20, 0.5], mediamtx: [16, 4] };
+  const trial = ({ route }) => ({ cpuUsPerPacket: costs[route][0], mbPerViewer: costs[route][1] });
+  const run = (only) =>
+    measure(undefined, { ...fanOut[0], trial }, { rounds: 1, only, progress() {} });
+  const result = await run();
+  const { cpu, segmentedCpu, memory } = result.compared;
+  assert.deepEqual([cpu.median, segmentedCpu.median, memory.median], [0.125, 0.25, 0.2]);
+  assert.deepEqual(Object.keys(await run("janus")), ["janus"]);
+
+  const bars = [...plot(result).matchAll(/class="(?:ours|theirs)" width="(\d+)"/g)];
+  assert.deepEqual(
+    bars.map(([, width]) => Number(width)),
+    [18, 35, 175, 140, 4, 4, 22, 175],
+  );
+});
+
 test("the slow link never delivers sooner than its rate and round trip allow", async (t) => {
   const [echo, client] = [createSocket("udp4"), createSocket("udp4")];
   t.after(() => [echo.close(), client.close()]);
@@ -52,5 +71,8 @@ test("the slow link never delivers sooner than its rate and round trip allow", a
 test("the tables in the docs are those of the saved results", async () => {
   const read = (path) => readFile(new URL(path, import.meta.url), "utf8");
   const docs = await read("../docs/benchmarks.md");
-  assert.equal(fillIn(docs, JSON.parse(await read("../bench/results/latest.json"))), docs);
+  const results = JSON.parse(await read("../bench/results/latest.json"));
+  assert.equal(fillIn(docs, results), docs);
+  const plotted = results["fan-out/servers"];
+  if (plotted) assert.equal(plot(plotted), await read("../bench/results/fan-out.svg"));
 });

@@ -1,9 +1,11 @@
 // A benchmark has a `name` and a `title`, and:
 //   trial({ rig, scope, route, round, prepared, output })  one round on one route: named numbers
-//   compare(ours, theirs)  optional: ratios between a round's two trials
+//   compare(ours, theirs, byRoute)  optional: ratios between a round's trials
 //   prepare({ rig, scope })  optional: runs once, and its result is `prepared`
 //   routes  optional: the names of its routes, if not both
+//   standalone  optional: it gets no rig, but the `programs` to run, and `route` is only a name
 
+import fanOut from "../fan-out/index.mjs";
 import agent from "./agent.mjs";
 import bytes from "./bytes.mjs";
 import firstFrame from "./first-frame.mjs";
@@ -11,4 +13,12 @@ import latency from "./latency.mjs";
 import still from "./still.mjs";
 import unwatched from "./unwatched.mjs";
 
-export const BENCHMARKS = [...latency, ...bytes, ...still, ...firstFrame, ...unwatched, ...agent];
+export const BENCHMARKS = [
+  ...latency,
+  ...bytes,
+  ...still,
+  ...firstFrame,
+  ...unwatched,
+  ...agent,
+  ...fanOut,
+];

@@ -1,5 +1,6 @@
 // Markdown tables from the results, for the terminal and for docs/benchmarks.md.
 
+import { SERVER_LABELS } from "./plot.mjs";
 import { TARGETS } from "./targets.mjs";
 
 const find = (result, path) => path.split(".").reduce((part, key) => part?.[key], result);
@@ -53,9 +54,23 @@ function targets(results) {
 }
 
 function setting(results) {
-  const all = (key) => [...new Set(Object.values(results).map(({ run }) => run[key]))].join(", ");
+  const runs = Object.values(results).map(({ run }) => run);
+  const all = (key) => [...new Set(runs.flatMap((run) => run[key] ?? []))].join(", ");
   return `Measured on ${all("date")}: ${all("machine")}, Chromium ${all("chromium")}, ${all("rounds")} rounds.`;
 }
+
+const JOIN_COLUMNS = [
+  ["Join, p50, ms", "joinP50Ms", 0],
+  ["Join, p95, ms", "joinP95Ms", 0],
+];
+const LOAD_COLUMNS = [
+  ["CPU per packet, µs", "cpuUsPerPacket", 1],
+  ["Memory per viewer, MB", "mbPerViewer", 2],
+  ["Delay, p50, ms", "delayP50Ms", 1],
+  ["Delay, p95, ms", "delayP95Ms", 1],
+  ["Loss, %", "lossPercent", 2],
+  ["Frames a second", "fps", 1],
+];
 
 const ONLY_OURS = { deskside: "Deskside" };
 
@@ -73,7 +88,7 @@ export const TABLES = {
     ["Frame arrived, p50, ms", "arrivedP50Ms", 0],
   ]),
   "click-link": byRoute(
-    /^click\/link/,
+    /^click\/(link|lossy)/,
     [
       ["Click to picture, p50, ms", "p50Ms", 0],
       ["p95, ms", "p95Ms", 0],
@@ -103,6 +118,10 @@ export const TABLES = {
       ["Frames", "frames", 0],
       ["Keyframes", "keyframes", 0],
       ["Keyframe requests", "keyframeRequests", 0],
+      ["UDP down, kbit/s", "downKbps", 2],
+      ["UDP up, kbit/s", "upKbps", 2],
+      ["WebSocket, kbit/s", "socketKbps", 2],
+      ["In all, kbit/s", "wireKbps", 2],
     ],
     ONLY_OURS,
   ),
@@ -124,6 +143,29 @@ export const TABLES = {
       0,
     ]),
     { jpeg: "Direct", deskside: "`cdp_url`" },
+  ),
+  "fan-out-plot": (results) =>
+    results["fan-out/servers"]
+      ? "![CPU, memory, delay and time to join on each server](../bench/results/fan-out.svg)"
+      : "",
+  "fan-out": byRoute(/^fan-out\/servers$/, [...LOAD_COLUMNS, ...JOIN_COLUMNS], SERVER_LABELS),
+  scale: byRoute(
+    /^fan-out\/scale$/,
+    [
+      ...LOAD_COLUMNS,
+      ["Server's core, %", "serverPercent", 0],
+      ["Viewers' core, %", "testerPercent", 0],
+    ],
+    { hundred: "100 viewers", thousand: "1,000 viewers" },
+  ),
+  "late-join": byRoute(/^fan-out\/late-join$/, [...JOIN_COLUMNS, ["Slowest, ms", "joinMaxMs", 0]], {
+    moving: "Scrolling page",
+    still: "Still page",
+  }),
+  crowd: byRoute(
+    /^fan-out\/crowd$/,
+    [["Watchers' loss, %", "lossPercent", 2], ...JOIN_COLUMNS],
+    ONLY_OURS,
   ),
 };
 

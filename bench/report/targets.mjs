@@ -1,4 +1,5 @@
 const atMost = (limit) => (value) => value <= limit;
+const below = (limit) => (value) => value < limit;
 const atLeast = (limit) => (value) => value >= limit;
 
 const latency = (name, what) => ({
@@ -19,6 +20,12 @@ const onLink = (what, key, limit) => ({
   what: `${what}, p95, slow link`,
   target: `within ${limit} ms`,
   figures: [[`deskside.${key}`, "# ms", 0, atMost(limit)]],
+});
+
+const onLossyLink = (what, ...figure) => ({
+  ...onLink(what, ...figure),
+  name: "click/lossy",
+  what: `${what}, p95, slow link with 2% loss`,
 });
 
 const scrolling = (page) => ({
@@ -47,6 +54,8 @@ export const TARGETS = [
   click("scrolling", "scrolling"),
   onLink("Input round trip", "inputP95Ms", 250),
   onLink("Glass to glass", "glassP95Ms", 900),
+  onLossyLink("Input round trip", "inputP95Ms", 250),
+  onLossyLink("Glass to glass", "glassP95Ms", 900),
   scrolling("book"),
   scrolling("table"),
   typing("book"),
@@ -77,5 +86,45 @@ export const TARGETS = [
     what: "A script through `cdp_url`",
     target: "at most 1.1× direct",
     figures: [["compared.time", "#×", 2, atMost(1.1)]],
+  },
+  {
+    name: "fan-out/servers",
+    what: "CPU per packet, 100 viewers",
+    target: "at most 0.5× the better peer's",
+    figures: [
+      ["compared.cpu", "#×", 2, atMost(0.5)],
+      ["compared.segmentedCpu", "with no device offload #×", 2, atMost(0.5)],
+    ],
+  },
+  {
+    name: "fan-out/servers",
+    what: "Memory per viewer",
+    target: "below the better peer's",
+    figures: [["compared.memory", "#×", 2, below(1)]],
+  },
+  {
+    name: "fan-out/scale",
+    what: "CPU per viewer, 1,000 viewers",
+    target: "at most 1.2× that at 100, loss under 0.1%, no frames held back",
+    figures: [
+      ["compared.cpu", "#×", 2, atMost(1.2)],
+      ["thousand.lossPercent", "#% lost", 2, below(0.1)],
+      ["thousand.fps", "# of 8 frames a second", 1, atLeast(7.8)],
+    ],
+  },
+  {
+    name: "fan-out/late-join",
+    what: "A late joiner's picture, p95",
+    target: "within 300 ms",
+    figures: [
+      ["moving.joinP95Ms", "scrolling # ms", 0, atMost(300)],
+      ["still.joinP95Ms", "still # ms", 0, atMost(300)],
+    ],
+  },
+  {
+    name: "fan-out/crowd",
+    what: "A watcher's longest wait while 200 join",
+    target: "at most 500 ms",
+    figures: [["deskside.longestGapMs", "# ms", 0, atMost(500)]],
   },
 ];

@@ -13,22 +13,37 @@ function summarise(rounds) {
   return Object.fromEntries(Object.keys(rounds[0]).map(figure));
 }
 
-/** Runs one benchmark. The routes take turns, and so does which of them goes first. */
-export async function measure(rig, benchmark, { rounds, output, progress }) {
-  const { routes = Object.keys(rig.routes), prepare, trial, compare } = benchmark;
+/**
+ * Runs one benchmark. The routes take turns, and so does which of them goes first. With `only`,
+ * one route runs and nothing is compared.
+ */
+export async function measure(rig, benchmark, { rounds, only, progress, ...shared }) {
+  const { routes: all = Object.keys(rig.routes), prepare, trial, compare } = benchmark;
+  const routes = all.filter((name) => !only || name === only);
   const prepared = await scoped((scope) => prepare?.({ rig, scope }));
   const trials = Object.fromEntries(routes.map((name) => [name, []]));
+  const compared = [];
   for (let round = 0; round < rounds; round++) {
+    const each = {};
     for (const name of round % 2 ? routes.toReversed() : routes) {
-      const route = rig.routes[name];
-      const figures = await scoped((scope) =>
-        trial({ rig, scope, route, round, prepared, output }),
+      const route = rig?.routes[name] ?? name;
+      each[name] = await scoped((scope) =>
+        trial({ rig, scope, route, round, prepared, ...shared }),
       );
-      await rig.rest(route);
-      trials[name].push(figures);
-      progress(round, name, figures);
+      await rig?.rest(route);
+      trials[name].push(each[name]);
+      progress(round, name, each[name]);
     }
+    if (compare && !only) compared.push(compare(each.deskside, each.jpeg, each));
   }
-  if (compare) trials.compared = trials.deskside.map((ours, n) => compare(ours, trials.jpeg[n]));
+  if (compared.length > 0) trials.compared = compared;
   return Object.fromEntries(Object.entries(trials).map(([name, all]) => [name, summarise(all)]));
 }
+
+/** Rejects at a signal, so that the scope still stops the servers and browsers. */
+export const interrupted = () =>
+  new Promise((_, reject) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) {
+      process.on(signal, () => reject(new Error("Interrupted")));
+    }
+  });
