@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskside_protocol::{Health, Quality};
+use deskside_protocol::{Health, PerQuality, Quality};
 
 const MAX_BACKLOG_FRAMES: u32 = 3;
 const MAX_ROUND_TRIP: Duration = Duration::from_millis(1500);
@@ -23,6 +23,8 @@ pub struct Tier {
     last_report: Option<Instant>,
     restored_at: Option<Instant>,
     restore_after: Duration,
+    /// What each tier needed when it last filled the link, in kbit/s.
+    needs: PerQuality<u32>,
 }
 
 impl Tier {
@@ -35,6 +37,7 @@ impl Tier {
             last_report: None,
             restored_at: None,
             restore_after: RESTORE_AFTER,
+            needs: PerQuality::default(),
         }
     }
 
@@ -74,22 +77,24 @@ impl Tier {
 
         if self.over_since.iter().flatten().any(|&since| lasted(since) >= LOWER_AFTER) {
             let [.., link_is_full] = over;
+            self.needs[self.active] = if link_is_full { health.needed_kbps } else { 0 };
             return self.lower(link_is_full, now);
         }
         let recovered = self.within_since.is_some_and(|since| lasted(since) >= self.restore_after);
-        if recovered && self.active != self.chosen {
-            self.active = self.chosen;
-            self.restored_at = Some(now);
-            return Some(self.active);
-        }
-        None
+        let fits = |tier: Quality| health.estimate_kbps.is_none_or(|kbps| kbps >= self.needs[tier]);
+        let higher =
+            Quality::ALL.into_iter().filter(|tier| (self.chosen..self.active).contains(tier));
+        self.active = higher.filter(|&tier| recovered && fits(tier)).min()?;
+        self.restored_at = Some(now);
+        self.within_since = Some(now);
+        Some(self.active)
     }
 
     fn lower(&mut self, link_is_full: bool, now: Instant) -> Option<Quality> {
         self.active = self.active.lower()?;
         self.over_since = self.over_since.map(|since| since.map(|_| now));
-        // A thin link looks healthy on a low tier, so restoring is the only test of it. Each test
-        // that fails at once doubles the wait, or the picture would break up twice a minute.
+        // Some links cannot be probed, so restoring is the only test of them. Each test that fails
+        // at once doubles the wait, or the picture would break up twice a minute.
         if let Some(restored_at) = self.restored_at.take() {
             let relapsed = now.saturating_duration_since(restored_at) < RESTORE_AFTER;
             self.restore_after = if relapsed && link_is_full {
@@ -171,6 +176,18 @@ mod tests {
         viewer.report(AT_THE_LIMITS, 30);
         viewer.report(THIN, 6);
         assert_eq!(viewer.report(AT_THE_LIMITS, 31), [(30, Smooth)]);
+    }
+
+    #[test]
+    fn a_viewer_is_restored_only_as_far_as_its_link_is_known_to_carry() {
+        let link = |needed_kbps, estimate_kbps| Health { needed_kbps, estimate_kbps, ..THIN };
+        let mut viewer = Viewer::on(Sharp);
+        assert_eq!(viewer.report(link(1500, Some(300)), 6), [(5, Smooth)]);
+        assert_eq!(viewer.report(link(700, Some(300)), 5), [(4, Steady)]);
+        assert_eq!(viewer.report(link(100, Some(300)), 600), []);
+        assert_eq!(viewer.report(link(100, Some(840)), 1), [(0, Smooth)]);
+        assert_eq!(viewer.report(link(700, Some(840)), 600), []);
+        assert_eq!(viewer.report(link(700, None), 1), [(0, Sharp)]);
     }
 
     #[test]
