@@ -6,8 +6,9 @@
 pub mod codec;
 mod socket;
 
+use std::collections::VecDeque;
 use std::net::IpAddr;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rtc::ice::mdns::MulticastDnsMode;
@@ -18,6 +19,7 @@ use rtc::peer_connection::configuration::interceptor_registry::{
 };
 use rtc::peer_connection::configuration::media_engine::MediaEngine;
 use rtc::peer_connection::configuration::setting_engine::SettingEngineBuilder;
+use rtc::peer_connection::event::RTCPeerConnectionEvent;
 use rtc::peer_connection::sdp::RTCSessionDescription;
 use rtc::peer_connection::transport::{CandidateConfig, CandidateHostConfig, RTCIceCandidate};
 use rtc::peer_connection::{RTCPeerConnection, RTCPeerConnectionBuilder};
@@ -32,10 +34,15 @@ use self::socket::Socket;
 
 /// As wide as libwebrtc's. The default of 64 drops packets that were only reordered.
 const REPLAY_WINDOW: usize = 1024;
+/// RFC 8445's pacing, which browsers keep to. The crate nominates a path only at its next check, so
+/// its own 200 ms would be most of the time to join.
+const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 pub struct Peer {
     pub rtc: Box<RTCPeerConnection>,
     socket: Socket,
+    /// Those raised within one batch of datagrams.
+    events: VecDeque<RTCPeerConnectionEvent>,
 }
 
 impl Peer {
@@ -76,6 +83,7 @@ impl Peer {
         )?;
         let settings = SettingEngineBuilder::new()
             .with_multicast_dns_mode(MulticastDnsMode::Disabled)
+            .with_ice_connection_attempts(Some(CHECK_EVERY), Some(u16::MAX))
             .with_include_loopback_candidate(true)
             .with_srtp_replay_protection_window(REPLAY_WINDOW);
         let mut rtc = RTCPeerConnectionBuilder::new()
@@ -93,7 +101,7 @@ impl Peer {
         let host =
             CandidateHostConfig { base_config, ..Default::default() }.new_candidate_host()?;
         rtc.add_local_candidate(RTCIceCandidate::from(&host).to_json()?)?;
-        Ok(Self { rtc: Box::new(rtc), socket })
+        Ok(Self { rtc: Box::new(rtc), socket, events: VecDeque::new() })
     }
 
     pub fn offer(&mut self) -> Result<String> {
@@ -135,12 +143,22 @@ impl Peer {
                 TransportContext { local_addr, peer_addr, ecn: None, transport_protocol };
             // The stack drops what it cannot read.
             let _ = rtc.handle_read(TaggedBytesMut { now, transport, message: datagram.into() });
+            // After STUN or DTLS (RFC 7983), the stack starts its handshake or takes up its keys
+            // only when polled. The media that needs those keys can be next in this batch.
+            if datagram.first().is_some_and(|first| *first < 128) {
+                self.events.extend(std::iter::from_fn(|| rtc.poll_event()));
+                let _ = rtc.handle_timeout(now);
+            }
         });
         let now = Instant::now();
         if due.is_some_and(|due| due <= now) {
             self.rtc.handle_timeout(now)?;
         }
         Ok(())
+    }
+
+    pub fn poll_event(&mut self) -> Option<RTCPeerConnectionEvent> {
+        self.events.pop_front().or_else(|| self.rtc.poll_event())
     }
 
     pub fn close(mut self) {

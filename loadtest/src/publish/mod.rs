@@ -72,7 +72,7 @@ async fn send_secure(
     let sender = peer.rtc.get_senders().next().context("the server declined the video")?;
     let (mut connected, mut due) = (false, Instant::now() + CONNECT_TIMEOUT);
     loop {
-        while let Some(event) = peer.rtc.poll_event() {
+        while let Some(event) = peer.poll_event() {
             match event {
                 Event::OnConnectionStateChangeEvent(State::Connected) if !connected => {
                     eprintln!("Publishing");

@@ -112,7 +112,7 @@ impl Viewer {
         let mut stage = remote.map_or(Stage::Offered, |sdp| Stage::Answered { sdp });
         let (mut active, mut failure, mut ended) = (self.quality, None, None);
         loop {
-            while let Some(event) = peer.rtc.poll_event() {
+            while let Some(event) = peer.poll_event() {
                 match event {
                     Event::OnConnectionStateChangeEvent(State::Connected) => {
                         if self.controls && !matches!(stage, Stage::Connected) {
