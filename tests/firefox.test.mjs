@@ -11,7 +11,6 @@ import {
   serveSite,
   temporaryFolder,
   testInNamespace,
-  until,
   up,
   Viewer,
 } from "./support/index.mjs";
@@ -51,17 +50,21 @@ async function openH264Manifest(t) {
   return folder;
 }
 
-testInNamespace(import.meta, "a Firefox that has H.264 plays the picture", async (t) => {
-  const { agent, viewer } = await watchInFirefox(t, { MOZ_GMP_PATH: await openH264Manifest(t) });
+async function follows({ agent, viewer }) {
   await viewer.shows(FIRST, { width: 1280 });
   await agent.page.evaluate((colours) => window.paint(colours), SECOND);
   await viewer.shows(SECOND);
+}
+
+testInNamespace(import.meta, "a Firefox that has H.264 plays the picture", async (t) => {
+  const watching = await watchInFirefox(t, { MOZ_GMP_PATH: await openH264Manifest(t) });
+  await follows(watching);
+  const isWebRtc = await watching.viewer.page.evaluate(
+    () => document.querySelector("video").srcObject?.getTracks()[0].label === "remote video",
+  );
+  assert.ok(isWebRtc);
 });
 
-testInNamespace(import.meta, "a Firefox with no H.264 plug-in is told what it lacks", async (t) => {
-  const { viewer } = await watchInFirefox(t);
-  await until("a message", async () => {
-    assert.match(await viewer.page.evaluate(() => document.body.textContent), /H\.264/);
-    return true;
-  });
+testInNamespace(import.meta, "a Firefox with no H.264 plug-in plays over the socket", async (t) => {
+  await follows(await watchInFirefox(t));
 });

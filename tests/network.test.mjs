@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import {
   anotherHost,
-  blockUdp,
   card,
   defer,
   FIRST,
@@ -16,6 +15,7 @@ import {
   watch,
   whep,
 } from "./support/index.mjs";
+import { details } from "./support/routes.mjs";
 
 const PLAIN = { webrtcFlags: false };
 
@@ -54,16 +54,13 @@ testInNamespace(import.meta, "a server on 0.0.0.0 hands out addresses that work"
 
 testInNamespace(
   import.meta,
-  "a viewer who cannot reach video on loopback is told the setting",
+  "a viewer who cannot reach the media port on loopback is told the setting",
   async (t) => {
     const { prefix } = await anotherHost(t);
     const settings = { media_listen: "127.0.0.1:0" };
     const desk = await up(t, { listen: "0.0.0.0:0", prefix, settings });
     const viewer = await followLinks(await launchChromium(t, PLAIN), desk);
-    await viewer.page
-      .getByRole("alert")
-      .getByText(/media_listen/)
-      .waitFor({ timeout: 60_000 });
+    await (await details(viewer, "WebSocket")).getByText(/media_listen/).waitFor();
   },
 );
 
@@ -89,18 +86,7 @@ testInNamespace(import.meta, "behind a reverse proxy, video goes by its own port
     viewers: PLAIN,
   });
   assert.equal(desk.url, public_url);
-  await (await followLinks(chromium, desk)).shows(FIRST);
-});
-
-testInNamespace(import.meta, "a viewer whose UDP is blocked is told so", async (t) => {
-  const { prefix } = await anotherHost(t);
-  const desk = await up(t, { listen: "0.0.0.0:0", prefix });
-  await (await playwrightAgent(t, desk)).page.setContent(card(FIRST));
-  const unblock = blockUdp();
-  const viewer = await followLinks(await launchChromium(t, PLAIN), desk);
-  await viewer.page.getByRole("alert").getByText(/UDP/).waitFor({ timeout: 60_000 });
-
-  unblock();
-  await viewer.page.reload();
+  const viewer = await followLinks(chromium, desk);
   await viewer.shows(FIRST);
+  await details(viewer, "Direct, over UDP");
 });

@@ -12,6 +12,7 @@ import {
   stage,
   strip,
 } from "./support/page.mjs";
+import { details } from "./support/routes.mjs";
 
 async function setUp(t, options) {
   const setting = await scene(t, options);
@@ -165,6 +166,8 @@ test("each reason for having no picture gets its own message", async (t) => {
   const noCodec = await refused(
     (page) =>
       page.addInitScript(() => {
+        delete window.VideoDecoder;
+        delete window.MediaSource;
         const { createOffer } = RTCPeerConnection.prototype;
         RTCPeerConnection.prototype.createOffer = function () {
           const { codecs } = RTCRtpReceiver.getCapabilities("video");
@@ -198,9 +201,14 @@ test("each reason for having no picture gets its own message", async (t) => {
   await sees(full, "Second — watching since 09:02");
   await sees(full, "Close one to open another.");
   await inspect(full, "over-limit");
+});
 
+test("a browser with WebRTC switched off gets the picture over the socket", async (t) => {
+  const { desk, context } = await setUp(t);
   await context.addInitScript(() => delete window.RTCPeerConnection);
-  await refused(() => {}, "WebRTC is switched off in this browser");
+  const viewer = await watch(context, desk);
+  await viewer.shows(FIRST);
+  await (await details(viewer, "WebSocket")).getByText("WebRTC is switched off").waitFor();
 });
 
 test("a lowered quality is shown in the strip and explained", async (t) => {

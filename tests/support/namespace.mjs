@@ -5,6 +5,7 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { defer } from "./scope.mjs";
+import { until } from "./wait.mjs";
 
 /** In a range kept for documentation (RFC 5737), and only ever inside the test's namespace. */
 export const THIS_HOST = "192.0.2.1";
@@ -12,7 +13,8 @@ export const THIS_HOST = "192.0.2.1";
 const INSIDE = "DESKSIDE_TEST_NAMESPACE";
 const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
 
-function shell(script, prefix = []) {
+/** Runs a script that changes the network, here or on the host of `prefix`. */
+export function shell(script, prefix = []) {
   assert.ok(process.env[INSIDE], "the network may be changed only inside testInNamespace");
   const [program, ...args] = [...prefix, "sh", "-ec", script];
   execFileSync(program, args, { env });
@@ -64,6 +66,32 @@ export async function anotherHost(scope) {
     prefix,
   );
   return { address, prefix };
+}
+
+/** Runs a server on the host of `prefix`, and waits until it listens on the TCP port `port`. */
+export async function daemon(scope, prefix, port, command) {
+  const child = spawn(prefix[0], [...prefix.slice(1), ...command], { env });
+  const closed = once(child, "close");
+  defer(scope, () => {
+    child.kill("SIGKILL");
+    return closed;
+  });
+  let log = "";
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (log += data));
+  await until(`${command[0]} (see scripts/setup) to listen`, () => {
+    assert.equal(child.exitCode, null, log);
+    const query = [...prefix.slice(1), "ss", "-Htln", `sport = ${port}`];
+    return execFileSync(prefix[0], query, { env }).length > 0;
+  });
+}
+
+/** Lets nothing reach this host from the LAN but replies from these TCP ports, for `scope`. */
+export function allowOnlyTcp(scope, ...ports) {
+  shell(`nft add table inet firewall
+    nft add chain inet firewall input '{ type filter hook input priority 0; }'
+    nft add rule inet firewall input tcp sport '{ ${ports} }' accept
+    nft add rule inet firewall input iifname lan drop`);
+  defer(scope, () => shell("nft delete table inet firewall"));
 }
 
 /** Drops all UDP in the namespace, until the returned function is called. `match` narrows it. */

@@ -1,4 +1,4 @@
-import { locale } from "./messages.ts";
+import { locale, text } from "./messages.ts";
 
 const BYTE_UNITS = ["kilobyte", "megabyte", "gigabyte"] as const;
 
@@ -14,6 +14,21 @@ export function bytes(count: number): string {
     maximumFractionDigits: digits,
   });
 }
+
+export function bitrate(bitsPerSecond: number): string {
+  const mega = bitsPerSecond >= 999_500;
+  const value = bitsPerSecond / (mega ? 1e6 : 1e3);
+  const maximumFractionDigits = value < 10 ? 1 : 0;
+  return text.connection.bits(value.toLocaleString(locale, { maximumFractionDigits }), mega);
+}
+
+export const milliseconds = (ms: number): string =>
+  ms < 1
+    ? text.connection.underOneMs
+    : Math.round(ms).toLocaleString(locale, { style: "unit", unit: "millisecond" });
+
+export const percent = (share: number): string =>
+  share.toLocaleString(locale, { style: "percent", maximumFractionDigits: 1 });
 
 /** Hours and minutes, in the viewer's time zone. */
 export const time = (instant: string): string =>

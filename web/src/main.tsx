@@ -10,6 +10,7 @@ import "./styles/parts.css";
 import "./styles/pages.css";
 import "./activity/activity.css";
 import "./styles/computer.css";
+import "./styles/connection.css";
 import "./styles/control.css";
 import "./styles/browser.css";
 

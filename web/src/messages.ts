@@ -1,6 +1,8 @@
 // Every string that a person sees or hears.
 
+import { connection } from "./messages/connection.ts";
 import { ask, cards, control, prompts, toolbar, typeText } from "./messages/control.ts";
+import { external } from "./messages/external.ts";
 import { owns } from "./messages/grammar.ts";
 import type { Channel, CloseReason, Quality, Restarted, RunState } from "./protocol.ts";
 
@@ -119,12 +121,14 @@ export const text = {
     },
   },
 
+  connection,
   control,
   cards,
   ask,
   toolbar,
   typeText,
   prompts,
+  external,
 
   quality,
   qualityHints: {
@@ -190,14 +194,6 @@ export const text = {
       title: "The stream stopped.",
       body: "The server cannot be reached. Check your connection, and that Deskside is still running.",
     },
-    blocked: {
-      title: "The video cannot get through",
-      body: "The server answers, but UDP to its media port seems to be blocked. A firewall, VPN or proxy on the way is the usual cause. Allow that port, or try another network.",
-    },
-    loopback: {
-      title: "The video cannot get through",
-      body: "The server sends video (UDP) only on its loopback address, which Firefox and other computers cannot reach. Set media_listen to 0.0.0.0:7420 and restart it. In Chrome or Edge on the server itself, look for a firewall that blocks UDP.",
-    },
     badLink: {
       title: "This link names a computer that is not here",
       body: "It may be mistyped, or the computer was removed.",
@@ -205,11 +201,7 @@ export const text = {
     watchOwn: "Watch the agent's computer",
     noH264: {
       title: "This browser cannot play H.264 video",
-      body: "Use Chrome, Edge or Safari, or turn on the OpenH264 plug-in in Firefox.",
-    },
-    noWebRtc: {
-      title: "WebRTC is switched off in this browser",
-      body: "The picture needs it. Turn it on, or use another browser.",
+      body: "Use Chrome, Edge or Safari, or give Firefox its OpenH264 plug-in or FFmpeg.",
     },
     offline: (node: string) => `${node} is offline`,
     lastHeard: (ago: string, when: string) => `Last heard from ${ago} (${when}).`,

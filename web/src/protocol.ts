@@ -30,7 +30,7 @@ export type AuditKind = "session.opened" | "session.closed" | "control.granted" 
 
 export type Restarted = "browser" | "capture";
 
-export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-finished" | "node-offline" | "no-browser" | "no-terminal" | "unavailable" | "internal";
+export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-finished" | "node-offline" | "no-browser" | "no-terminal" | "unavailable" | "internal";
 
 export type ReleaseReason = "given-back" | "idle" | "disconnected" | "ceiling" | "handed-over" | "revoked" | "session-ended";
 
@@ -84,6 +84,10 @@ brief: Brief | null, };
 
 export type Node = { id: NodeId, name: string, online: boolean, platform: string | null, last_seen_at: string | null,
 /**
+ * Set on an external screen, which is this agent's alone and can only be watched.
+ */
+external_agent_id: AgentId | null,
+/**
  * Whoever may control may also watch.
  */
 watch_policy: Policy, control_policy: Policy, };
@@ -112,7 +116,11 @@ spans: Array<ControlSpan>, };
 
 export type RunBinding = { run_id: RunId, bound_at: string, };
 
-export type SessionTicket = { ticket: string, id: SessionId, agent_id: AgentId, node_id: NodeId, user: Person, channel: Channel, state: SessionState, open_reason: OpenReason, opened_at: string, closed_at: string | null, close_reason: CloseReason | null,
+export type SessionTicket = { ticket: string,
+/**
+ * Empty unless the operator has a TURN server.
+ */
+ice_servers: Array<IceServer>, id: SessionId, agent_id: AgentId, node_id: NodeId, user: Person, channel: Channel, state: SessionState, open_reason: OpenReason, opened_at: string, closed_at: string | null, close_reason: CloseReason | null,
 /**
  * The Runs seen in it, oldest first. The first is the one that it is bound to.
  */
@@ -236,9 +244,9 @@ export type Clock = { unix_ms: number, utc_offset_seconds: number, };
 
 export type Page = { title: string, url: string, };
 
-export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "quality", quality: Quality, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" };
+export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "pipe", quality?: Quality, } | { "type": "restart-ice", ufrag: string, password: string, } | { "type": "quality", quality: Quality, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" };
 
-export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
+export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "piped" } | { "type": "ice-restarted", ice: Ice, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
 
 export type View = { state: SessionState,
 /**
@@ -257,6 +265,14 @@ brief: Brief | null,
  * Why the agent's browser does not start, if it does not.
  */
 failure: string | null, control: ControlView, dialog: Dialog | null, };
+
+export type Ice = { ufrag: string, password: string,
+/**
+ * SDP attributes, each from `candidate:` on.
+ */
+candidates: Array<string>, };
+
+export type IceServer = { urls: Array<string>, username: string, credential: string, };
 
 export type FromViewer = { "type": "ping", id: number, } | { "type": "input", input: Input, id?: number, } | { "type": "sync" };
 

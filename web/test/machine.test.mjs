@@ -9,7 +9,9 @@ test("it joins, offers, accepts the answer, and is live at the first frame", () 
   const desk = new Desk();
   assert.deepEqual(desk.send({ type: "start" }), [{ type: "join", session: null }]);
   assert.deepEqual(desk.send(JOINED), [{ type: "offer", quality: null }]);
-  assert.deepEqual(desk.send(message("answer", { sdp: "v=0" })), [{ type: "accept", sdp: "v=0" }]);
+  assert.deepEqual(desk.send(message("answer", { sdp: "v=0" })), [
+    { type: "accept", answer: "v=0" },
+  ]);
   desk.send({ type: "media-up" });
   assert.equal(desk.phase, "connecting");
   desk.send({ type: "frame" });
@@ -106,47 +108,17 @@ test("a server that stays away is retried ever more slowly, then named", () => {
   assert.deepEqual(desk.send({ type: "online" }), [{ type: "join", session: null }]);
 });
 
-test("media that never connects is blocked, and video that never decodes is a missing codec", () => {
-  const blocked = Desk.connecting();
-  blocked.wait(12);
-  assert.deepEqual(blocked.why, { kind: "blocked" });
+test("video that never decodes is a missing codec", () => {
   const mute = Desk.connecting();
   mute.send({ type: "media-up" }, { type: "packets" });
   mute.wait(40);
   assert.deepEqual(mute.why, { kind: "undecodable" });
 });
 
-test("UDP that is blocked after the first frame is named, unless the path came back", () => {
-  const verdict = (...later) => {
-    const desk = Desk.live();
-    desk.send({ type: "media-down" }, message("answer", { sdp: "v=0" }));
-    desk.wait(13);
-    desk.send(JOINED, message("answer", { sdp: "v=0" }), ...later);
-    while (!desk.why) {
-      const rejoins = desk.wait(0.5).some(({ type }) => type === "join");
-      if (rejoins) desk.send(JOINED, message("answer", { sdp: "v=0" }));
-    }
-    return desk.why;
-  };
-  assert.deepEqual(verdict(), { kind: "blocked" });
-  assert.deepEqual(verdict({ type: "media-up" }), { kind: "ended", reason: "stalled" });
-});
-
-test("a server that offers only loopback addresses is told apart from a firewall", () => {
-  const verdict = (...addresses) => {
-    const sdp = addresses.map((at) => `a=candidate:1 1 udp 1 ${at} 7420 typ host\r\n`).join("");
-    const desk = new Desk();
-    desk.send({ type: "start" }, JOINED, message("answer", { sdp }), { type: "media-down" });
-    return desk.why.kind;
-  };
-  assert.equal(verdict("127.0.0.1", "::1"), "loopback");
-  assert.equal(verdict("127.0.0.1", "192.0.2.1"), "blocked");
-});
-
 test("a refused offer stops the view, and a refused refresh is only a passing note", () => {
   const desk = new Desk();
-  desk.send({ type: "start" }, JOINED, message("problem", { problem: problem("no-h264") }));
-  assert.equal(desk.why.problem.code, "no-h264");
+  desk.send({ type: "start" }, JOINED, message("problem", { problem: problem("bad-offer") }));
+  assert.equal(desk.why.problem.code, "bad-offer");
   const live = Desk.live();
   live.send(message("problem", { problem: problem("rate-limited") }));
   assert.deepEqual([live.phase, live.state.note.text], ["live", "rate-limited"]);

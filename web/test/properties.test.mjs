@@ -10,7 +10,7 @@ class World {
   desk = new Desk();
   /** "closed", "opening" or "open". */
   socket = "closed";
-  /** "none", "offered", "answered" or "up". */
+  /** "none", "offered", "restarted", "answered", "piped" or "up". */
   peer = "none";
 
   constructor(seed) {
@@ -27,7 +27,7 @@ class World {
     const { state } = this.desk;
     const copy = JSON.stringify(state);
     if (event === JOINED) this.socket = "open";
-    if (event.type === "media-up") this.peer = "up";
+    if (event.type === "media-up" && this.peer === "answered") this.peer = "up";
     for (const effect of this.desk.send(event)) this.perform(effect);
     assert.equal(JSON.stringify(state), copy, "the old state is left as it was");
     if (this.desk.phase === "stopped") assert.equal(this.socket + this.peer, "closednone");
@@ -45,8 +45,16 @@ class World {
       this.peer = "offered";
     }
     if (type === "accept") {
-      assert.equal(this.peer, "offered");
+      assert.match(this.peer, /offered|restarted/);
       this.peer = "answered";
+    }
+    if (type === "pipe") {
+      assert.notEqual(this.peer, "piped", "two pipes would confuse their frames");
+      this.peer = "piped";
+    }
+    if (type === "restart-ice" || type === "open-pipe") {
+      assert.equal(this.peer, type === "open-pipe" ? "piped" : "up");
+      this.peer = type === "open-pipe" ? "up" : "restarted";
     }
   }
 
@@ -60,6 +68,8 @@ class World {
     if (this.socket === "closed") return { type: "tick" };
     if (this.socket === "opening") return JOINED;
     if (this.peer === "offered") return message("answer", { sdp: "v=0" });
+    if (this.peer === "restarted") return message("ice-restarted", { ice: {} });
+    if (this.peer === "piped") return message("piped");
     return { type: this.peer === "answered" ? "media-up" : "frame" };
   }
 
@@ -67,7 +77,7 @@ class World {
     const quality = () => this.pick(readings.QUALITIES);
     const code = this.pick(["unavailable", "not-found", "viewer-limit", "rate-limited", "no-h264"]);
     const events = [
-      ...["start", "refresh", "end", "online"].map((type) => ({ type })),
+      ...["start", "refresh", "end", "online", "try-direct"].map((type) => ({ type })),
       { type: "choose", quality: quality() },
       { type: "visibility", hidden: this.pick([true, false]) },
     ];
@@ -78,8 +88,9 @@ class World {
         view(quality(), quality()),
         message("problem", { problem: problem(code) }),
         message("ended", { reason: "error" }),
-        { type: "media-down" },
-        { type: "packets" },
+        ...["media-down", "media-up", "packets", "path-found", "path-lost"].map((type) => ({
+          type,
+        })),
       );
     }
     return this.pick(events);

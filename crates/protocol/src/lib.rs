@@ -2,6 +2,7 @@
 //!
 //! - [`api`]: bodies of the HTTP API.
 //! - [`viewer`]: the socket between a page and the server.
+//! - [`piped`]: the picture and input on that socket, where WebRTC finds no path.
 //! - [`link`]: the socket between a node and the server.
 //! - [`channel`]: WebRTC data channels, from a viewer through the SFU to a node.
 //! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
@@ -15,6 +16,7 @@ mod id;
 pub mod input;
 pub mod limits;
 pub mod link;
+pub mod piped;
 mod quality;
 mod reason;
 pub mod viewer;

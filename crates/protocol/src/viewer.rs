@@ -22,6 +22,14 @@ crate::wire! {
             #[serde(skip_serializing_if = "Option::is_none")]
             quality: Option<Quality>,
         },
+        /// Like `Offer`, but the picture and input go on this socket. See [`crate::piped`].
+        Pipe {
+            #[ts(optional)]
+            #[serde(skip_serializing_if = "Option::is_none")]
+            quality: Option<Quality>,
+        },
+        /// The page's new ICE credentials, for the connection that it has.
+        RestartIce { ufrag: String, password: String },
         /// Switches this viewer, and is remembered for the person and node.
         Quality { quality: Quality },
         /// Asks for a keyframe.
@@ -51,6 +59,9 @@ crate::wire! {
         /// Sent first, and again whenever any part of it changes.
         View { view: Box<View> },
         Answer { sdp: String },
+        /// Answers `Pipe`. Binary messages before it belong to an earlier pipe.
+        Piped,
+        IceRestarted { ice: Ice },
         /// Sent on attaching and at each of the node's heartbeats. `bytes` is what the session's
         /// viewers have been sent since it opened.
         Tick {
@@ -64,6 +75,21 @@ crate::wire! {
         Problem { problem: Box<Problem> },
         /// The last message.
         Ended { reason: CloseReason },
+    }
+
+    /// The server's side of a restarted connection.
+    pub struct Ice {
+        pub ufrag: String,
+        pub password: String,
+        /// SDP attributes, each from `candidate:` on.
+        pub candidates: Vec<String>,
+    }
+
+    /// A TURN server, as `RTCPeerConnection` takes it.
+    pub struct IceServer {
+        pub urls: Vec<String>,
+        pub username: String,
+        pub credential: String,
     }
 
     /// What one viewer needs to draw the surface.

@@ -24,7 +24,7 @@ fn the_pages_types_match_the_wire_types() {
         input::PromptKind, input::Choice, input::File, input::Rect, input::Toolbar, input::Tab,
         input::Hint,
         link::Clock, link::Page,
-        viewer::FromPage, viewer::ToPage, viewer::View,
+        viewer::FromPage, viewer::ToPage, viewer::View, viewer::Ice, viewer::IceServer,
         channel::FromViewer, channel::ToViewer,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();

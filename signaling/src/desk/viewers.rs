@@ -13,9 +13,10 @@ use deskside_protocol::{Quality, SessionId, UserId, ViewerId};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::task::{State, now};
-use super::{Desk, Peer, Watcher};
+use super::{Desk, Peer, Routed, Watcher};
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
+use crate::ingest::IceCredentials;
 use crate::storage::TokenHash;
 
 /// A page that is this far behind misses the newer notices.
@@ -25,8 +26,8 @@ pub(super) struct Viewer {
     pub id: ViewerId,
     pub session: SessionId,
     pub agent: AgentId,
-    tier: Tier,
-    via: IpAddr,
+    pub tier: Tier,
+    pub via: IpAddr,
     browser: Browser,
     /// A WHEP player has none.
     page: Option<Outbox>,
@@ -189,20 +190,19 @@ impl State {
         &mut self,
         id: ViewerId,
         message: FromPage,
-    ) -> ApiResult<Option<String>> {
-        let ended = || ApiError::session_ended(None);
-        let viewer = self.viewers.get_mut(&id).ok_or_else(ended)?;
+    ) -> ApiResult<Option<Routed>> {
+        let viewer = self.viewers.get_mut(&id).ok_or_else(|| ApiError::session_ended(None))?;
         let (session, sfu) = (viewer.session, &self.services.sfu);
-        let mut answer = None;
+        let mut routed = None;
         match message {
             FromPage::Offer { sdp, quality } => {
-                let stream = self.screens.get(&viewer.agent).ok_or_else(ended)?.stream;
-                // A poor link is what makes a page offer again, so a lowered tier stays lowered.
-                let changed = quality.filter(|&quality| quality != viewer.tier.chosen());
-                let tier = changed.map_or_else(|| viewer.tier.clone(), Tier::new);
-                answer = Some(sfu.subscribe(stream, id, &sdp, tier.active(), viewer.via).await?);
-                viewer.tier = tier;
-                self.note(Event::Media { session, viewer: id, connected: false }).await;
+                routed = Some(self.connect_page(id, Some(&sdp), quality).await?);
+            }
+            FromPage::Pipe { quality } => {
+                routed = Some(self.connect_page(id, None, quality).await?)
+            }
+            FromPage::RestartIce { ufrag, password } => {
+                routed = Some(self.restart_page(id, IceCredentials { ufrag, password }).await?);
             }
             FromPage::Quality { quality } => {
                 if let Some(active) = viewer.tier.choose(quality) {
@@ -230,7 +230,7 @@ impl State {
             FromPage::DismissAsk => self.dismiss_ask_from(id)?,
         }
         self.show_one(id);
-        Ok(answer)
+        Ok(routed)
     }
 
     pub async fn media_event(&mut self, event: Media) {
@@ -240,6 +240,9 @@ impl State {
                 if let Some((&agent, _)) = screen {
                     self.note(Event::Frames { agent }).await;
                 }
+            }
+            Media::PublisherConnected { stream } => {
+                tracing::debug!(%stream, "a publisher's media connection is up");
             }
             Media::PublisherGone { stream, cause } => {
                 tracing::info!(%stream, cause = cause.as_str(), "the node's media connection ended");

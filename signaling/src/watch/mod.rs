@@ -1,11 +1,14 @@
 //! Watching: sessions, a page's socket, and WHEP.
 
+mod piped;
 pub mod socket;
+pub mod turn;
 mod whep;
 
 use axum::http::{HeaderMap, StatusCode};
 use deskside_protocol::api::{List, OpenSession, Session, SessionTicket};
 use deskside_protocol::{AgentId, Channel, NodeId, ProblemCode, SessionId};
+use jiff::Timestamp;
 use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
@@ -21,7 +24,7 @@ pub fn routes() -> Routes {
         .routes(routes!(read_session, close_session))
         .routes(routes!(new_ticket))
         .routes(routes!(whep::join))
-        .routes(routes!(whep::leave))
+        .routes(routes!(whep::patch, whep::leave))
 }
 
 /// Opens the caller's session on an agent, or finds the one that is open.
@@ -107,7 +110,8 @@ async fn with_ticket(
         return Err(ApiError::session_ended(session.close_reason));
     }
     let ticket = app.desks.of(session.node_id).ticket(session.id, browser(app, headers)).await?;
-    Ok(Json(SessionTicket { session, ticket }))
+    let ice_servers = app.turn.ice_servers(session.id, &app.limits, Timestamp::now());
+    Ok(Json(SessionTicket { session, ticket, ice_servers }))
 }
 
 /// The desk that has this agent's screen. It decides whether the caller may watch.

@@ -9,12 +9,15 @@ use axum::response::Response;
 use deskside_arbiter::rate::RateLimiter;
 use deskside_protocol::SessionId;
 use deskside_protocol::limits::MAX_MESSAGE_BYTES;
+use deskside_protocol::piped::{Down, Up};
 use deskside_protocol::viewer::{FromPage, ToPage};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
+use super::piped::{self, Piping};
 use crate::app::{App, AppState};
-use crate::desk::Attached;
+use crate::desk::{Attached, Routed};
 use crate::http::socket::{self, Sizes, Upgrade, farewell};
 use crate::http::{ApiError, ApiResult, Path, Query, Via, without_values};
 
@@ -47,7 +50,7 @@ pub async fn connect(
     let node = app.store.node_of_session(id).await?.ok_or_else(Attached::bad_ticket)?;
     let attached = app.desks.of(node).attach(id, query.ticket, via).await?;
     let rate = RateLimiter::per_minute(MESSAGES_PER_MINUTE);
-    let page = Page { app: app.0.clone(), attached, rate };
+    let page = Page { app: app.0.clone(), attached, rate, piping: Piping::default() };
     Ok(upgrade?.accept(&app, SIZES, |mut socket| async move {
         let frame = page.serve(&mut socket).await;
         socket::close(socket, frame).await;
@@ -58,6 +61,7 @@ struct Page {
     app: Arc<App>,
     attached: Attached,
     rate: RateLimiter,
+    piping: Piping,
 }
 
 impl Page {
@@ -75,9 +79,16 @@ impl Page {
                     return Some(farewell(close_code::NORMAL, reason.as_str()));
                 }
                 Ok(()) = view.changed() => {
-                    ToPage::View { view: Box::new(view.borrow_and_update().clone()) }
+                    let view = Box::new(view.borrow_and_update().clone());
+                    socket::json(&ToPage::View { view })
                 }
-                Some(notice) = notices.recv() => notice,
+                Some(notice) = notices.recv() => socket::json(&notice),
+                _ = ping.tick() => {
+                    if heard.elapsed() >= SILENT_FOR {
+                        return Some(farewell(close_code::AWAY, "no answer to pings"));
+                    }
+                    Message::Ping(Default::default())
+                }
                 read = socket.recv() => {
                     *heard = Instant::now();
                     let reply = match read? {
@@ -87,34 +98,57 @@ impl Page {
                         Err(error) => return socket::blame(error, SIZES),
                     };
                     match reply {
-                        Ok(Some(sdp)) => ToPage::Answer { sdp },
+                        Ok(Some(reply)) => reply,
                         Ok(None) => continue,
-                        Err(error) => ToPage::Problem { problem: error.problem },
+                        Err(error) => socket::json(&ToPage::Problem { problem: error.problem }),
                     }
                 }
-                _ = ping.tick() => {
-                    if heard.elapsed() >= SILENT_FOR {
-                        return Some(farewell(close_code::AWAY, "no answer to pings"));
-                    }
-                    socket::send(socket, Message::Ping(Default::default())).await?;
-                    continue;
-                }
+                piped = self.piping.next() => match piped {
+                    Some(message) => message,
+                    None => return Some(farewell(close_code::AGAIN, "the picture's pipe closed")),
+                },
             };
-            socket::send(socket, socket::json(&message)).await?;
+            socket::send(socket, message).await?;
         }
     }
 
-    /// The answer, if the message was an offer.
-    async fn handle(&mut self, bytes: &[u8]) -> ApiResult<Option<String>> {
+    /// Gives the reply, if the message has one.
+    async fn handle(&mut self, bytes: &[u8]) -> ApiResult<Option<Message>> {
+        // These cost the desk nothing, and the SFU has its own bounds on input.
+        match Up::parse(bytes) {
+            Some(Up::Received) => self.piping.acknowledge(),
+            Some(Up::Channel(json)) => self.piping.relay(read(json)?).await,
+            Some(Up::Echo) => return Ok(Some(piped::binary(Down::Echo))),
+            None => return Ok(self.tell_desk(bytes).await?.as_ref().map(socket::json)),
+        }
+        Ok(None)
+    }
+
+    async fn tell_desk(&mut self, bytes: &[u8]) -> ApiResult<Option<ToPage>> {
         let admitted = self.rate.admit(Instant::now().into_std());
         admitted.map_err(|refusal| ApiError::too_often("messages", refusal.retry_after))?;
-        let message = serde_json::from_slice(bytes).map_err(|error| {
-            ApiError::bad_request(format!("The message cannot be read: {}.", without_values(error)))
-        })?;
+        let message = read(bytes)?;
         let Attached { org, user, node, viewer, .. } = self.attached;
         if let FromPage::Quality { quality } = message {
             self.app.store.choose_quality(org, user, node, quality).await?;
         }
-        self.attached.desk.page_said(viewer, message).await
+        let routed = self.attached.desk.page_said(viewer, message).await?;
+        Ok(routed.map(|routed| match routed {
+            Routed::Answer(sdp) => {
+                self.piping = Piping::default();
+                ToPage::Answer { sdp }
+            }
+            Routed::Pipe(pipe) => {
+                self.piping = Piping::new(pipe);
+                ToPage::Piped
+            }
+            Routed::Restarted(ice) => ToPage::IceRestarted { ice },
+        }))
     }
+}
+
+fn read<T: DeserializeOwned>(json: &[u8]) -> ApiResult<T> {
+    serde_json::from_slice(json).map_err(|error| {
+        ApiError::bad_request(format!("The message cannot be read: {}.", without_values(error)))
+    })
 }

@@ -6,6 +6,7 @@ import { text } from "../messages.ts";
 import type { Agent, Channel, Me, Node } from "../protocol.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Loaded, useTitle } from "../ui/page.tsx";
+import { Connection } from "./Connection.tsx";
 import { Controls } from "./Controls.tsx";
 import { Driver, type Target } from "./driver.ts";
 import { Handover } from "./Handover.tsx";
@@ -41,6 +42,7 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
   const [driver] = useState(() => new Driver(targetOf(agent)));
   const [state, setState] = useState(driver.state);
   const [sheetOpen, setSheetOpen] = useState(false);
+  const [detailsOpen, setDetailsOpen] = useState(false);
   useLayoutEffect(() => driver.run(setState), [driver]);
   const title = text.computer.title(agent.name);
   useTitle(openAsk(state) ? text.ask.flagged(title) : title);
@@ -71,10 +73,18 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
         <Strip {...surface} />
       </header>
       <main>
-        <Stage surface={surface} driver={driver} />
+        <Stage surface={surface} driver={driver}>
+          {detailsOpen && (
+            <Connection surface={surface} driver={driver} onClose={() => setDetailsOpen(false)} />
+          )}
+        </Stage>
         <div class="computer-foot">
           <StatusLine {...surface} />
-          <Controls surface={surface} onShortcuts={() => setSheetOpen(true)} />
+          <Controls
+            surface={surface}
+            onShortcuts={() => setSheetOpen(true)}
+            onConnection={() => setDetailsOpen(true)}
+          />
           <Handover {...surface} />
         </div>
       </main>

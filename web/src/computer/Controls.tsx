@@ -12,9 +12,10 @@ import type { Surface } from "./surface.ts";
 interface Props {
   surface: Surface;
   onShortcuts(): void;
+  onConnection(): void;
 }
 
-export function Controls({ surface, onShortcuts }: Props): VNode {
+export function Controls({ surface, onShortcuts, onConnection }: Props): VNode {
   const { state, dispatch } = surface;
   const { controls } = text;
   const { chosen } = quality(state);
@@ -62,6 +63,7 @@ export function Controls({ surface, onShortcuts }: Props): VNode {
         <MenuItem label={controls.copyLink} onPick={() => copyLink(surface)} />
         <MenuItem label={controls.shortcuts} onPick={onShortcuts} />
         <MenuItem label={text.activity} onPick={() => openActivity(surface)} />
+        <MenuItem label={text.connection.open} onPick={onConnection} />
         <MenuItem label={controls.bandwidth(format.bytes(state.bytes))} />
         {state.session && phase(state) !== "stopped" && (
           <MenuItem label={controls.end} danger onPick={() => dispatch({ type: "end" })} />

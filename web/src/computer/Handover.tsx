@@ -9,6 +9,13 @@ import type { Surface } from "./surface.ts";
 
 /** Take over with its limit, or Give back with its note. Both fill the same box. */
 export function Handover(surface: Surface): VNode | null {
+  if (surface.node?.external_agent_id) {
+    return (
+      <div class="handover">
+        <p class="limit muted">{text.external.watchOnly}</p>
+      </div>
+    );
+  }
   if (yours(surface.state)) return <GiveBack {...surface} />;
   return surface.touchOnly ? null : <TakeOver {...surface} />;
 }

@@ -71,7 +71,14 @@ function Waiting({ state, dispatch, agent, nodeName }: Surface): VNode {
 function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
   if (why.kind === "refused") return <Refused {...surface} problem={why.problem} />;
   if (why.kind === "ended") {
-    const words = text.stopped.ended(surface.nodeName)[why.reason];
+    const { node, nodeName } = surface;
+    const ended = text.stopped.ended(nodeName);
+    if (node?.external_agent_id) {
+      ended["node-unavailable"] = text.external.offline(nodeName);
+      ended.abandoned = text.external.noPicture(nodeName);
+      ended.stalled = ended.abandoned;
+    }
+    const words = ended[why.reason];
     const label = why.reason === "abandoned" ? text.tryAgain : text.stopped.reconnect;
     return (
       <Notice alert icon="screen" {...words}>
@@ -81,10 +88,7 @@ function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
   }
   const words = {
     unreachable: surface.state.picture.kind === "seen" ? text.stopped.cutOff : text.unreachable,
-    blocked: text.stopped.blocked,
-    loopback: text.stopped.loopback,
     undecodable: text.stopped.noH264,
-    "no-webrtc": text.stopped.noWebRtc,
   }[why.kind];
   const label = why.kind === "unreachable" ? text.stopped.reconnect : text.tryAgain;
   return (
@@ -115,9 +119,6 @@ function Refused({ problem, ...surface }: Surface & { problem: Problem }): VNode
       words = stopped.badLink;
       action = <Go to={paths.computer(agent.id)} label={stopped.watchOwn} />;
       break;
-    case "no-h264":
-      words = stopped.noH264;
-      break;
     case "no-browser":
       words = stopped.noBrowser(agent.name, nodeName);
       break;
@@ -125,6 +126,7 @@ function Refused({ problem, ...surface }: Surface & { problem: Problem }): VNode
       const seen = node?.last_seen_at;
       const heard = seen ? [stopped.lastHeard(format.ago(seen), format.dateTime(seen))] : [];
       words = { title: stopped.offline(nodeName), body: [...heard, stopped.bringBack].join(" ") };
+      if (node?.external_agent_id) words = text.external.offline(nodeName);
       break;
     }
     case "node-session-limit":

@@ -27,15 +27,13 @@ export function Picture({ driver, bar, children }: Props): VNode {
     player.muted = true;
     player.onresize = measure;
     player.onloadeddata = () => {
-      if (!player.srcObject) return;
+      if (!player.srcObject && !player.src) return;
       measure();
       setHeld(false);
       driver.dispatch({ type: "frame" });
     };
     driver.screen = {
-      play(stream) {
-        player.srcObject = stream;
-      },
+      video: player,
       hold() {
         if (player.readyState >= player.HAVE_CURRENT_DATA && player.videoWidth) {
           canvas.width = player.videoWidth;
@@ -43,6 +41,7 @@ export function Picture({ driver, bar, children }: Props): VNode {
           canvas.getContext("2d")?.drawImage(player, 0, 0);
           setHeld(true);
         }
+        player.removeAttribute("src");
         player.srcObject = null;
       },
     };

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { paths } from "../addresses.ts";
 import { text } from "../messages.ts";
 import type { Brief, Page } from "../protocol.ts";
@@ -14,11 +14,24 @@ import { canTake, phase, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 import { Toolbar } from "./Toolbar.tsx";
 
-export function Stage({ surface, driver }: { surface: Surface; driver: Driver }): VNode {
+interface Props {
+  surface: Surface;
+  driver: Driver;
+  /** Lies over the picture. */
+  children?: ComponentChildren;
+}
+
+export function Stage({ surface, driver, children }: Props): VNode {
   const { state, agent, nodeName, brand } = surface;
   const inControl = yours(state) !== null;
   const label = text.computer.stage(agent.name, nodeName, inControl);
-  const bar = inControl ? <Toolbar {...surface} /> : <PageBar page={state.view?.page} />;
+  const bar = inControl ? (
+    <Toolbar {...surface} />
+  ) : surface.node?.external_agent_id ? (
+    <ExternalBar name={nodeName} />
+  ) : (
+    <PageBar page={state.view?.page} />
+  );
   return (
     <section
       class="stage"
@@ -36,6 +49,7 @@ export function Stage({ surface, driver }: { surface: Surface; driver: Driver })
           <Prompts {...surface} />
         </Picture>
         <Overlay {...surface} />
+        {children}
         <Cards {...surface} />
       </div>
       <div class="caption">
@@ -55,7 +69,8 @@ function passFocus({ target, currentTarget }: FocusEvent): void {
   (question ?? sink)?.focus({ preventScroll: true });
 }
 
-function Hint({ state, agent, touchOnly }: Surface): VNode | null {
+function Hint({ state, agent, node, touchOnly }: Surface): VNode | null {
+  if (node?.external_agent_id) return null;
   const { view, toolbar } = state.control;
   const { hint } = text.control;
   if (!yours(state)) {
@@ -85,6 +100,16 @@ function PageBar({ page }: { page: Page | null | undefined }): VNode {
       <span class="page-address clip" title={page?.url}>
         {page?.url !== page?.title && page?.url}
       </span>
+    </div>
+  );
+}
+
+function ExternalBar({ name }: { name: string }): VNode {
+  return (
+    <div class="page-bar">
+      <Icon name="screen" />
+      <bdi class="page-title clip">{name}</bdi>
+      <span class="clip">{text.external.origin}</span>
     </div>
   );
 }

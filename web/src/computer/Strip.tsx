@@ -5,8 +5,9 @@ import type { Surface } from "./surface.ts";
 
 const DOT = " · ";
 
-export function Strip({ state, agent, nodeName, channel }: Surface): VNode {
+export function Strip({ state, agent, node, nodeName, channel }: Surface): VNode {
   const clock = nodeClock(state);
+  const isExternal = Boolean(node?.external_agent_id);
   const { active, lowered } = quality(state);
   const badge = text.strip.badges[phase(state)];
   return (
@@ -15,8 +16,10 @@ export function Strip({ state, agent, nodeName, channel }: Surface): VNode {
         <bdi class="name">{agent.name}</bdi>
         {DOT}
         <bdi class="name">{nodeName}</bdi>
-        {DOT}
-        <span class="clock">{clock ? text.strip.clock(clock.time) : text.strip.noClock}</span>
+        {!isExternal && DOT}
+        {!isExternal && (
+          <span class="clock">{clock ? text.strip.clock(clock.time) : text.strip.noClock}</span>
+        )}
         {clock?.stale && (
           <span class="warning" title={text.strip.staleClockHint(nodeName)}>
             {` ${text.strip.staleClock}`}
@@ -38,7 +41,12 @@ export function Strip({ state, agent, nodeName, channel }: Surface): VNode {
         )}
       </p>
       <div class="badges">
-        {channel === "screen" && (
+        {isExternal && (
+          <span class="chip" title={text.external.hint(agent.name)}>
+            {text.external.chip}
+          </span>
+        )}
+        {channel === "screen" && !isExternal && (
           <span class="chip" title={text.strip.sourceHint(agent.name)}>
             {text.strip.source}
           </span>

@@ -1,8 +1,11 @@
 import { api, problemOf, socketUrl } from "../api.ts";
 import { text } from "../messages.ts";
-import type { FromPage, OpenSession, Quality } from "../protocol.ts";
+import type { FromPage, IceServer, OpenSession, Quality } from "../protocol.ts";
 import { step } from "./machine.ts";
-import { Peer } from "./peer.ts";
+import { remember, wasBlocked } from "./route/memory.ts";
+import { Peer } from "./route/peer.ts";
+import { Pipe } from "./route/pipe.ts";
+import type { Route, Screen, Totals } from "./route/route.ts";
 import { type Effect, type Event, initial, type State } from "./state.ts";
 
 const TICK_MS = 500;
@@ -13,12 +16,6 @@ export interface Target {
   quality: Quality | null;
 }
 
-/** Where the picture goes. `hold` is called while the last frame can still be read. */
-export interface Screen {
-  play(stream: MediaStream): void;
-  hold(): void;
-}
-
 /** Feeds the machine with the network and the clock, and carries out its effects. */
 export class Driver {
   state: State;
@@ -27,10 +24,11 @@ export class Driver {
   /** Aborted on leaving, so that nothing from an old attempt reaches the machine. */
   #attempt = new AbortController();
   #socket: WebSocket | null = null;
-  #peer: Peer | null = null;
+  #route: Route | null = null;
+  #iceServers: IceServer[] = [];
 
   constructor(readonly target: Target) {
-    this.state = initial(performance.now(), target.quality);
+    this.state = initial(performance.now(), target.quality, wasBlocked());
   }
 
   /** Connects, and keeps connected until the returned function is called. */
@@ -42,7 +40,7 @@ export class Driver {
     document.addEventListener("visibilitychange", visibility, { signal });
     window.addEventListener("online", () => this.dispatch({ type: "online" }), { signal });
     const timer = setInterval(() => {
-      void this.#peer?.sample();
+      void this.#route?.sample();
       this.dispatch({ type: "tick" });
     }, TICK_MS);
     visibility();
@@ -62,18 +60,31 @@ export class Driver {
     if (event.type !== "input") this.#onChange(this.state);
   };
 
+  async totals(): Promise<Totals | null> {
+    return this.state.link.step === "connected" ? (this.#route?.totals() ?? null) : null;
+  }
+
   #perform(effect: Effect): unknown {
+    const route = this.#route;
     switch (effect.type) {
       case "join":
         return this.#join(effect.session);
       case "offer":
         return this.#offer(effect.quality);
       case "accept":
-        return this.#peer?.accept(effect.sdp);
+        return route instanceof Peer && route.accept(effect.answer);
+      case "restart-ice":
+        return route instanceof Peer && this.#restartIce(route);
+      case "pipe":
+        return this.#pipe(effect.quality);
+      case "open-pipe":
+        return route instanceof Pipe && route.open();
+      case "remember":
+        return remember(effect.blocked);
       case "send":
         return this.#send(effect.message);
       case "relay":
-        return this.#peer?.relay(effect.message);
+        return route?.relay(effect.message);
       case "alarm":
         // Timers are rounded, and may fire just early.
         return setTimeout(() => this.dispatch({ type: "tick" }), effect.ms + 2);
@@ -92,8 +103,13 @@ export class Driver {
       const session = await (known ? api.ticket(known) : api.openSession(agentId, request));
       if (signal.aborted) return;
       this.#socket = new WebSocket(socketUrl(session));
+      this.#socket.binaryType = "arraybuffer";
+      this.#iceServers = session.ice_servers;
       this.#socket.onopen = () => report({ type: "joined", session });
-      this.#socket.onmessage = ({ data }) => report({ type: "message", message: JSON.parse(data) });
+      this.#socket.onmessage = ({ data }) => {
+        if (typeof data === "string") report({ type: "message", message: JSON.parse(data) });
+        else if (this.#route instanceof Pipe) this.#route.receive(new Uint8Array(data));
+      };
       this.#socket.onclose = () => report({ type: "lost" });
     } catch (error) {
       const problem = problemOf(error);
@@ -102,17 +118,31 @@ export class Driver {
   }
 
   async #offer(quality: Quality | null): Promise<void> {
-    this.#closePeer();
+    this.#closeRoute();
     let peer: Peer | null = null;
     try {
-      peer = new Peer(this.dispatch);
-      this.#peer = peer;
-      this.screen?.play(peer.stream);
+      peer = new Peer(this.#iceServers, this.dispatch);
+      this.#route = peer;
+      if (this.screen) this.screen.video.srcObject = peer.stream;
       const sdp = await peer.offer();
-      if (this.#peer === peer) this.#send({ type: "offer", sdp, ...(quality && { quality }) });
+      if (this.#route === peer) this.#send({ type: "offer", sdp, ...(quality && { quality }) });
     } catch {
-      if (this.#peer === peer) queueMicrotask(() => this.dispatch({ type: "no-webrtc" }));
+      if (this.#route === peer) queueMicrotask(() => this.dispatch({ type: "no-webrtc" }));
     }
+  }
+
+  async #restartIce(peer: Peer): Promise<void> {
+    const message = await peer.restart().catch(() => null);
+    if (this.#route !== peer) return;
+    if (message) this.#send(message);
+    else this.dispatch({ type: "media-down" });
+  }
+
+  #pipe(quality: Quality | null): void {
+    this.#closeRoute();
+    if (!this.#socket || !this.screen) return;
+    this.#route = new Pipe(this.#socket, this.screen.video, this.dispatch);
+    this.#send({ type: "pipe", ...(quality && { quality }) });
   }
 
   async #end(session: string): Promise<void> {
@@ -128,17 +158,17 @@ export class Driver {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
   }
 
-  #closePeer(): void {
-    if (!this.#peer) return;
+  #closeRoute(): void {
+    if (!this.#route) return;
     this.screen?.hold();
-    this.#peer.close();
-    this.#peer = null;
+    this.#route.close();
+    this.#route = null;
   }
 
   #leave(): void {
     this.#attempt.abort();
     this.#attempt = new AbortController();
-    this.#closePeer();
+    this.#closeRoute();
     this.#socket?.close();
     this.#socket = null;
   }

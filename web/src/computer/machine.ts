@@ -14,7 +14,16 @@ import {
   type Turn,
   viewed,
 } from "./control.ts";
-import { type Effect, type Event, initial, type State, type Stop, TIMING } from "./state.ts";
+import { isLoopbackOnly } from "./route/sdp.ts";
+import {
+  type Detour,
+  type Effect,
+  type Event,
+  initial,
+  type State,
+  type Stop,
+  TIMING,
+} from "./state.ts";
 
 export function step(before: State, event: Event, now: number): [State, Effect[]] {
   const state = { ...before, now, control: { ...before.control } };
@@ -61,8 +70,9 @@ function apply(state: State, event: Event): Effect[] {
       return state.session ? [{ type: "end", session: state.session.id }] : [];
     case "joined":
       state.session = { id: event.session.id, nodeId: event.session.node_id };
+      if (state.directWorked) state.detour = null;
       return [
-        ...offer(state),
+        ...connect(state),
         ...(state.wish ? send(state, { type: "quality", quality: state.wish }) : []),
       ];
     case "refused":
@@ -70,14 +80,32 @@ function apply(state: State, event: Event): Effect[] {
     case "message":
       return receive(state, event.message);
     case "lost":
-      state.noPath = false;
       return retry(state);
     case "no-webrtc":
-      return stop(state, { kind: "no-webrtc" });
+      return fallBack(state, "no-webrtc");
+    case "no-player":
+      return stop(state, { kind: "undecodable" });
+    case "try-direct":
+      if (state.link.step !== "connected" || !state.detour) return [];
+      state.detour = null;
+      return [{ type: "remember", blocked: false }, ...connect(state)];
+    case "path-found":
+      if (state.link.step === "checking") state.link = { step: "securing", since: state.now };
+      return [];
+    case "path-lost":
+      if (state.link.step !== "connected" || state.detour) return [];
+      state.link = { step: "restarting", since: state.now };
+      state.control.channelOpen = false;
+      return [{ type: "restart-ice" }];
     case "media-up":
-      state.noPath = false;
+      if (state.link.step !== "checking" && state.link.step !== "securing") return [];
+      state.directWorked = true;
       state.link = { step: "connected", since: state.now };
       return [];
+    case "channel-up":
+      return state.control.channelOpen || state.link.step === "restarting"
+        ? []
+        : act(turn(state), event);
     case "media-down":
       return mediaDown(state);
     case "packets":
@@ -87,7 +115,6 @@ function apply(state: State, event: Event): Effect[] {
       state.picture = { kind: "seen", at: state.now, autoRefreshed: false };
       state.waitingSince = state.now;
       state.retries = 0;
-      state.noPath = false;
       return [];
     default:
       return act(turn(state), event);
@@ -112,9 +139,18 @@ function receive(state: State, message: ToPage): Effect[] {
       return [];
     case "answer":
       if (state.link.step !== "offering") return [];
+      state.answerMs = state.now - state.link.since;
       state.link = { step: "checking", since: state.now };
       state.loopbackOnly = isLoopbackOnly(message.sdp);
-      return [{ type: "accept", sdp: message.sdp }];
+      return [{ type: "accept", answer: message.sdp }];
+    case "ice-restarted":
+      if (state.link.step !== "restarting") return [];
+      state.link = { step: "checking", since: state.now };
+      return [{ type: "accept", answer: message.ice }];
+    case "piped":
+      if (state.link.step !== "piping") return [];
+      state.link = { step: "connected", since: state.now };
+      return [{ type: "open-pipe" }, ...act(turn(state), { type: "channel-up" })];
     case "tick":
       state.clock = { ...message.clock, at: state.now };
       state.bytes = message.bytes;
@@ -126,15 +162,23 @@ function receive(state: State, message: ToPage): Effect[] {
         const explained = refusedControl(turn(state), message.problem);
         return explained ? [] : note(state, message.problem.detail);
       }
-      return state.link.step === "offering" && message.problem.code !== "rate-limited"
-        ? refused(state, message.problem)
-        : note(state, message.problem.detail);
+      return refusedMessage(state, message.problem);
     case "ended":
       return stop(state, { kind: "ended", reason: message.reason });
     default:
       // A newer server may say more than this page knows.
       return [];
   }
+}
+
+function refusedMessage(state: State, problem: Problem): Effect[] {
+  const { step } = state.link;
+  if (problem.code === "rate-limited") return note(state, problem.detail);
+  // The server has already given that connection up.
+  if (step === "restarting") return connect(state);
+  if (step === "offering" && problem.code === "no-h264") return fallBack(state, "no-h264");
+  if (step === "offering" || step === "piping") return refused(state, problem);
+  return note(state, problem.detail);
 }
 
 function refused(state: State, problem: Problem): Effect[] {
@@ -161,7 +205,6 @@ function judgePicture(state: State): Effect[] | null {
     return stop(state, { kind: "ended", reason: "abandoned" });
   }
   if (waited >= TIMING.giveUp) {
-    if (state.noPath) return stop(state, { kind: "blocked" });
     if (!hasSocket(state)) return stop(state, { kind: "unreachable" });
     return stop(state, { kind: "ended", reason: "stalled" });
   }
@@ -173,31 +216,36 @@ function judgePicture(state: State): Effect[] | null {
 function judgeLink(state: State): Effect[] {
   const { link, now } = state;
   if (link.step === "resting") return now >= link.until ? join(state) : [];
-  if (link.step === "stopped" || link.step === "connected") return [];
-  if (now - link.since < TIMING.step) return [];
-  if (link.step === "checking") return mediaDown(state);
-  // The server itself is silent, so UDP is not what is wrong.
-  state.noPath = false;
-  return retry(state);
+  if (link.step === "stopped") return [];
+  if (link.step === "connected") {
+    // Without ICE's checks, only silence tells that a socket's path has gone.
+    const heard = Math.max(link.since, state.waitingSince, state.clock?.at ?? 0);
+    return state.detour && now - heard >= TIMING.stall ? retry(state) : [];
+  }
+  const brief = link.step === "checking" || link.step === "restarting";
+  const patience = brief ? Math.min(TIMING.path + 4 * state.answerMs, TIMING.step) : TIMING.step;
+  if (now - link.since < patience) return [];
+  // In any other step it is the socket that is silent, as when this computer's address has changed.
+  return link.step === "checking" || link.step === "securing" ? mediaDown(state) : retry(state);
 }
 
 function mediaDown(state: State): Effect[] {
-  if (state.link.step === "connected") return offer(state);
-  state.noPath = state.link.step === "checking";
-  // A path that never worked is blocked; one that did may come back.
-  if (state.picture.kind === "seen") return retry(state);
-  return stop(state, { kind: state.loopbackOnly ? "loopback" : "blocked" });
+  const { step } = state.link;
+  if (step === "connected" || step === "restarting") return connect(state);
+  if (step === "piping") return retry(state);
+  const effects = fallBack(state, state.loopbackOnly ? "loopback" : "blocked");
+  return state.directWorked ? effects : [...effects, { type: "remember", blocked: true }];
 }
 
-function isLoopbackOnly(sdp: string): boolean {
-  const addresses = [...sdp.matchAll(/^a=candidate:(?:\S+ ){4}(\S+)/gm)].map((line) => line[1]);
-  return addresses.length > 0 && addresses.every((at) => at === "::1" || at?.startsWith("127."));
+function fallBack(state: State, why: Detour): Effect[] {
+  state.detour = why;
+  return connect(state);
 }
 
 function start(state: State): Effect[] {
   if (state.link.step !== "stopped" && state.link.step !== "resting") return [];
-  const { hidden, wish, own } = state;
-  Object.assign(state, initial(state.now, own), { hidden, wish });
+  const { hidden, wish, own, detour, directWorked } = state;
+  Object.assign(state, initial(state.now, own), { hidden, wish, detour, directWorked });
   return join(state);
 }
 
@@ -219,10 +267,10 @@ function join(state: State): Effect[] {
   return [{ type: "join", session: state.session?.id ?? null }];
 }
 
-function offer(state: State): Effect[] {
-  state.link = { step: "offering", since: state.now };
+function connect(state: State): Effect[] {
+  state.link = { step: state.detour ? "piping" : "offering", since: state.now };
   state.control.channelOpen = false;
-  return [{ type: "offer", quality: state.own }];
+  return [{ type: state.detour ? "pipe" : "offer", quality: state.own }];
 }
 
 function retry(state: State): Effect[] {
@@ -253,4 +301,4 @@ const send = (state: State, message: FromPage): Effect[] =>
   hasSocket(state) ? [{ type: "send", message }] : [];
 
 export const hasSocket = ({ link }: State): boolean =>
-  link.step === "offering" || link.step === "checking" || link.step === "connected";
+  link.step !== "joining" && link.step !== "resting" && link.step !== "stopped";

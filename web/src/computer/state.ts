@@ -8,6 +8,7 @@ import type {
   ControlView,
   FromPage,
   FromViewer,
+  Ice,
   Input,
   Notice,
   Problem,
@@ -30,6 +31,8 @@ export const TIMING = {
   giveUp: 45_000,
   /** For one step of connecting. */
   step: 12_000,
+  /** For ICE to find a path, or the socket to prove alive, on top of a few round trips. */
+  path: 3_000,
   firstRetry: 250,
   longestRetry: 3_000,
   staleClock: 10_000,
@@ -44,16 +47,24 @@ export const TIMING = {
   asleep: 5_000,
 } as const;
 
-/** The way to the picture, in the order of its steps. `resting` is the pause before a retry. */
+/**
+ * The way to the picture, in the order of its steps. WebRTC goes from `offering` to `securing`, and
+ * from `restarting` when its path is lost. `piping` asks for the picture on the socket instead.
+ * `resting` is the pause before a retry.
+ */
 export type Link =
-  | { step: "joining" | "offering" | "checking" | "connected"; since: number }
+  | { step: "joining" | "offering" | "checking" | "securing"; since: number }
+  | { step: "restarting" | "piping" | "connected"; since: number }
   | { step: "resting"; until: number }
   | { step: "stopped"; why: Stop };
 
 export type Stop =
   | { kind: "ended"; reason: CloseReason }
   | { kind: "refused"; problem: Problem }
-  | { kind: "unreachable" | "blocked" | "loopback" | "undecodable" | "no-webrtc" };
+  | { kind: "unreachable" | "undecodable" };
+
+/** Why the picture comes over the socket. */
+export type Detour = "blocked" | "loopback" | "no-webrtc" | "no-h264";
 
 export type Picture =
   { kind: "none" | "undecoded" } | { kind: "seen"; at: number; autoRefreshed: boolean };
@@ -106,8 +117,12 @@ export interface State {
   hidden: boolean;
   /** Failed attempts since the last frame. */
   retries: number;
-  /** Since the last frame, the server has answered and the video found no path to it. */
-  noPath: boolean;
+  /** Null while the picture comes, or is sought, by WebRTC. */
+  detour: Detour | null;
+  /** WebRTC has connected on this page, so a detour lasts only as long as its socket. */
+  directWorked: boolean;
+  /** How long the last offer took to be answered. */
+  answerMs: number;
   /** The last answer gave only addresses that lead nowhere from another machine. */
   loopbackOnly: boolean;
   session: { id: string; nodeId: string } | null;
@@ -137,44 +152,51 @@ export type Event =
   | ControlEvent
   // From the person.
   | { type: "start" }
-  | { type: "refresh" | "end" }
+  | { type: "refresh" | "end" | "try-direct" }
   | { type: "choose"; quality: Quality }
   | { type: "note"; text: string }
   // From the browser.
   | { type: "online" }
-  | { type: "tick" | "no-webrtc" }
+  | { type: "tick" | "no-webrtc" | "no-player" }
   | { type: "visibility"; hidden: boolean }
   // From the server. `lost` is a request with no answer, or a socket that closed.
   | { type: "joined"; session: SessionTicket }
   | { type: "refused"; problem: Problem }
   | { type: "message"; message: ToPage }
   | { type: "lost" }
-  // From the peer connection. `packets` means that video arrives and none has been decoded.
-  | { type: "media-up" | "media-down" | "packets" | "frame" };
+  // From the route. `packets` means that video arrives and none has been decoded.
+  | { type: "media-up" | "media-down" | "packets" | "frame" }
+  | { type: "path-found" | "path-lost" };
 
 export type Effect =
   /** Opens a socket, to `session` or else to a new one. */
   | { type: "join"; session: string | null }
-  /** Replaces the peer connection. */
-  | { type: "offer"; quality: Quality | null }
-  | { type: "accept"; sdp: string }
+  /** Replaces the route with a peer connection, or with the socket. */
+  | { type: "offer" | "pipe"; quality: Quality | null }
+  | { type: "restart-ice" }
+  | { type: "accept"; answer: string | Ice }
+  | { type: "open-pipe" }
+  /** Tells later pages whether to skip WebRTC. */
+  | { type: "remember"; blocked: boolean }
   | { type: "send"; message: FromPage }
-  /** To the node, over the data channel. */
+  /** To the node, over the route. */
   | { type: "relay"; message: FromViewer }
   /** Asks for a tick. */
   | { type: "alarm"; ms: number }
   | { type: "end"; session: string }
-  /** Closes the socket and the peer connection. */
+  /** Closes the socket and the route. */
   | { type: "leave" };
 
-export const initial = (now: number, own: Quality | null = null): State => ({
+export const initial = (now: number, own: Quality | null = null, blocked = false): State => ({
   now,
   link: { step: "resting", until: now },
   picture: { kind: "none" },
   waitingSince: now,
   hidden: false,
   retries: 0,
-  noPath: false,
+  detour: blocked ? "blocked" : null,
+  directWorked: false,
+  answerMs: 0,
   loopbackOnly: false,
   session: null,
   view: null,
