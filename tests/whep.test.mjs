@@ -8,6 +8,7 @@ import {
   FIRST,
   makeOffer,
   postOffer,
+  restartIce,
   SECOND,
   scene,
   until,
@@ -103,6 +104,16 @@ test("a player that also asks for audio gets the video, in any order and bundlin
       });
     }
   }
+});
+
+test("a player restarts ICE, and its picture goes on over the new session", async (t) => {
+  const { desk, chromium, paint } = await scene(t);
+  const viewer = await whep(t, chromium, desk);
+  await viewer.shows(FIRST);
+  await restartIce(desk, viewer, desk.token);
+  await paint(SECOND);
+  await viewer.shows(SECOND);
+  assert.equal((await viewer.stats()).connections, 1);
 });
 
 test("a player on another origin joins and leaves with a token", async (t) => {

@@ -22,7 +22,9 @@ pub struct App {
     pub store: Store,
     pub desks: Desks,
     pub addresses: Addresses,
+    pub cors_origins: Vec<String>,
     pub cookie_name: String,
+    pub turn: crate::Turn,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],
@@ -52,9 +54,11 @@ pub fn router(app: &Arc<App>) -> Router {
         .routes(routes!(metrics::scrape))
         .routes(routes!(openapi::document))
         .routes(routes!(node::link::connect))
+        .routes(routes!(node::media::connect))
         .routes(routes!(node::tunnel::answer))
         .merge(audit::routes())
         .merge(directory::routes())
+        .merge(crate::ingest::routes())
         .merge(people::routes())
         .merge(control::routes())
         .merge(runs::routes())

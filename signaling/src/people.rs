@@ -24,7 +24,7 @@ pub async fn role(app: &App, who: &SignedIn) -> ApiResult<Role> {
     Ok(person.ok_or_else(|| ApiError::not_found("person"))?.role)
 }
 
-async fn require_owner(app: &App, who: &SignedIn) -> ApiResult<()> {
+pub async fn require_owner(app: &App, who: &SignedIn) -> ApiResult<()> {
     match role(app, who).await? {
         Role::Owner => Ok(()),
         _ => Err(forbidden("Only the organization's owner may do this. Use their token.")),

@@ -8,3 +8,4 @@ export * from "./site.mjs";
 export * from "./viewer.mjs";
 export * from "./wait.mjs";
 export * from "./whep.mjs";
+export * from "./whip.mjs";

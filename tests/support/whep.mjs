@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { defer } from "./scope.mjs";
 import { trackPeers, Viewer } from "./viewer.mjs";
 
-export function postOffer(desk, sdp, { quality, ...init } = {}) {
-  return desk.fetch(`/api/v1/agents/${desk.agent.id}/whep${quality ? `?quality=${quality}` : ""}`, {
+export function postOffer(desk, sdp, { quality, node, ...init } = {}) {
+  const query = new URLSearchParams({ ...(quality && { quality }), ...(node && { node }) });
+  return desk.fetch(`/api/v1/agents/${desk.agent.id}/whep?${query}`, {
     method: "POST",
     headers: { "content-type": "application/sdp" },
     body: sdp,
@@ -50,16 +51,16 @@ export async function makeOffer(
 
 /**
  * Plays the agent's screen over WHEP. `present` rewrites the offer for the server alone. The viewer
- * also has the `answer`, and `leave()`.
+ * also has the `answer`, its `headers`, and `leave()`.
  */
 export async function whep(
   scope,
   browser,
   desk,
-  { quality, present = (sdp) => sdp, ...options } = {},
+  { quality, node, present = (sdp) => sdp, ...options } = {},
 ) {
   const { page, offer } = await makeOffer(scope, browser, options);
-  const response = await postOffer(desk, present(offer), { quality });
+  const response = await postOffer(desk, present(offer), { quality, node });
   const answer = await response.text();
   assert.equal(response.status, 201, answer);
   await page.evaluate(
@@ -67,5 +68,5 @@ export async function whep(
     answer,
   );
   const leave = () => desk.fetch(response.headers.get("location"), { method: "DELETE" });
-  return Object.assign(new Viewer(page), { offer, answer, leave });
+  return Object.assign(new Viewer(page), { offer, answer, headers: response.headers, leave });
 }

@@ -3,6 +3,7 @@ export const paths = {
   activity: (query?: URLSearchParams) => `/activity?${query ?? ""}`.replace(/\?$/, ""),
   agent: (id: string) => `/agents/${id}`,
   computer: (id: string) => `/agents/${id}/computer`,
+  screen: (agent: string, node: string) => `/agents/${agent}/computer?node=${node}`,
   task: (id: string) => `/tasks/${id}`,
   signIn: (next: string) => `/sign-in?${new URLSearchParams({ next })}`,
 };

@@ -88,9 +88,34 @@ wire! {
         pub online: bool,
         pub platform: Option<String>,
         pub last_seen_at: Option<String>,
+        /// Set on an external screen, which is this agent's alone and can only be watched.
+        #[serde(default)]
+        pub external_agent_id: Option<AgentId>,
         /// Whoever may control may also watch.
         pub watch_policy: Policy,
         pub control_policy: Policy,
+    }
+
+    pub struct NewExternalScreen {
+        pub name: String,
+    }
+
+    /// A watch-only screen that an outside encoder feeds over WHIP.
+    pub struct ExternalScreen {
+        /// It is a node too, with policies and sessions of its own.
+        pub id: NodeId,
+        pub agent_id: AgentId,
+        pub name: String,
+        /// Whether it has a publisher.
+        pub online: bool,
+        pub last_seen_at: Option<String>,
+        pub whip_url: String,
+        pub whep_url: String,
+        pub watch_url: String,
+        /// For `whip_url`. It is shown only when it is made.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        pub token: Option<String>,
     }
 
     /// A policy that is left out stays as it is.
@@ -156,6 +181,9 @@ wire! {
         #[serde(flatten)]
         pub session: Session,
         pub ticket: String,
+        /// Empty unless the operator has a TURN server.
+        #[serde(default)]
+        pub ice_servers: Vec<crate::viewer::IceServer>,
     }
 
     pub struct StartRun {

@@ -123,6 +123,9 @@ crate::closed_set! {
         BadOffer = "bad-offer",
         /// The offer has no H.264 that we can send.
         NoH264 = "no-h264",
+        /// `If-Match` names an ICE session that is not the current one.
+        PreconditionFailed = "precondition-failed",
+        PreconditionRequired = "precondition-required",
         TooLarge = "too-large",
         UnsupportedMediaType = "unsupported-media-type",
         Unauthenticated = "unauthenticated",

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use super::mend::Mender;
 use crate::frame::{Frame, Packet};
 
 /// Room for the largest frame, twice.
 const MAX_PACKETS: usize = 1024;
 /// A larger payload would not fit a viewer's datagram.
 const MAX_PAYLOAD_BYTES: usize = 1400;
+/// An outside encoder's may fill a datagram, since they are cut again.
+const MAX_OUTSIDE_PAYLOAD_BYTES: usize = 2000;
 /// How long a missing packet is waited for.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -26,15 +29,29 @@ pub struct Assembler {
     /// Since when `next` has been missing.
     stuck_since: Option<Instant>,
     lost: u64,
+    mender: Option<Mender>,
 }
 
 impl Assembler {
+    /// For an outside encoder, whose offer held these parameter sets.
+    pub fn mending(parameter_sets: &[Vec<u8>]) -> Self {
+        let mut mender = Mender::default();
+        parameter_sets.iter().for_each(|set| mender.note(set));
+        Self { mender: Some(mender), ..Self::default() }
+    }
+
     /// Call [`Self::pop`] until it is empty afterwards.
     pub fn push(&mut self, packet: Packet) {
         if packet.source != self.source {
-            *self = Self { source: packet.source, lost: self.lost, ..Self::default() };
+            let mender = self.mender.take();
+            *self = Self { source: packet.source, lost: self.lost, mender, ..Self::default() };
         }
-        if packet.sequence < self.next || packet.payload.len() > MAX_PAYLOAD_BYTES {
+        let mut max_bytes = MAX_PAYLOAD_BYTES;
+        if let Some(mender) = &mut self.mender {
+            mender.note(&packet.payload);
+            max_bytes = MAX_OUTSIDE_PAYLOAD_BYTES;
+        }
+        if packet.sequence < self.next || packet.payload.len() > max_bytes {
             return;
         }
         if self.started.len() + self.waiting.len() >= MAX_PACKETS {
@@ -51,7 +68,7 @@ impl Assembler {
             self.give_up();
         }
         if !self.in_step {
-            self.next = self.waiting.values().find(|packet| packet.starts_keyframe())?.sequence;
+            self.next = self.waiting.values().find(|packet| self.can_start(packet))?.sequence;
             self.waiting = self.waiting.split_off(&self.next);
             self.in_step = true;
         }
@@ -62,10 +79,20 @@ impl Assembler {
             if packet.payload.is_empty() {
                 continue;
             }
-            let ends_frame = packet.ends_frame;
-            self.started.push(packet);
-            if ends_frame {
-                return Some(self.release(now));
+            let is_new = self.started.last().is_some_and(|last| last.timestamp != packet.timestamp);
+            if is_new && self.mender.is_some() {
+                // The last frame had no marker. This packet waits for the next round.
+                self.next -= 1;
+                self.waiting.insert(self.next, packet);
+            } else {
+                let ends_frame = packet.ends_frame;
+                self.started.push(packet);
+                if !ends_frame {
+                    continue;
+                }
+            }
+            if let Some(frame) = self.release(now) {
+                return Some(frame);
             }
         }
         if !self.waiting.is_empty() {
@@ -88,15 +115,23 @@ impl Assembler {
         std::mem::take(&mut self.lost)
     }
 
-    fn release(&mut self, now: Instant) -> Frame {
-        let first = &self.started[0];
-        Frame {
-            timestamp: first.timestamp,
-            is_keyframe: first.starts_keyframe(),
-            bytes: self.started.iter().map(|packet| packet.payload.len()).sum(),
-            payloads: self.started.drain(..).map(|packet| packet.payload).collect(),
-            completed: now,
+    fn can_start(&self, packet: &Packet) -> bool {
+        match &self.mender {
+            Some(mender) => mender.can_start(&packet.payload),
+            None => packet.starts_keyframe(),
         }
+    }
+
+    /// `None` if an outside encoder's frame holds no picture.
+    fn release(&mut self, now: Instant) -> Option<Frame> {
+        let first = self.started.first()?;
+        let (timestamp, mut is_keyframe) = (first.timestamp, first.starts_keyframe());
+        let mut payloads: Vec<_> = self.started.drain(..).map(|packet| packet.payload).collect();
+        if let Some(mender) = &mut self.mender {
+            (payloads, is_keyframe) = mender.mend(&payloads)?;
+        }
+        let bytes = payloads.iter().map(|payload| payload.len()).sum();
+        Some(Frame { timestamp, is_keyframe, bytes, payloads, completed: now })
     }
 
     fn give_up(&mut self) {

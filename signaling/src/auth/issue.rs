@@ -70,7 +70,7 @@ async fn keep_or_replace(
     let subject = match kind {
         TokenKind::Api | TokenKind::Link | TokenKind::Cookie => home.owner.to_string(),
         TokenKind::Agent | TokenKind::Cdp => home.agent.to_string(),
-        TokenKind::Node => home.node.to_string(),
+        TokenKind::Node | TokenKind::Publish => home.node.to_string(),
     };
     if let Some(kept) = kept
         && let Some((_, found, bearer)) =
@@ -92,7 +92,7 @@ fn id_of(bearer: &Bearer) -> String {
     match bearer {
         Bearer::Person(person) => person.id.to_string(),
         Bearer::Agent(id) => id.to_string(),
-        Bearer::Node(id) => id.to_string(),
+        Bearer::Node(id) | Bearer::Publisher(id) => id.to_string(),
     }
 }
 
@@ -111,6 +111,12 @@ pub async fn issue_link(store: &Store, home: Home) -> Result<String> {
 pub async fn issue_api_token(store: &Store, org: OrgId, user: UserId) -> Result<String> {
     let (kind, subject) = (TokenKind::Api, user.to_string());
     issue(store, NewToken { org, kind, subject, label: "added", expires: None, keep: 1 }).await
+}
+
+/// It replaces the screen's last one.
+pub async fn issue_publish_token(store: &Store, org: OrgId, screen: NodeId) -> Result<String> {
+    let (kind, subject) = (TokenKind::Publish, screen.to_string());
+    issue(store, NewToken { org, kind, subject, label: "whip", expires: None, keep: 1 }).await
 }
 
 pub(super) async fn issue_cookie(store: &Store, org: OrgId, user: UserId) -> Result<String> {

@@ -15,7 +15,9 @@ use uuid::Uuid;
 use crate::app::{App, AppState};
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{Bearer, TokenHash, TokenKind};
-pub use issue::{Credentials, bootstrap, issue_api_token, issue_link, new_secret};
+pub use issue::{
+    Credentials, bootstrap, issue_api_token, issue_link, issue_publish_token, new_secret,
+};
 
 #[derive(Debug, Clone)]
 pub struct Caller {
@@ -66,7 +68,8 @@ pub async fn check(app: &App, token: &str, kinds: &[TokenKind]) -> ApiResult<Opt
 /// Reads the bearer token, or else the cookie. Another scheme may be a proxy's own, and is ignored.
 pub async fn identify(app: &App, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
     if let Some(token) = bearer_token(headers) {
-        return check(app, token, &[TokenKind::Api, TokenKind::Agent, TokenKind::Node]).await;
+        let kinds = [TokenKind::Api, TokenKind::Agent, TokenKind::Node, TokenKind::Publish];
+        return check(app, token, &kinds).await;
     }
     match cookie(app, headers) {
         Some(token) => check(app, token, &[TokenKind::Cookie]).await,
@@ -95,9 +98,17 @@ fn cookie<'a>(app: &App, headers: &'a HeaderMap) -> Option<&'a str> {
 
 /// Stands before every route that is not listed as open, unknown ones included.
 pub async fn require(app: AppState, mut request: Request, next: Next) -> ApiResult<Response> {
-    let caller = identify(&app, request.headers()).await?.ok_or_else(unauthenticated)?;
+    let is_whip = request.uri().path().split('/').any(|part| part == "whip");
+    let refusal = if is_whip { no_publish_token } else { unauthenticated };
+    let caller = identify(&app, request.headers()).await?.ok_or_else(refusal)?;
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
+}
+
+pub fn no_publish_token() -> ApiError {
+    let detail = "The publish token is missing, wrong or revoked. Send the external screen's own \
+                  as Authorization: Bearer, or ask the owner for a new one.";
+    ApiError::new(ProblemCode::Unauthenticated, detail)
 }
 
 fn unauthenticated() -> ApiError {

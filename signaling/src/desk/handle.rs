@@ -12,11 +12,13 @@ use deskside_protocol::{AgentId, OrgId, Quality, SessionId, TunnelId, ViewerId};
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
+use uuid::Uuid;
 
 use super::task::{State, now};
-use super::{Attached, Hello, LinkId, Player, Tunnel, Watcher};
+use super::{Attached, Hello, LinkId, Player, Published, Routed, Tunnel, Watcher};
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
+use crate::ingest::resource::{Patch, Patched};
 use crate::storage::TokenHash;
 
 /// Work that runs on the desk's task. It runs to its end even if its caller goes away.
@@ -116,15 +118,16 @@ impl Desk {
         on_desk!(self, |state| state.attach_page(desk, session, &ticket, via).await)?
     }
 
-    /// The answer, if the message was an offer.
+    /// Gives the route, if the message asked for one.
     pub async fn page_said(
         &self,
         viewer: ViewerId,
         message: FromPage,
-    ) -> ApiResult<Option<String>> {
+    ) -> ApiResult<Option<Routed>> {
         on_desk!(self, |state| state.page_said(viewer, message).await)?
     }
 
+    /// Also gives the tag of the player's ICE session.
     pub async fn attach_player(
         &self,
         watcher: Watcher,
@@ -132,8 +135,47 @@ impl Desk {
         quality: Option<Quality>,
         via: IpAddr,
         browser: Browser,
-    ) -> ApiResult<Player> {
-        on_desk!(self, |state| state.attach_player(watcher, &offer, quality, via, browser).await)?
+    ) -> ApiResult<(Player, String)> {
+        on_desk!(self, |state| {
+            let player = state.attach_player(watcher, &offer, quality, via, browser).await;
+            player.map(|player| state.remember_player(player, &offer))
+        })?
+    }
+
+    pub async fn patch_player(
+        &self,
+        session: SessionId,
+        viewer: ViewerId,
+        patch: Patch,
+        via: IpAddr,
+    ) -> ApiResult<Patched> {
+        on_desk!(self, |state| state.patch_player(session, viewer, patch, via).await)?
+    }
+
+    /// Replaces the external screen's publisher, if the offer is accepted.
+    pub async fn publish_external(
+        &self,
+        token: TokenHash,
+        offer: String,
+        via: IpAddr,
+    ) -> ApiResult<Published> {
+        on_desk!(self, |state| state.publish_external(token, &offer, via).await)?
+    }
+
+    pub async fn patch_publisher(&self, id: Uuid, patch: Patch, via: IpAddr) -> ApiResult<Patched> {
+        on_desk!(self, |state| state.patch_publisher(id, patch, via).await)?
+    }
+
+    pub async fn stop_publisher(&self, id: Uuid) -> ApiResult<()> {
+        on_desk!(self, |state| state.stop_publisher(id).await)?
+    }
+
+    pub async fn replace_publish_token(&self, org: OrgId) -> ApiResult<String> {
+        on_desk!(self, |state| state.replace_publish_token(org).await)?
+    }
+
+    pub async fn remove_external(&self, org: OrgId) -> ApiResult<()> {
+        on_desk!(self, |state| state.remove_external(org).await)?
     }
 
     /// `false` if the session has no such viewer.

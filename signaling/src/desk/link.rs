@@ -85,7 +85,7 @@ impl State {
         self.note(Event::LinkDown).await;
     }
 
-    async fn write_seen(&self, platform: &str, at: Timestamp) {
+    pub async fn write_seen(&self, platform: &str, at: Timestamp) {
         if let Err(error) = self.services.store.node_seen(self.node, platform, at).await {
             tracing::error!(%error, "cannot record when the node was last seen");
         }

@@ -5,8 +5,11 @@
 //! holds up nobody else.
 
 mod control;
+mod external;
 mod handle;
+mod ice;
 mod link;
+mod routes;
 mod sessions;
 mod task;
 mod tickets;
@@ -25,8 +28,10 @@ use tokio_util::task::TaskTracker;
 
 use crate::metrics::Metrics;
 use crate::storage::{Store, TokenHash};
+pub use external::Published;
 pub use handle::Desk;
 pub use link::{Hello, LinkId, Tunnel};
+pub use routes::Routed;
 pub use sessions::Watcher;
 pub use viewers::{Attached, Player};
 
@@ -68,11 +73,17 @@ fn lock<T>(table: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct Desks {
     services: Arc<Services>,
     desks: Mutex<HashMap<NodeId, Desk>>,
+    pub carried: crate::node::media::Slots,
 }
 
 impl Desks {
     pub fn new(services: Arc<Services>) -> Self {
-        Self { services, desks: Mutex::default() }
+        Self { services, desks: Mutex::default(), carried: Default::default() }
+    }
+
+    /// A way to the SFU for a node's datagrams.
+    pub fn carry(&self) -> deskside_media::Carrier {
+        self.services.sfu.carry()
     }
 
     /// The desk of a node that is in the database, started on first use.
@@ -102,7 +113,9 @@ impl Desks {
         while let Some(event) = events.recv().await {
             let (peer, repeats) = match event {
                 Event::Frames { stream } => (Peer::Stream(stream), true),
-                Event::PublisherGone { stream, .. } => (Peer::Stream(stream), false),
+                Event::PublisherConnected { stream } | Event::PublisherGone { stream, .. } => {
+                    (Peer::Stream(stream), false)
+                }
                 Event::Health { viewer, .. } | Event::Input { viewer } => {
                     (Peer::Viewer(viewer), true)
                 }

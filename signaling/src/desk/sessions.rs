@@ -71,7 +71,9 @@ impl State {
 
     /// The stream that the agent's screen has, or a new one for it.
     pub fn stream_for(&self, agent: AgentId) -> StreamId {
-        self.screens.get(&agent).map_or_else(StreamId::generate, |screen| screen.stream)
+        let external = self.external.as_ref().map(|external| external.stream);
+        let stream = external.or(self.screens.get(&agent).map(|screen| screen.stream));
+        stream.unwrap_or_else(StreamId::generate)
     }
 
     /// Opens a session that [`State::admit`] has allowed. It exists only once its audit row does.
@@ -189,6 +191,10 @@ impl State {
     pub fn explain(&self, refusal: Refusal) -> ApiError {
         let limits = &self.services.limits;
         match refusal {
+            Refusal::NodeOffline if self.external.is_some() => ApiError::new(
+                ProblemCode::NodeOffline,
+                "Nothing is publishing to this external screen. Start its encoder, then try again.",
+            ),
             Refusal::NodeOffline => ApiError::new(
                 ProblemCode::NodeOffline,
                 "This computer is offline. Start Deskside on it, then try again.",

@@ -19,11 +19,13 @@ use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tracing::Instrument;
 
 use super::control::Agent;
+use super::external::External;
 use super::handle::Job;
 use super::link::Link;
 use super::sessions::{Closing, Session};
 use super::viewers::Viewer;
 use super::{Desk, Peer, Services, lock};
+use crate::ingest::resource::IceSession;
 use crate::storage::Release;
 
 /// Callers wait when this many jobs do.
@@ -52,10 +54,14 @@ pub(super) struct State {
     /// One for each agent on this node that has used, or been under, control.
     pub agents: HashMap<AgentId, Agent>,
     pub link: Option<Link>,
+    /// Set, once the node has been read, if it is an external screen.
+    pub external: Option<External>,
     pub heard_at: watch::Sender<Option<Timestamp>>,
     pub screens: HashMap<AgentId, Screen>,
     pub sessions: HashMap<SessionId, Session>,
     pub viewers: HashMap<ViewerId, Viewer>,
+    /// Of WHEP players, and of some that have left.
+    pub players: HashMap<ViewerId, IceSession>,
     /// Ends that the database has not taken yet. No session opens while there are any.
     pub closings: VecDeque<Closing>,
     /// The same for spans of control. No grant is given while there are any.
@@ -78,10 +84,12 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
         agents: HashMap::new(),
         services: services.clone(),
         link: None,
+        external: None,
         heard_at,
         screens: HashMap::new(),
         sessions: HashMap::new(),
         viewers: HashMap::new(),
+        players: HashMap::new(),
         closings: VecDeque::new(),
         releases: VecDeque::new(),
         tunnels: HashMap::new(),
@@ -117,7 +125,10 @@ impl State {
             tokio::select! {
                 () = stop.cancelled() => break,
                 Some(job) = jobs.recv() => job(&mut self).await,
-                Some(event) = media.recv() => self.media_event(event).await,
+                Some(event) = media.recv() => {
+                    self.follow_publisher(&event).await;
+                    self.media_event(event).await;
+                }
                 () = due, if deadline.is_some() => {
                     self.note_control(control::Event::Timeout).await;
                     self.note(Event::Timeout).await;
@@ -148,7 +159,9 @@ impl State {
             Effect::Watch { agent } => self.tell_node(ToNode::Watch { agent }),
             Effect::Unwatch { agent } => {
                 self.tell_node(ToNode::Unwatch { agent });
-                if let Some(Screen { stream, .. }) = self.screens.remove(&agent) {
+                // An encoder publishes whether or not anyone watches.
+                let screen = self.screens.remove(&agent).filter(|_| self.external.is_none());
+                if let Some(Screen { stream, .. }) = screen {
                     self.unroute(Peer::Stream(stream));
                     sfu.unpublish(stream).await;
                 }

@@ -31,7 +31,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Json<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
-        let body = read(request, "application/json").await?;
+        let body = read_body(request, "application/json").await?;
         let body = if body.is_empty() { b"{}".as_slice() } else { &body };
         serde_json::from_slice(body).map(Self).map_err(|error| {
             let cause = without_values(error);
@@ -54,13 +54,13 @@ impl<S: Sync> FromRequest<S> for Sdp {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
-        let text = String::from_utf8(read(request, "application/sdp").await?);
+        let text = String::from_utf8(read_body(request, "application/sdp").await?);
         let detail = "The offer is not valid SDP: it is not UTF-8 text.";
         text.map(Self).map_err(|_| ApiError::new(ProblemCode::BadOffer, detail))
     }
 }
 
-async fn read(request: Request, media_type: &str) -> ApiResult<Vec<u8>> {
+pub async fn read_body(request: Request, media_type: &str) -> ApiResult<Vec<u8>> {
     let given = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let given = given.and_then(|value| value.split(';').next());
     let right_type = given.is_some_and(|given| given.trim().eq_ignore_ascii_case(media_type));

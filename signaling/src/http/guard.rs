@@ -6,6 +6,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use deskside_protocol::ProblemCode;
 
+use super::cors::Cors;
 use super::{Addresses, ApiError, ApiResult};
 use crate::app::AppState;
 use crate::auth::bearer_token;
@@ -26,43 +27,29 @@ const HEADERS: [(&str, &str); 7] = [
     ("x-frame-options", "DENY"),
 ];
 
-/// The routes that a WHEP player on another origin may call, with the methods of each.
-const WHEP_ROUTES: [(&str, &str); 2] = [
-    ("/api/v1/agents/{id}/whep", "POST, OPTIONS"),
-    ("/api/v1/sessions/{id}/viewers/{viewer}", "DELETE, OPTIONS"),
-];
-/// With `*`, a browser lets no other site use the cookie.
-const WHEP_HEADERS: [(&str, &str); 3] = [
-    ("access-control-allow-origin", "*"),
-    ("access-control-allow-headers", "Authorization, Content-Type"),
-    ("access-control-expose-headers", "Location, Retry-After"),
-];
-
 pub async fn guard(app: AppState, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
-    let whep = WHEP_ROUTES.into_iter().find(|&(path, _)| route == Some(path));
+    let cors = route.and_then(|route| Cors::of(route, request.headers(), &app.cors_origins));
     // A browser never adds a token by itself, so a page that sends one was given it.
-    let any_origin = whep.is_some() && bearer_token(request.headers()).is_some();
-    let mut response = match check(&app.addresses, &request, any_origin) {
-        Ok(()) if whep.is_some() && request.method() == Method::OPTIONS => {
+    let listed = cors.as_ref().filter(|_| bearer_token(request.headers()).is_some());
+    let mut response = match check(&app.addresses, &request, listed.map(Cors::is_listed)) {
+        Ok(()) if cors.is_some() && request.method() == Method::OPTIONS => {
             StatusCode::NO_CONTENT.into_response()
         }
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
-    let mut headers = HEADERS.to_vec();
-    if let Some((_, methods)) = whep {
-        headers.extend(WHEP_HEADERS);
-        headers.push(("access-control-allow-methods", methods));
-        headers.extend(methods.contains("POST").then_some(("accept-post", "application/sdp")));
+    if let Some(cors) = cors {
+        cors.answer(response.headers_mut());
     }
-    for (name, value) in headers {
+    for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }
 
-fn check(addresses: &Addresses, request: &Request, any_origin: bool) -> ApiResult<()> {
+/// `listed` says whether the origin is in `cors_origins`, for a request that such a site may make.
+fn check(addresses: &Addresses, request: &Request, listed: Option<bool>) -> ApiResult<()> {
     // Probes use whatever name they know the machine by.
     if matches!(request.uri().path(), "/healthz" | "/readyz") {
         return Ok(());
@@ -82,10 +69,11 @@ fn check(addresses: &Addresses, request: &Request, any_origin: bool) -> ApiResul
         Some(origin) => !addresses.is_our_origin(origin, host),
         None => matches!(header("sec-fetch-site"), Some("cross-site" | "same-site")),
     };
-    if foreign && !any_origin {
-        let detail = "This request came from another site's page. \
-                      Behind a proxy, set public_url to the address that people use.";
-        return Err(ApiError::new(ProblemCode::CrossSite, detail));
-    }
-    Ok(())
+    let way_out = match (foreign, listed) {
+        (false, _) | (true, Some(true)) => return Ok(()),
+        (true, Some(false)) => "To allow it, add its origin to cors_origins.",
+        (true, None) => "Behind a proxy, set public_url to the address that people use.",
+    };
+    let detail = format!("This request came from another site's page. {way_out}");
+    Err(ApiError::new(ProblemCode::CrossSite, detail))
 }

@@ -1,6 +1,7 @@
 //! What every route stands on: connections, guards, extractors and problem documents.
 
 mod addresses;
+mod cors;
 mod extract;
 mod guard;
 pub mod open_files;
@@ -10,7 +11,7 @@ mod serve;
 pub mod socket;
 
 pub use addresses::Addresses;
-pub use extract::{Json, ListQuery, Path, Query, Sdp, without_values};
+pub use extract::{Json, ListQuery, Path, Query, Sdp, read_body, without_values};
 pub use guard::guard;
 pub use problem::{ApiError, ApiResult};
 pub use serve::{Via, serve};

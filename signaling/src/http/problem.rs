@@ -89,6 +89,8 @@ fn status(code: ProblemCode) -> StatusCode {
             StatusCode::CONFLICT
         }
         SessionEnded => StatusCode::GONE,
+        PreconditionFailed => StatusCode::PRECONDITION_FAILED,
+        PreconditionRequired => StatusCode::PRECONDITION_REQUIRED,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         NoH264 => StatusCode::UNPROCESSABLE_ENTITY,
@@ -126,7 +128,8 @@ impl From<StorageError> for ApiError {
 impl From<OfferError> for ApiError {
     fn from(error: OfferError) -> Self {
         let code = match error {
-            OfferError::NoH264 => ProblemCode::NoH264,
+            OfferError::NoH264 | OfferError::Unplayable(_) => ProblemCode::NoH264,
+            OfferError::TooManyViewers(_) => ProblemCode::ViewerLimit,
             OfferError::TooManyHandshakes(_) | OfferError::NoCandidate | OfferError::Stopped => {
                 ProblemCode::Unavailable
             }

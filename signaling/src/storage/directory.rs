@@ -145,18 +145,21 @@ impl Store {
     }
 
     pub async fn node(&self, org: OrgId, id: NodeId) -> Result<Option<NodeRecord>> {
-        let row = query("SELECT * FROM nodes WHERE organization_id = $1 AND id = $2")
-            .bind(org.to_string())
-            .bind(id.to_string())
-            .fetch_optional(&self.reader)
-            .await?;
+        let row = query(
+            "SELECT * FROM nodes WHERE organization_id = $1 AND id = $2 AND removed_at IS NULL",
+        )
+        .bind(org.to_string())
+        .bind(id.to_string())
+        .fetch_optional(&self.reader)
+        .await?;
         let Some(row) = row else { return Ok(None) };
         Ok(Some(NodeRecord { org, owner: row.parse("owner_id")?, node: node(&row)? }))
     }
 
     pub async fn nodes(&self, org: OrgId, paging: Paging<NodeId>) -> Result<List<Node>> {
         let rows = query(
-            "SELECT * FROM nodes WHERE organization_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+            "SELECT * FROM nodes WHERE organization_id = $1 AND id < $2 AND removed_at IS NULL
+             ORDER BY id DESC LIMIT $3",
         )
         .bind(org.to_string())
         .bind(paging.before_id())
@@ -229,13 +232,14 @@ async fn insert_agent(
     Ok(id)
 }
 
-fn node(row: &AnyRow) -> Result<Node> {
+pub(super) fn node(row: &AnyRow) -> Result<Node> {
     Ok(Node {
         id: row.parse("id")?,
         name: row.parse("name")?,
         online: false,
         platform: row.maybe("platform")?,
         last_seen_at: row.maybe_time("last_seen_at")?,
+        external_agent_id: row.maybe("external_agent_id")?,
         watch_policy: row.parse("watch_policy")?,
         control_policy: row.parse("control_policy")?,
     })

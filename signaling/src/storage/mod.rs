@@ -2,6 +2,7 @@
 
 mod audit;
 mod directory;
+mod external;
 mod people;
 mod row;
 mod runs;
@@ -21,6 +22,7 @@ use url::Url;
 
 pub use audit::{AuditEntry, Ledger};
 pub use directory::{Home, Names, NodeRecord};
+pub use external::MAX_EXTERNAL_SCREENS;
 pub use people::MAX_PEOPLE;
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
@@ -41,7 +43,7 @@ macro_rules! migrations {
 }
 
 /// In order of version. A released migration is never edited: its checksum is in every database.
-const MIGRATIONS: &[(&str, &str, &str)] = &migrations!["0001_watch", "0002_control"];
+const MIGRATIONS: &[(&str, &str, &str)] = &migrations!["0001_watch", "0002_control", "0003_external"];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]

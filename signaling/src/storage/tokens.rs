@@ -35,11 +35,13 @@ pub enum TokenKind {
     /// Opens one agent's CDP address and nothing else, since it travels in a URL.
     Cdp,
     Node,
+    /// Publishes to one external screen, and does nothing else.
+    Publish,
 }
 
 impl TokenKind {
-    const ALL: [Self; 6] =
-        [Self::Api, Self::Link, Self::Cookie, Self::Agent, Self::Cdp, Self::Node];
+    const ALL: [Self; 7] =
+        [Self::Api, Self::Link, Self::Cookie, Self::Agent, Self::Cdp, Self::Node, Self::Publish];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -49,6 +51,7 @@ impl TokenKind {
             Self::Agent => "agent",
             Self::Cdp => "cdp",
             Self::Node => "node",
+            Self::Publish => "publish",
         }
     }
 }
@@ -72,6 +75,8 @@ pub enum Bearer {
     Person(Person),
     Agent(AgentId),
     Node(NodeId),
+    /// The encoder of this external screen.
+    Publisher(NodeId),
 }
 
 impl Store {
@@ -133,6 +138,7 @@ impl Store {
             }
             TokenKind::Agent | TokenKind::Cdp => Bearer::Agent(row.parse("subject_id")?),
             TokenKind::Node => Bearer::Node(row.parse("subject_id")?),
+            TokenKind::Publish => Bearer::Publisher(row.parse("subject_id")?),
         };
         Ok(Some((row.parse("organization_id")?, kind, bearer)))
     }

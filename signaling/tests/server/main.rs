@@ -5,6 +5,7 @@ mod api;
 mod audit;
 mod control;
 mod control_storage;
+mod external;
 mod guards;
 mod link;
 mod people;

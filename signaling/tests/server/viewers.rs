@@ -135,7 +135,7 @@ async fn a_whep_player_opens_a_session_plays_and_leaves() {
     video.receives(Smooth).await;
 
     refused(whep(&rig, "", &Peer::viewer().offer), ViewerLimit).await;
-    refused(rig.owner(Method::PATCH, &location), MethodNotAllowed).await;
+    refused(rig.owner(Method::PUT, &location), MethodNotAllowed).await;
     ok(rig.owner(Method::DELETE, &location)).await;
     refused(rig.owner(Method::DELETE, &location), NotFound).await;
     rig.watch().await;

@@ -69,6 +69,11 @@ export function AgentPage({ id }: { id: string }): VNode {
           <div class="cards">
             <Work agent={agent} />
             <Machine agent={agent} node={nodes.find((node) => node.id === agent.node_id)} />
+            {nodes
+              .filter((node) => node.external_agent_id === agent.id)
+              .map((node) => (
+                <ExternalScreen key={node.id} agent={agent} node={node} />
+              ))}
           </div>
         </Page>
       )}
@@ -142,6 +147,18 @@ function Machine({ agent, node }: { agent: Agent; node: Node | undefined }): VNo
       <h2 class="eyebrow">{text.agents.computer}</h2>
       <p class="lead">{node?.name ?? text.agents.noComputer(agent.name)}</p>
       {node && <p class="muted">{[state, node.platform].filter(Boolean).join(" · ")}</p>}
+    </section>
+  );
+}
+
+function ExternalScreen({ agent, node }: { agent: Agent; node: Node }): VNode {
+  return (
+    <section class="card">
+      <h2 class="eyebrow">{text.external.kind}</h2>
+      <p class="lead">
+        <a href={paths.screen(agent.id, node.id)}>{node.name}</a>
+      </p>
+      <p class="muted">{node.online ? text.external.publishing : text.external.silent}</p>
     </section>
   );
 }

@@ -1,6 +1,6 @@
 //! Reads one value. A variable or a flag arrives as a string, whatever its type.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::num::IntErrorKind;
 use std::path::PathBuf;
 
@@ -13,6 +13,15 @@ use super::LogFormat;
 
 fn text(value: &Value) -> Option<&str> {
     Some(value.as_str()?.trim()).filter(|text| !text.is_empty() && !text.contains(char::is_control))
+}
+
+/// A list, a list written out in a string, or entries separated by commas or spaces.
+fn list(value: &Value) -> Option<Vec<String>> {
+    match value.as_str().map(str::trim) {
+        Some(list) if list.starts_with('[') => list.parse::<Value>().ok()?.try_into().ok(),
+        Some(list) => Some(list.split([',', ' ']).filter(|entry| !entry.is_empty()).map(Into::into).collect()),
+        None => value.clone().try_into().ok(),
+    }
 }
 
 /// Saturates, since the caller clamps it anyway.
@@ -28,10 +37,46 @@ pub fn address(value: &Value) -> Option<SocketAddr> {
     text(value)?.replacen("localhost:", "127.0.0.1:", 1).parse().ok()
 }
 
+pub fn hosts(value: &Value) -> Option<Vec<IpAddr>> {
+    let host = |entry: &String| {
+        let ip = entry.parse::<IpAddr>().ok()?.to_canonical();
+        (!ip.is_unspecified() && !ip.is_multicast()).then_some(ip)
+    };
+    list(value).filter(|list| list.len() <= 8)?.iter().map(host).collect()
+}
+
 pub fn origin(value: &Value) -> Option<Url> {
     let url = Url::parse(text(value)?).ok()?;
     let bare = url.as_str() == format!("{}/", url.origin().ascii_serialization());
     (bare && matches!(url.scheme(), "http" | "https")).then_some(url)
+}
+
+/// As browsers spell them in `Origin`.
+pub fn origins(value: &Value) -> Option<Vec<String>> {
+    let spell = |entry: String| match &*entry {
+        "*" => Some(entry),
+        _ => Some(origin(&entry.into())?.origin().ascii_serialization()),
+    };
+    list(value)?.into_iter().map(spell).collect()
+}
+
+/// A browser refuses the whole connection for one address that it cannot read (RFC 7065).
+pub fn turn_urls(value: &Value) -> Option<Vec<String>> {
+    let is_valid = |url: &String| {
+        let Some(("turn" | "turns", rest)) = url.split_once(':') else { return false };
+        let (place, query) = rest.split_once('?').unwrap_or((rest, "transport=udp"));
+        matches!(query, "transport=udp" | "transport=tcp")
+            && place.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte))
+            && !place.ends_with(':')
+            && Url::parse(&format!("http://{place}")).is_ok_and(|url| url.port() != Some(0))
+    };
+    let urls = list(value)?;
+    (urls.len() <= 8 && urls.iter().all(is_valid)).then_some(urls)
+}
+
+/// Every viewer is given something signed with it, against which a short one could be guessed.
+pub fn secret(value: &Value) -> Option<String> {
+    text(value).filter(|secret| secret.chars().count() >= 16).map(String::from)
 }
 
 /// No shell has seen a path in a file, so `~/` is expanded here.

@@ -6,6 +6,7 @@ use deskside_protocol::api::{Node, Policies};
 use deskside_protocol::{CloseReason, OrgId, Policy, ProblemCode};
 
 use crate::desk::Watcher;
+use crate::desk::external::External;
 use crate::desk::task::State;
 use crate::http::{ApiError, ApiResult};
 use crate::storage::NodeRecord;
@@ -21,6 +22,10 @@ impl State {
                 access
             }
         };
+        if self.external.as_ref().is_some_and(|external| external.agent != watcher.agent) {
+            let detail = "This external screen is another agent's. Watch it through that agent.";
+            return Err(ApiError::new(ProblemCode::NotFound, detail));
+        }
         access.may_watch(watcher.person.id, watcher.role).map_err(|policy| {
             let detail = match policy {
                 Policy::Owner => "Only this computer's owner may watch it.",
@@ -41,9 +46,13 @@ impl State {
         Ok(record.node)
     }
 
-    async fn read_node(&self, org: OrgId) -> ApiResult<NodeRecord> {
+    pub async fn read_node(&mut self, org: OrgId) -> ApiResult<NodeRecord> {
         let record = self.services.store.node(org, self.node).await?;
-        record.ok_or_else(|| ApiError::not_found("node"))
+        let record = record.ok_or_else(|| ApiError::not_found("node"))?;
+        if let Some(agent) = record.node.external_agent_id {
+            self.external.get_or_insert_with(|| External::new(agent));
+        }
+        Ok(record)
     }
 
     async fn enforce(&mut self, access: Access) {

@@ -98,6 +98,14 @@ impl State {
         let held = |detail: String| ApiError::new(ProblemCode::ControlHeld, detail);
         let not_in_control = |detail: &str| ApiError::new(ProblemCode::NotInControl, detail);
         match refusal {
+            Refusal::Policy(_) | Refusal::NodeOffline | Refusal::NobodyToAsk
+                if self.external.is_some() =>
+            {
+                ApiError::new(
+                    ProblemCode::Forbidden,
+                    "An external screen can only be watched. Open the agent's computer to take over.",
+                )
+            }
             Refusal::Policy(policy) => {
                 let who = match policy {
                     Policy::Owner => "the owner of this computer",

@@ -1,5 +1,8 @@
 //! Checks an offer and answers it.
 
+mod answer;
+mod external;
+
 use std::net::SocketAddr;
 use std::time::Instant;
 
@@ -12,7 +15,8 @@ use str0m::media::{Mid, Pt, Rid};
 use str0m::rtp::{Extension, ExtensionMap};
 use str0m::{Candidate, Rtc};
 
-use super::TICK;
+use self::answer::{with_candidates_in_use, with_leading_audio};
+use super::{Publisher, TICK};
 use crate::OfferError;
 
 const MAX_SECTIONS: usize = 8;
@@ -21,6 +25,8 @@ const MAX_DETAIL_CHARS: usize = 160;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Publisher,
+    /// A publisher that is not a node: any layers, and no data channel.
+    External,
     Viewer,
 }
 
@@ -29,6 +35,10 @@ pub struct Negotiated {
     pub rtc: Rtc,
     pub answer: String,
     pub video: Video,
+    /// Of use only on a publisher's side.
+    pub publisher: Publisher,
+    /// The H.264 parameter sets that an external publisher's offer holds.
+    pub parameter_sets: Vec<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,20 +56,21 @@ pub fn negotiate(
     now: Instant,
 ) -> Result<Negotiated, OfferError> {
     let (offer_text, offer) = (offer, parse(offer)?);
-    let (mid, codec) = choose_video(side, &offer)?;
+    let (mid, rids, codec) = choose_video(side, &offer)?;
 
     // With no bandwidth estimation, str0m neither paces nor pads.
     let mut config = Rtc::builder()
         .set_ice_lite(true)
         .set_rtp_mode(true)
-        // The only way to see the NACKs that str0m cannot answer.
-        .enable_raw_packets(side == Side::Viewer && codec.resend().is_none())
         .set_stats_interval(Some(TICK))
         .set_sctp_max_message_size(MAX_CHANNEL_MESSAGE_BYTES as u32)
         .set_extension_map(extensions(side));
     *config.codec_config() = CodecConfig::new_from_payload_params(vec![codec]);
     if let Some(certificate) = certificate {
         config = config.set_dtls_cert(certificate.clone());
+    }
+    if side == Side::Viewer {
+        config = super::for_viewer(config);
     }
     let mut rtc = config.build(now);
 
@@ -72,51 +83,19 @@ pub fn negotiate(
     let answer = with_candidates_in_use(&answer);
     let codec = rtc.codec_config().params().first().ok_or(OfferError::NoH264)?;
     let video = Video { mid, payload_type: codec.pt(), resend_type: codec.resend() };
-    Ok(Negotiated { rtc, answer, video })
+    let (publisher, parameter_sets) = match side {
+        Side::External => (
+            Publisher::external(external::layers(offer_text, rids), codec.fb_nack()),
+            external::parameter_sets(offer_text, codec.pt()),
+        ),
+        Side::Publisher | Side::Viewer => Default::default(),
+    };
+    Ok(Negotiated { rtc, answer, video, publisher, parameter_sets })
 }
 
-/// Accepts, as inactive, a declined audio section that leads the offer's bundle. With `max-bundle`
-/// it owns the only transport, which Chromium closes if the section is declined.
-fn with_leading_audio(offer: &str, answer: &str) -> Option<String> {
-    const BUNDLE: &str = "a=group:BUNDLE ";
-    const TRANSPORT: [&str; 4] = ["a=ice-", "a=fingerprint:", "a=setup:", "a=candidate:"];
-    fn value<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-        text.lines().find_map(|line| line.strip_prefix(prefix)).map(str::trim_end)
-    }
-    let audio = offer.split("\nm=").nth(1)?;
-    let mut words = value(audio, "audio ")?.split(' ');
-    let (port, protocol, format) = (words.next()?, words.next()?, words.next()?);
-    let mid = value(audio, "a=mid:")?;
-    let mut sections: Vec<String> = answer.trim_end().split("\r\nm=").map(String::from).collect();
-    let declined = sections.get(1).filter(|section| section.starts_with("audio 0 "))?;
-    if port == "0" || value(offer, BUNDLE)?.split(' ').next() != Some(mid) {
-        return None;
-    }
-    let mut lines = vec![
-        format!("audio 9 {protocol} {format}"),
-        format!("c=IN IP4 0.0.0.0\r\na=mid:{mid}\r\na=inactive\r\na=rtcp-mux"),
-    ];
-    let codec = format!("a=rtpmap:{format} ");
-    lines.extend(value(audio, &codec).map(|name| format!("{codec}{name}")));
-    let is_transport = |line: &&str| TRANSPORT.iter().any(|prefix| line.starts_with(prefix));
-    lines.extend(declined.lines().filter(is_transport).map(String::from));
-    sections[1] = lines.join("\r\n");
-    sections[0] = sections[0].replacen(BUNDLE, &format!("{BUNDLE}{mid} "), 1);
-    Some(sections.join("\r\nm=") + "\r\n")
-}
-
-/// str0m puts the candidates in the first section even if it declined that one, where a browser
-/// ignores them. This moves them to the first accepted section.
-fn with_candidates_in_use(answer: &str) -> String {
-    let (candidates, mut lines): (Vec<_>, Vec<_>) = answer.lines().partition(|line| {
-        line.starts_with("a=candidate:") || line.starts_with("a=end-of-candidates")
-    });
-    let is_section = |line: &&str| line.starts_with("m=");
-    let accepted = |line: &&str| is_section(line) && line.split(' ').nth(1) != Some("0");
-    let Some(start) = lines.iter().position(accepted) else { return answer.to_owned() };
-    let end = (start + 1..lines.len()).find(|&at| is_section(&lines[at])).unwrap_or(lines.len());
-    lines.splice(end..end, candidates);
-    lines.into_iter().flat_map(|line| [line, "\r\n"]).collect()
+/// What follows `prefix` on the first line that starts with it.
+fn value<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(prefix)).map(str::trim_end)
 }
 
 fn parse(offer: &str) -> Result<SdpOffer, OfferError> {
@@ -130,6 +109,8 @@ fn parse(offer: &str) -> Result<SdpOffer, OfferError> {
     // An ICE-lite agent learns a peer's addresses from its checks, and sends to no others.
     let lines = offer.lines().map(str::trim_end);
     let kept = lines.filter(|line| !line.is_empty() && !line.starts_with("a=candidate:"));
+    // Bandwidth lines are not used, and str0m cannot read two in a row.
+    let kept = kept.filter(|line| !line.starts_with("b="));
     let text: String = kept.flat_map(|line| [line, "\r\n"]).collect();
     let sections = text.matches("\nm=").count();
     if sections > MAX_SECTIONS {
@@ -142,9 +123,13 @@ fn parse(offer: &str) -> Result<SdpOffer, OfferError> {
     Ok(offer)
 }
 
-fn choose_video(side: Side, offer: &SdpOffer) -> Result<(Mid, PayloadParams), OfferError> {
+fn choose_video(
+    side: Side,
+    offer: &SdpOffer,
+) -> Result<(Mid, Vec<Rid>, PayloadParams), OfferError> {
     let unusable = OfferError::NoVideo(match side {
         Side::Publisher => "send the simulcast layers sharp, smooth and steady",
+        Side::External => "send",
         Side::Viewer => "receive",
     });
     if let Some(fault) = offer.media_lines.iter().find_map(|line| line.check_consistent()) {
@@ -157,19 +142,29 @@ fn choose_video(side: Side, offer: &SdpOffer) -> Result<(Mid, PayloadParams), Of
         Side::Publisher => {
             video.direction().is_sending() && Quality::ALL.into_iter().all(offers_layer)
         }
+        Side::External => video.direction().is_sending(),
         Side::Viewer => video.direction().is_receiving(),
     };
     if !usable {
         return Err(unusable);
     }
 
-    let codecs = video.rtp_params().into_iter().filter(|codec| {
-        codec.spec().codec == Codec::H264 && codec.spec().format.packetization_mode == Some(1)
-    });
-    let mut codec = codecs.min_by_key(preference).ok_or(OfferError::NoH264)?;
-    codec.set_fb_transport_cc(false);
+    let mut codecs = video.rtp_params();
+    if side == Side::External {
+        codecs = external::playable(codecs)?;
+    } else {
+        codecs.retain(|codec| codec.spec().codec == Codec::H264 && is_fragmented(codec));
+    }
+    let best = codecs.into_iter().min_by_key(|codec| (!is_fragmented(codec), preference(codec)));
+    let mut codec = best.ok_or(OfferError::NoH264)?;
+    // A publisher paces itself by this feedback. A viewer's link is judged without it.
+    codec.set_fb_transport_cc(side != Side::Viewer && codec.fb_transport_cc());
     codec.set_fb_remb(false);
-    Ok((video.mid(), codec))
+    Ok((video.mid(), video.rids(), codec))
+}
+
+fn is_fragmented(codec: &PayloadParams) -> bool {
+    codec.spec().format.packetization_mode == Some(1)
 }
 
 /// The video is Constrained Baseline. Decoders of the other profiles read that too, so they serve
@@ -190,7 +185,8 @@ fn extensions(side: Side) -> ExtensionMap {
     let mut map = ExtensionMap::empty();
     map.set(4, Extension::RtpMid);
     match side {
-        Side::Publisher => {
+        Side::Publisher | Side::External => {
+            map.set(3, Extension::TransportSequenceNumber);
             map.set(10, Extension::RtpStreamId);
             map.set(11, Extension::RepairedRtpStreamId);
         }

@@ -1,0 +1,116 @@
+//! The owner's routes for external screens and their publish tokens.
+
+use axum::http::StatusCode;
+use deskside_protocol::api::{ExternalScreen, List, NewExternalScreen, Node};
+use deskside_protocol::{AgentId, NodeId};
+use jiff::Timestamp;
+
+use crate::app::{App, AppState};
+use crate::auth::SignedIn;
+use crate::directory::with_presence;
+use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::people::require_owner;
+use crate::runs::line;
+use crate::storage::MAX_EXTERNAL_SCREENS;
+
+const MAX_NAME_CHARS: usize = 80;
+
+/// Gives an agent a watch-only screen that an encoder feeds. Its token is shown only here.
+#[utoipa::path(
+    post, path = "/api/v1/agents/{id}/external-screens", operation_id = "add_external_screen",
+    request_body = NewExternalScreen, responses((status = 201, body = ExternalScreen))
+)]
+pub async fn add(
+    app: AppState,
+    who: SignedIn,
+    Path(agent): Path<AgentId>,
+    Json(new): Json<NewExternalScreen>,
+) -> ApiResult<(StatusCode, Json<ExternalScreen>)> {
+    require_owner(&app, &who).await?;
+    app.store.agent(who.org, agent).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    let name = line("name", Some(new.name), MAX_NAME_CHARS)?
+        .ok_or_else(|| ApiError::bad_request("name is empty. Say what the screen is called."))?;
+    let (org, owner, now) = (who.org, who.person.id, Timestamp::now());
+    let id =
+        app.store.add_external_screen(org, owner, agent, &name, now).await?.ok_or_else(|| {
+            ApiError::bad_request(format!(
+                "This organization is at its limit of {MAX_EXTERNAL_SCREENS} external screens. \
+             Remove one."
+            ))
+        })?;
+    tracing::info!(node = %id, %agent, "external screen added");
+    with_new_token(&app, &who, id).await
+}
+
+/// The external screens, and whether each has a publisher.
+#[utoipa::path(
+    get, path = "/api/v1/external-screens", operation_id = "list_external_screens",
+    params(ListQuery), responses((status = 200, body = List<ExternalScreen>))
+)]
+pub async fn list(
+    app: AppState,
+    who: SignedIn,
+    Query(list): Query<ListQuery>,
+) -> ApiResult<Json<List<ExternalScreen>>> {
+    require_owner(&app, &who).await?;
+    let List { items, next } = app.store.external_screens(who.org, list.paging()?).await?;
+    let items = items.into_iter().filter_map(|node| describe(&app, node)).collect();
+    Ok(Json(List { items, next }))
+}
+
+/// Revokes the screen's token, disconnects its publisher, and gives a new token.
+#[utoipa::path(
+    post, path = "/api/v1/external-screens/{id}/token", operation_id = "replace_publish_token",
+    responses((status = 201, body = ExternalScreen))
+)]
+pub async fn replace_token(
+    app: AppState,
+    who: SignedIn,
+    Path(id): Path<NodeId>,
+) -> ApiResult<(StatusCode, Json<ExternalScreen>)> {
+    require_owner(&app, &who).await?;
+    with_new_token(&app, &who, id).await
+}
+
+/// Removes the screen. Its token, its publisher and its sessions end at once.
+#[utoipa::path(
+    delete, path = "/api/v1/external-screens/{id}", operation_id = "remove_external_screen",
+    responses((status = 204, description = "It is gone"))
+)]
+pub async fn remove(app: AppState, who: SignedIn, Path(id): Path<NodeId>) -> ApiResult<StatusCode> {
+    require_owner(&app, &who).await?;
+    find(&app, &who, id).await?;
+    app.desks.of(id).remove_external(who.org).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn with_new_token(
+    app: &App,
+    who: &SignedIn,
+    id: NodeId,
+) -> ApiResult<(StatusCode, Json<ExternalScreen>)> {
+    let screen = find(app, who, id).await?;
+    let token = Some(app.desks.of(id).replace_publish_token(who.org).await?);
+    Ok((StatusCode::CREATED, Json(ExternalScreen { token, online: false, ..screen })))
+}
+
+async fn find(app: &App, who: &SignedIn, id: NodeId) -> ApiResult<ExternalScreen> {
+    let screen = app.store.node(who.org, id).await?.and_then(|record| describe(app, record.node));
+    screen.ok_or_else(|| ApiError::not_found("external screen"))
+}
+
+fn describe(app: &App, mut node: Node) -> Option<ExternalScreen> {
+    let (id, agent_id, origin) = (node.id, node.external_agent_id?, app.addresses.origin());
+    with_presence(app, &mut node);
+    Some(ExternalScreen {
+        id,
+        agent_id,
+        name: node.name,
+        online: node.online,
+        last_seen_at: node.last_seen_at,
+        whip_url: format!("{origin}/api/v1/external-screens/{id}/whip"),
+        whep_url: format!("{origin}/api/v1/agents/{agent_id}/whep?node={id}"),
+        watch_url: format!("{origin}/agents/{agent_id}/computer?node={id}"),
+        token: None,
+    })
+}
