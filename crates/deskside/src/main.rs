@@ -3,6 +3,7 @@
 mod assets;
 mod audit;
 mod data;
+mod doctor;
 mod logging;
 mod ready;
 mod settings;
@@ -32,6 +33,9 @@ enum Command {
                             in the environment: see docs/settings.md."
     )]
     Up(ServerFlags),
+    /// Check that this machine is ready for `up`, and say what to change
+    #[command(after_help = "Exits with 1 if a check fails. See docs/operating.md.")]
+    Doctor(ServerFlags),
     /// Work with the audit trail
     #[command(subcommand)]
     Audit(AuditCommand),
@@ -74,7 +78,7 @@ struct ServerFlags {
     /// TOML file of settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// When ready, print one line of JSON instead of the banner
+    /// Print one line of JSON instead of text
     #[arg(long)]
     json: bool,
 }
@@ -89,6 +93,10 @@ fn main() -> ExitCode {
         Command::Up(ServerFlags { data, listen, config, json }) => {
             configure(config, [("data", data), ("listen", listen)])
                 .map(|settings| run_up(settings, json))
+        }
+        Command::Doctor(ServerFlags { data, listen, config, json }) => {
+            configure(config, [("data", data), ("listen", listen)])
+                .map(|settings| ExitCode::from(u8::from(!doctor::run(&settings, json))))
         }
         Command::Audit(AuditCommand::Verify(VerifyFlags { data, config, head, json })) => {
             configure(config, [("data", data)])
