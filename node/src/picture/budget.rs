@@ -29,10 +29,6 @@ impl Budget {
         self.kbps = share_kbps.map_or(self.ceiling_kbps, |share| share.clamp(1, self.ceiling_kbps));
     }
 
-    pub fn is_limited(&self) -> bool {
-        self.kbps < self.ceiling_kbps
-    }
-
     /// What a weak uplink adds to every quantiser, since a burst would there be a delay.
     pub fn handicap(&self) -> u8 {
         let halvings = (f64::from(self.ceiling_kbps) / f64::from(self.kbps)).log2();

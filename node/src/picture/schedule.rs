@@ -155,9 +155,7 @@ impl Schedule {
         let allowed = |at: Instant| {
             self.budget.allows_picture(self.within_rate(at.max(now).max(self.retry_at)))
         };
-        // Timed keyframes would take most of a weak uplink.
-        let keyframe_due = self.keyframe_due.filter(|_| !self.budget.is_limited());
-        let overdue = |at| keyframe_due.is_some_and(|due| due <= at);
+        let overdue = |at| self.keyframe_due.is_some_and(|due| due <= at);
         if self.pending {
             // Only other changes space a change out, so nothing delays the first of a burst. Nor
             // does a timed keyframe: it takes a change's place only in unbroken motion.
@@ -172,7 +170,8 @@ impl Schedule {
         if self.keyframe_wanted {
             return Some((allowed(now), job(Kind::Repeat, true)));
         }
-        if let Some(due) = keyframe_due.filter(|due| last.busy && *due < last.at + self.quiet) {
+        if let Some(due) = self.keyframe_due.filter(|due| last.busy && *due < last.at + self.quiet)
+        {
             let at = due.max(last.at + self.gap + self.slack);
             return Some((allowed(at), job(Kind::Repeat, true)));
         }

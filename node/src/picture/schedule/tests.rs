@@ -284,7 +284,6 @@ fn a_weak_uplink_gets_coarser_and_fewer_frames_and_a_sharp_picture_when_it_recov
     desk.run_to(40_000);
     let bytes: usize = desk.sent.iter().map(|(.., bytes)| bytes).sum();
     assert!((28..35).contains(&(bytes / 125 / 375)), "{bytes}");
-    assert_eq!(desk.keyframes(), [0]);
     assert!(desk.sent.iter().all(|(_, job, _)| job.qp >= STILL_QP + 8));
 
     desk.schedule.limit(None, desk.now);
