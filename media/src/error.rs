@@ -26,6 +26,16 @@ pub enum OfferError {
          use a browser or player that has H.264"
     )]
     NoH264,
+    #[error(
+        "the offer lists {0}; set the encoder to H.264 in the Baseline, Main or High profile, \
+         with packetization-mode 0 or 1"
+    )]
+    Unplayable(String),
+    #[error(
+        "this server already has {0} viewers, which is its limit; wait for one to leave, \
+         or raise viewers_per_server"
+    )]
+    TooManyViewers(usize),
     #[error("{0} connections are already waiting for their handshake; try again in a few seconds")]
     TooManyHandshakes(usize),
     #[error("the media port has no address that this peer can reach; check its listen address")]

@@ -6,6 +6,8 @@ use deskside_protocol::{Health, StreamId, ViewerId};
 pub enum Event {
     /// Frames are arriving: sent for a publisher's first, then at most about once a second.
     Frames { stream: StreamId },
+    /// The publisher's connection is up.
+    PublisherConnected { stream: StreamId },
     /// The publisher's connection ended by itself. Its viewers stay and wait for the next one.
     PublisherGone { stream: StreamId, cause: Gone },
     /// The viewer's connection is up.

@@ -48,3 +48,40 @@ pub struct Frame {
     pub is_keyframe: bool,
     pub completed: Instant,
 }
+
+/// The frame's units, each after a start code. What is malformed is left out.
+pub fn annex_b(frame: &Frame) -> Vec<u8> {
+    const START: [u8; 4] = [0, 0, 0, 1];
+    const FU_A: u8 = 28;
+    const FIRST_FRAGMENT: u8 = 0x80;
+    let mut bytes = Vec::with_capacity(frame.bytes + START.len() * frame.payloads.len());
+    for payload in &frame.payloads {
+        let Some((&header, mut rest)) = payload.split_first() else { continue };
+        match header & NAL_TYPE {
+            STAP_A => {
+                while let Some((size, after)) = rest.split_first_chunk()
+                    && let Some((unit, after)) =
+                        after.split_at_checked(u16::from_be_bytes(*size).into())
+                {
+                    bytes.extend_from_slice(&START);
+                    bytes.extend_from_slice(unit);
+                    rest = after;
+                }
+            }
+            FU_A => {
+                let Some((&fragment, part)) = rest.split_first() else { continue };
+                if fragment & FIRST_FRAGMENT != 0 {
+                    bytes.extend_from_slice(&START);
+                    bytes.push((header & !NAL_TYPE) | (fragment & NAL_TYPE));
+                }
+                bytes.extend_from_slice(part);
+            }
+            1..STAP_A => {
+                bytes.extend_from_slice(&START);
+                bytes.extend_from_slice(payload);
+            }
+            _ => {}
+        }
+    }
+    bytes
+}

@@ -1,6 +1,6 @@
 //! Deskside's selective forwarding unit.
 //!
-//! [`Sfu`] is a handle to one thread with one UDP socket. Behind it, nothing does I/O or reads a
+//! [`Sfu`] is a handle to a few threads that share one port. Behind them, nothing does I/O or reads a
 //! clock:
 //!
 //! - `stream`: one screen's layers and who receives which. It knows no transport.
@@ -18,6 +18,8 @@ mod shard;
 mod simulation;
 mod stream;
 
-pub use driver::{Config, Sfu};
+pub use deskside_rtc_io::Carrier;
+pub use driver::{Config, IceRestart, Pipe, Sfu};
 pub use error::{BindError, OfferError};
 pub use event::{Event, Gone};
+pub use shard::{Party, Piped, PipedFrame};

@@ -1,5 +1,7 @@
 //! The SFU's metrics. Every label comes from a closed set, and is resolved once.
 
+use std::time::Duration;
+
 use deskside_protocol::{PerQuality, Quality};
 use prometheus::core::Collector;
 use prometheus::{
@@ -8,6 +10,7 @@ use prometheus::{
 };
 
 use crate::Gone;
+use crate::frame::Frame;
 
 #[derive(Debug)]
 pub struct Metrics {
@@ -25,6 +28,7 @@ pub struct Metrics {
     pub resends: IntCounter,
     pub nacks: IntCounter,
     pub dropped: Dropped,
+    pub refused: Refused,
     pub inputs: InputMetrics,
     gone: IntCounterVec,
 }
@@ -32,11 +36,23 @@ pub struct Metrics {
 #[derive(Debug)]
 pub struct Dropped {
     pub stray_datagram: IntCounter,
+    pub not_h264: IntCounter,
     pub unsent_datagram: IntCounter,
+    pub unhandled_datagram: IntCounter,
+    pub stray_connection: IntCounter,
+    pub stalled_connection: IntCounter,
+    pub late_frame: IntCounter,
+    pub unread_frame: IntCounter,
     pub resend_over_budget: IntCounter,
     pub unreadable_message: IntCounter,
     pub ping_over_rate: IntCounter,
     pub undeliverable_message: IntCounter,
+}
+
+#[derive(Debug)]
+pub struct Refused {
+    pub viewer_limit: IntCounter,
+    pub handshake_limit: IntCounter,
 }
 
 #[derive(Debug)]
@@ -70,10 +86,15 @@ impl Metrics {
         let viewers = add(registry, IntGaugeVec::new(viewers, &["layer"])?)?;
         let viewers_of = |layer: Quality| viewers.with_label_values(&[layer.as_str()]);
         let lost = counters("lost_packets_total", "Video packets lost on a leg.", "leg")?;
-        let dropped = counters("dropped_total", "Datagrams and messages dropped.", "what")?;
+        let dropped = counters(
+            "dropped_total",
+            "Datagrams, frames, messages and connections dropped.",
+            "what",
+        )?;
         let dropped = |what| dropped.with_label_values(&[what]);
         let refused = counters("inputs_dropped_total", "Inputs that no node was sent.", "why")?;
         let refused = |why| refused.with_label_values(&[why]);
+        let limits = counters("viewers_refused_total", "Viewers refused at a limit.", "limit")?;
         let gone = counters("peers_gone_total", "Connections that ended by themselves.", "cause")?;
         for cause in Gone::ALL {
             gone.with_label_values(&[cause.as_str()]);
@@ -107,11 +128,21 @@ impl Metrics {
             nacks: counter("nacks_sent_total", "Requests to publishers for missing packets.")?,
             dropped: Dropped {
                 stray_datagram: dropped("stray-datagram"),
+                not_h264: dropped("not-h264"),
                 unsent_datagram: dropped("unsent-datagram"),
+                unhandled_datagram: dropped("unhandled-datagram"),
+                stray_connection: dropped("stray-connection"),
+                stalled_connection: dropped("stalled-connection"),
+                late_frame: dropped("late-frame"),
+                unread_frame: dropped("unread-frame"),
                 resend_over_budget: dropped("resend-over-budget"),
                 unreadable_message: dropped("unreadable-message"),
                 ping_over_rate: dropped("ping-over-rate"),
                 undeliverable_message: dropped("undeliverable-message"),
+            },
+            refused: Refused {
+                viewer_limit: limits.with_label_values(&["viewers"]),
+                handshake_limit: limits.with_label_values(&["handshakes"]),
             },
             inputs: InputMetrics {
                 forwarded: counter("inputs_total", "Controllers' messages sent to nodes.")?,
@@ -124,6 +155,15 @@ impl Metrics {
             },
             gone,
         })
+    }
+
+    /// A frame has left for one viewer. A replayed one has no wait.
+    pub fn count_forwarded(&self, layer: Quality, frame: &Frame, waited: Option<Duration>) {
+        self.packets[layer].inc_by(frame.payloads.len() as u64);
+        self.bytes[layer].inc_by(frame.bytes as u64);
+        if let Some(waited) = waited {
+            self.forward.observe(waited.as_secs_f64());
+        }
     }
 
     pub fn count_gone(&self, cause: Gone) {

@@ -15,7 +15,16 @@ pub fn route_to(remote: SocketAddr) -> io::Result<IpAddr> {
     Ok(probe.local_addr()?.ip())
 }
 
-pub(crate) fn interfaces() -> Vec<IpAddr> {
+/// The addresses of a socket bound to `bound` to offer as host candidates, best first, to a peer
+/// that has already reached this host at `via`.
+pub fn candidates(bound: SocketAddr, via: IpAddr) -> Vec<SocketAddr> {
+    let interfaces = if bound.ip().is_unspecified() { interfaces() } else { Vec::new() };
+    let reachable = reachable(bound.ip(), via, &interfaces);
+    reachable.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect()
+}
+
+/// This host's addresses.
+pub fn interfaces() -> Vec<IpAddr> {
     let all = if_addrs::get_if_addrs().unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot list network interfaces");
         Vec::new()
@@ -25,7 +34,7 @@ pub(crate) fn interfaces() -> Vec<IpAddr> {
 
 /// The addresses of a socket bound to `bound` that a peer may reach, best first, given that its
 /// request has already reached this host at `via`.
-pub(crate) fn reachable(bound: IpAddr, via: IpAddr, interfaces: &[IpAddr]) -> Vec<IpAddr> {
+fn reachable(bound: IpAddr, via: IpAddr, interfaces: &[IpAddr]) -> Vec<IpAddr> {
     if !bound.is_unspecified() {
         return vec![bound.to_canonical()];
     }

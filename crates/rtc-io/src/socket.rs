@@ -2,19 +2,20 @@
 
 use std::io::{self, IoSliceMut};
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Instant;
 
-use quinn_udp::{RecvMeta, UdpSocketState};
-use socket2::{Domain, Protocol, Type};
+use quinn_udp::RecvMeta;
+use socket2::{Domain, Protocol, SockRef, Type};
 use str0m::Input;
 use str0m::net::{Receive, Transmit};
 use tokio::io::Interest;
-use tokio::net::UdpSocket;
 
-use crate::addresses;
+use crate::sender::RETRY_AFTER;
+use crate::{Run, Sender, addresses};
 
-/// Frames leave unpaced, so the kernel must hold whole keyframes. It may grant less.
-const KERNEL_BUFFER_BYTES: usize = 4 << 20;
+/// The kernel must hold whole keyframes. It may grant less.
+pub const KERNEL_BUFFER_BYTES: usize = 4 << 20;
 /// With receive offload, one slot holds up to 64 KiB of datagrams from one sender.
 const SLOT_BYTES: usize = 1 << 16;
 const SLOTS: usize = 16;
@@ -23,9 +24,12 @@ const SLOTS: usize = 16;
 /// ICE needs when the socket is bound to all interfaces.
 #[derive(Debug)]
 pub struct Socket {
-    io: UdpSocket,
-    state: UdpSocketState,
-    local: SocketAddr,
+    /// Not watched for room to write, or every datagram sent by any thread would wake the reader.
+    #[cfg(unix)]
+    io: tokio::io::unix::AsyncFd<std::net::UdpSocket>,
+    #[cfg(not(unix))]
+    io: tokio::net::UdpSocket,
+    sender: Arc<Sender>,
 }
 
 impl Socket {
@@ -41,33 +45,53 @@ impl Socket {
             tracing::debug!(%error, "keeping the system's UDP buffer sizes");
         }
         socket.bind(&address.into())?;
-        let state = UdpSocketState::new((&socket).into())?;
-        let io = UdpSocket::from_std(socket.into())?;
-        Ok(Self { local: io.local_addr()?, io, state })
+        let sender = Arc::new(Sender::new(socket.into())?);
+        let reader = sender.socket.try_clone()?;
+        #[cfg(unix)]
+        #[allow(unsafe_code)]
+        // SAFETY: `reader` owns its descriptor, and nothing here replaces or closes it.
+        let io = unsafe {
+            tokio::io::unix::AsyncFd::register_with_interest(reader, Interest::READABLE)
+        }?;
+        #[cfg(not(unix))]
+        let io = tokio::net::UdpSocket::from_std(reader)?;
+        Ok(Self { io, sender })
     }
 
     pub fn local_addr(&self) -> SocketAddr {
-        self.local
+        self.sender.local
     }
 
-    /// The addresses to offer as host candidates, best first, to a peer that has already reached
-    /// this host at `via`.
+    pub fn sender(&self) -> Arc<Sender> {
+        self.sender.clone()
+    }
+
+    /// Whether the system can send a frame's datagrams in one call.
+    pub fn offloads(&self) -> bool {
+        self.sender.offloads
+    }
+
+    /// The kernel's buffers for receiving and sending. Linux reports twice what it granted.
+    pub fn buffer_bytes(&self) -> io::Result<(usize, usize)> {
+        let socket = SockRef::from(&self.sender.socket);
+        Ok((socket.recv_buffer_size()?, socket.send_buffer_size()?))
+    }
+
+    /// See [`addresses::candidates`].
     pub fn candidates(&self, via: IpAddr) -> Vec<SocketAddr> {
-        let bound = self.local.ip();
-        let interfaces = if bound.is_unspecified() { addresses::interfaces() } else { Vec::new() };
-        let reachable = addresses::reachable(bound, via, &interfaces);
-        reachable.into_iter().map(|ip| SocketAddr::new(ip, self.local.port())).collect()
+        addresses::candidates(self.local_addr(), via)
     }
 
     /// Waits for datagrams and replaces `inbox`'s contents with them. Safe to cancel.
     pub async fn recv(&self, inbox: &mut Inbox) -> io::Result<()> {
         inbox.filled = 0;
-        inbox.local = Some(self.local);
-        let receive = || {
+        inbox.local = Some(self.local_addr());
+        let Sender { socket, state, .. } = &*self.sender;
+        let receive = |#[cfg(unix)] _: &std::net::UdpSocket| {
             let mut slots = inbox.bytes.chunks_mut(SLOT_BYTES);
             let mut slots: [_; SLOTS] =
                 std::array::from_fn(|_| IoSliceMut::new(slots.next().unwrap_or_default()));
-            self.state.recv((&self.io).into(), &mut slots, &mut inbox.meta)
+            state.recv(socket.into(), &mut slots, &mut inbox.meta)
         };
         inbox.filled = self.io.async_io(Interest::READABLE, receive).await?;
         Ok(())
@@ -77,21 +101,14 @@ impl Socket {
     /// this datagram only, such as a destination with no route.
     pub async fn send(&self, transmit: &Transmit) -> io::Result<()> {
         let (source, destination) = (transmit.source, transmit.destination);
-        let datagram = quinn_udp::Transmit {
-            destination: SocketAddr::new(self.in_own_family(destination.ip()), destination.port()),
-            ecn: None,
-            contents: &transmit.contents,
-            segment_size: None,
-            src_ip: self.local.ip().is_unspecified().then(|| self.in_own_family(source.ip())),
-        };
-        let send = || self.state.try_send((&self.io).into(), &datagram);
-        self.io.async_io(Interest::WRITABLE, send).await
-    }
-
-    fn in_own_family(&self, ip: IpAddr) -> IpAddr {
-        match ip {
-            IpAddr::V4(ip) if self.local.is_ipv6() => ip.to_ipv6_mapped().into(),
-            ip => ip,
+        let contents = &transmit.contents[..];
+        let run = Run { source, destination, contents, segment: contents.len() };
+        loop {
+            match self.sender.try_send(run) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                done => return done,
+            }
+            tokio::time::sleep(RETRY_AFTER).await;
         }
     }
 }

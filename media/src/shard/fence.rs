@@ -33,7 +33,7 @@ impl Shard {
         if self.controllers.remove(&stream).is_some()
             && let Some(publisher) = self.publisher(stream)
         {
-            let unsent = self.with_peer(publisher, now, Peer::discard_inputs).unwrap_or(0);
+            let unsent = self.own.with_peer(publisher, now, Peer::discard_inputs).unwrap_or(0);
             self.metrics.inputs.no_grant.inc_by(unsent as u64);
             self.settle(now);
         }
@@ -76,6 +76,6 @@ impl Shard {
 
     fn forward(&mut self, id: StreamId, stamp: Stamp, message: FromViewer, now: Instant) -> bool {
         let Some(publisher) = self.publisher(id) else { return false };
-        self.with_peer(publisher, now, |peer| peer.send_input(stamp, message)) == Some(true)
+        self.own.with_peer(publisher, now, |peer| peer.send_input(stamp, message)) == Some(true)
     }
 }

@@ -1,59 +1,66 @@
 //! How publishers and viewers come and go.
 
-use std::net::SocketAddr;
 use std::time::Instant;
 
 use deskside_protocol::{PerQuality, Quality, StreamId, ViewerId};
+use str0m::Rtc;
 
-use super::{PeerKey, Room, Shard, Timer, guarded};
-use crate::peer::{Negotiated, Peer, Rewriter, Role, Side, Viewer, negotiate};
+use super::{Member, OWN, Order, PeerKey, Restart, Room, Shard, Timer};
+use crate::peer::{Negotiated, Peer, Rewriter, Role, Side, Video, Viewer};
 use crate::stream::Stream;
 use crate::{Event, Gone, OfferError};
 
-pub const MAX_HANDSHAKES: usize = 1024;
+const MAX_HANDSHAKES: usize = 1024;
+
+/// Names a connection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Party {
+    Viewer(ViewerId),
+    Publisher(StreamId),
+}
 
 impl Shard {
-    /// Returns the answer. Only an accepted offer replaces the stream's last publisher.
-    pub fn publish(
+    /// Replaces the stream's last publisher, and returns the answer. Publishers are few and are
+    /// never refused, so waiting viewers cannot keep one out.
+    pub fn admit_publisher(
         &mut self,
         stream: StreamId,
-        offer: &str,
-        candidates: &[SocketAddr],
+        side: Side,
+        negotiated: Negotiated,
         now: Instant,
-    ) -> Result<String, OfferError> {
-        let negotiated = self.negotiate(Side::Publisher, offer, candidates, now)?;
+    ) -> String {
+        let Negotiated { rtc, answer, video, publisher, parameter_sets, .. } = negotiated;
         self.unpublish(stream, now);
-        let (key, answer) = self.admit(stream, Role::Publisher(Box::default()), negotiated, now);
-        self.room(stream).publisher = Some(key);
-        self.wake(key, stream, now);
-        Ok(answer)
+        let key = self.admit(stream, Role::Publisher(Box::new(publisher)), rtc, video, now);
+        let room = self.room(stream);
+        room.publisher = Some(key);
+        if side == Side::External {
+            room.stream.expect_external(&parameter_sets);
+        }
+        self.settle(now);
+        answer
     }
 
-    /// Returns the answer. Only an accepted offer replaces the viewer's last connection.
-    pub fn subscribe(
+    /// Replaces the viewer's last connection, unless it is refused. Returns the answer.
+    pub fn admit_viewer(
         &mut self,
         stream: StreamId,
         viewer: ViewerId,
-        offer: &str,
+        Negotiated { rtc, answer, video, .. }: Negotiated,
         quality: Quality,
-        candidates: &[SocketAddr],
         now: Instant,
     ) -> Result<String, OfferError> {
-        // Publishers are few and are never refused, so waiting viewers cannot keep one out.
-        if self.handshaking.len() >= MAX_HANDSHAKES {
+        if self.loads[self.lobby()] >= MAX_HANDSHAKES {
+            self.metrics.refused.handshake_limit.inc();
             return Err(OfferError::TooManyHandshakes(MAX_HANDSHAKES));
         }
-        let negotiated = self.negotiate(Side::Viewer, offer, candidates, now)?;
-        if let Some(&old) = self.viewers.get(&viewer) {
-            self.close(old, now);
-        }
+        self.make_room_for(viewer, now)?;
         let sequence = self.random.u16(self.first_sequences.clone());
         let rewriter = Rewriter::new(sequence, self.random.u32(..));
         let role = Role::Viewer(Box::new(Viewer::new(viewer, rewriter, now)));
-        let (key, answer) = self.admit(stream, role, negotiated, now);
-        self.viewers.insert(viewer, key);
+        let key = self.admit(stream, role, rtc, video, now);
         self.room(stream).stream.subscribe(key, quality);
-        self.wake(key, stream, now);
+        self.settle(now);
         Ok(answer)
     }
 
@@ -72,7 +79,7 @@ impl Shard {
     }
 
     pub fn close_all(&mut self, now: Instant) {
-        for key in self.peers.keys().copied().collect::<Vec<_>>() {
+        for key in self.members.keys().copied().collect::<Vec<_>>() {
             self.close(key, now);
         }
         self.settle(now);
@@ -92,60 +99,86 @@ impl Shard {
         }
     }
 
+    /// With no such connection, the reply is dropped.
+    pub fn restart_ice(&mut self, party: Party, restart: Restart, now: Instant) {
+        let key = match party {
+            Party::Viewer(viewer) => self.viewers.get(&viewer).copied(),
+            Party::Publisher(stream) => self.publisher(stream),
+        };
+        if let Some(key) = key {
+            self.order(key, Order::Restart(restart), now);
+            self.settle(now);
+        }
+    }
+
     pub fn find(&self, viewer: ViewerId) -> Option<(PeerKey, StreamId)> {
         let key = *self.viewers.get(&viewer)?;
-        Some((key, self.peers.get(&key)?.stream))
+        Some((key, self.members.get(&key)?.stream))
     }
 
     pub(super) fn publisher(&self, stream: StreamId) -> Option<PeerKey> {
         self.rooms.get(&stream)?.publisher
     }
 
+    /// Gives a peer that has left the lobby to the crew that will keep it.
+    pub(super) fn seat(&mut self, key: PeerKey, peer: Box<Peer>, now: Instant) {
+        let lobby = self.lobby();
+        let Some(member) = self.members.get_mut(&key) else {
+            // It was closed on its way here.
+            self.own.obey(key, Order::Admit(peer), now);
+            return self.own.obey(key, Order::Close, now);
+        };
+        let stays = member.viewer.is_none() || self.loads[OWN] < self.kept_together;
+        let lightest = (0..lobby).min_by_key(|&crew| self.loads[crew]);
+        let crew = lightest.filter(|_| !stays).unwrap_or(OWN);
+        member.crew = Some(crew);
+        self.touched.push(member.stream);
+        self.loads[lobby] -= 1;
+        self.loads[crew] += 1;
+        self.order(key, Order::Admit(peer), now);
+    }
+
     /// Removes a peer that ended by itself, and says so.
     pub(super) fn lose(&mut self, key: PeerKey, cause: Gone) {
-        let Some(peer) = self.remove(key) else { return };
-        let stream = peer.stream;
-        let event = match &peer.role {
-            Role::Publisher(_) => Event::PublisherGone { stream, cause },
-            Role::Viewer(viewer) => Event::ViewerGone { viewer: viewer.id, cause },
+        let Some(Member { stream, viewer, .. }) = self.remove(key) else { return };
+        let event = match viewer {
+            None => Event::PublisherGone { stream, cause },
+            Some(viewer) => Event::ViewerGone { viewer, cause },
         };
         if cause == Gone::Panicked {
             tracing::error!(?event, "dropped a connection whose handling panicked");
         } else {
-            tracing::debug!(?event, connected = peer.is_connected(), "a connection ended");
+            tracing::debug!(?event, "a connection ended");
         }
         self.metrics.count_gone(cause);
         self.events.push_back(event);
     }
 
-    fn negotiate(
-        &self,
-        side: Side,
-        offer: &str,
-        candidates: &[SocketAddr],
+    /// A viewer that is here already gives up its own place, so the limit never ends its watch.
+    pub(super) fn make_room_for(
+        &mut self,
+        viewer: ViewerId,
         now: Instant,
-    ) -> Result<Negotiated, OfferError> {
-        guarded(|| negotiate(side, offer, candidates, self.certificate.as_ref(), now))
-            .unwrap_or_else(|| Err(OfferError::Malformed("its attributes do not fit".into())))
+    ) -> Result<(), OfferError> {
+        if let Some(&old) = self.viewers.get(&viewer) {
+            self.close(old, now);
+        } else if self.viewers.len() >= self.max_viewers {
+            self.metrics.refused.viewer_limit.inc();
+            return Err(OfferError::TooManyViewers(self.max_viewers));
+        }
+        Ok(())
     }
 
-    fn admit(
-        &mut self,
-        stream: StreamId,
-        role: Role,
-        Negotiated { rtc, answer, video }: Negotiated,
-        now: Instant,
-    ) -> (PeerKey, String) {
+    pub(super) fn enrol(&mut self, member: Member) -> PeerKey {
         let key = PeerKey(self.next_key);
         self.next_key += 1;
-        let mut peer = Peer::new(stream, role, rtc, video, self.metrics.clone(), now);
-        self.directory.insert(key, peer.username());
-        self.peers.insert(key, Box::new(peer));
-        self.handshaking.insert(key);
-        (key, answer)
+        self.members.insert(key, member);
+        self.viewers.extend(member.viewer.map(|viewer| (viewer, key)));
+        self.touched.push(member.stream);
+        key
     }
 
-    fn room(&mut self, id: StreamId) -> &mut Room {
+    pub(super) fn room(&mut self, id: StreamId) -> &mut Room {
         self.rooms.entry(id).or_insert_with(|| Room {
             stream: Stream::new(self.metrics.clone()),
             publisher: None,
@@ -153,39 +186,53 @@ impl Shard {
         })
     }
 
-    fn wake(&mut self, key: PeerKey, stream: StreamId, now: Instant) {
-        self.with_peer(key, now, |_| ());
-        self.touched.push(stream);
-        self.settle(now);
+    fn admit(
+        &mut self,
+        stream: StreamId,
+        role: Role,
+        rtc: Rtc,
+        video: Video,
+        now: Instant,
+    ) -> PeerKey {
+        let viewer = match &role {
+            Role::Viewer(viewer) => Some(viewer.id),
+            Role::Publisher(_) => None,
+        };
+        let lobby = self.lobby();
+        let key = self.enrol(Member { stream, viewer, crew: Some(lobby) });
+        self.loads[lobby] += 1;
+        let mut peer = Box::new(Peer::new(role, rtc, video, self.metrics.clone(), now));
+        self.directory.name(key, peer.username());
+        self.order(key, Order::Admit(peer), now);
+        key
     }
 
     fn close(&mut self, key: PeerKey, now: Instant) {
-        if let Some(mut peer) = self.remove(key) {
-            guarded(|| {
-                peer.close();
-                peer.drain(now, &mut self.transmits, drop)
-            });
-        }
+        self.order(key, Order::Close, now);
+        self.remove(key);
     }
 
-    fn remove(&mut self, key: PeerKey) -> Option<Box<Peer>> {
-        let peer = self.peers.remove(&key)?;
-        self.handshaking.remove(&key);
+    fn remove(&mut self, key: PeerKey) -> Option<Member> {
+        let member = self.members.remove(&key)?;
+        if let Some(crew) = member.crew {
+            self.loads[crew] -= 1;
+        }
         self.directory.remove(key);
-        self.timers.cancel(Timer::Peer(key));
-        self.touched.push(peer.stream);
-        let room = self.room(peer.stream);
-        match &peer.role {
-            Role::Publisher(_) => {
+        self.pipes.remove(&key);
+        self.timers.cancel(Timer::Pipe(key));
+        self.touched.push(member.stream);
+        let room = self.room(member.stream);
+        match member.viewer {
+            None => {
                 room.publisher = None;
                 room.told = PerQuality::default();
                 room.stream.reset_source();
             }
-            Role::Viewer(viewer) => {
+            Some(viewer) => {
                 room.stream.unsubscribe(key);
-                self.viewers.remove(&viewer.id);
+                self.viewers.remove(&viewer);
             }
         }
-        Some(peer)
+        Some(member)
     }
 }

@@ -1,4 +1,4 @@
-//! Carries what peers say to their streams, and what streams need to their publishers.
+//! Carries what peers say to their streams, and what streams need to their peers.
 
 use std::time::Instant;
 
@@ -6,18 +6,24 @@ use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewe
 use deskside_protocol::{Health, StreamId};
 use deskside_rtc_io::Waits;
 
-use super::{PeerKey, Shard, Timer};
+use super::{Member, OWN, Order, PeerKey, Post, Report, Shard, Timer};
 use crate::Event;
-use crate::peer::{Role, Signal};
+use crate::peer::Signal;
 
 impl Shard {
+    /// Takes a report from another thread's crew.
+    pub fn handle_report(&mut self, report: Report, now: Instant) {
+        self.follow(report, now);
+        self.settle(now);
+    }
+
     /// Follows everything that the last call set off to its end.
     pub(super) fn settle(&mut self, now: Instant) {
         loop {
-            if let Some((key, stream, signal)) = self.signals.pop_front() {
-                if self.peers.contains_key(&key) {
-                    self.handle_signal(key, stream, signal, now);
-                }
+            if !self.deliveries.is_empty() {
+                self.hand_out(now);
+            } else if let Some(report) = self.own.reports.pop_front() {
+                self.follow(report, now);
             } else if let Some(stream) = self.touched.pop() {
                 self.update_publisher(stream, now);
             } else {
@@ -26,24 +32,64 @@ impl Shard {
         }
     }
 
-    fn handle_signal(&mut self, key: PeerKey, id: StreamId, signal: Signal, now: Instant) {
+    fn follow(&mut self, report: Report, now: Instant) {
+        match report {
+            Report::Signal(key, signal) => self.handle_signal(key, signal, now),
+            Report::Proved(key, route) => self.directory.learn(key, route),
+            Report::Connected(key, peer) => self.seat(key, peer, now),
+            Report::Missed(key, order) if self.crew_of(key) != Some(self.lobby()) => {
+                self.order(key, order, now);
+            }
+            Report::Restarted(key, local, reply) if self.members.contains_key(&key) => {
+                self.directory.name(key, local.ufrag.clone());
+                let _ = reply.send(local);
+            }
+            Report::Missed(..) | Report::Restarted(..) => {}
+            Report::Gone(key, cause) => self.lose(key, cause),
+        }
+    }
+
+    fn hand_out(&mut self, now: Instant) {
+        let mut batches: Vec<Vec<_>> = Vec::new();
+        while let Some(delivery) = self.deliveries.pop_front() {
+            match self.crew_of(delivery.to) {
+                Some(OWN) => self.own.queue(delivery),
+                Some(crew) => {
+                    batches.resize_with(self.loads.len(), Vec::new);
+                    batches[crew].push(delivery);
+                }
+                None => self.pipe_frame(&delivery, now),
+            }
+        }
+        let batches = batches.into_iter().enumerate().filter(|(_, batch)| !batch.is_empty());
+        self.posts.extend(batches.map(|(crew, batch)| (crew, Post::Frames(batch))));
+    }
+
+    pub(super) fn handle_signal(&mut self, key: PeerKey, signal: Signal, now: Instant) {
+        let Some(&Member { stream: id, viewer, .. }) = self.members.get(&key) else { return };
         match signal {
             Signal::Packet(layer, packet) => {
                 self.with_stream(id, |stream, out| stream.handle_packet(layer, packet, now, out));
             }
-            Signal::Connected => {
-                self.handshaking.remove(&key);
-                if let Role::Viewer(viewer) = &self.peers[&key].role {
-                    self.events.push_back(Event::ViewerConnected { viewer: viewer.id });
+            Signal::Connected => match viewer {
+                Some(viewer) => {
+                    self.events.push_back(Event::ViewerConnected { viewer });
                     self.with_stream(id, |stream, out| stream.start(key, out));
                 }
-            }
+                None => self.events.push_back(Event::PublisherConnected { stream: id }),
+            },
             Signal::ChannelOpen => self.resume(id, key, now),
             Signal::KeyframeWanted => self.with_stream(id, |stream, _| stream.refresh(key)),
             Signal::Health(viewer, health, bytes) => {
                 let backlog = self.rooms.get(&id).map(|room| room.stream.backlog_of(key));
                 let health = Health { backlog_frames: backlog.unwrap_or(0), ..health };
                 self.events.push_back(Event::Health { viewer, health, bytes });
+            }
+            // An outside encoder has no channel, so the path ends here.
+            Signal::FromViewer(_, FromViewer::Ping { id: ping })
+                if self.rooms.get(&id).is_some_and(|room| room.stream.is_external()) =>
+            {
+                self.tell_viewer(Some(key), ToViewer::Pong { id: ping }, now);
             }
             Signal::FromViewer(viewer, message @ FromViewer::Ping { .. }) => {
                 let ping = ToPublisher::Viewer { viewer, epoch: None, message };
@@ -53,11 +99,7 @@ impl Shard {
             Signal::FromPublisher(FromPublisher::Viewer { viewer, message }) => {
                 // A publisher reaches only its own viewers.
                 let to = self.find(viewer).filter(|&(_, stream)| stream == id);
-                let waits = match message {
-                    ToViewer::Pong { .. } => Waits::AsSpare,
-                    _ => message.state_of().map_or(Waits::InOrder, Waits::AsLatest),
-                };
-                self.relay(to.map(|(key, _)| key), waits, serde_json::to_vec(&message), now);
+                self.tell_viewer(to.map(|(key, _)| key), message, now);
             }
             Signal::FromPublisher(FromPublisher::Backlog { layer, frames }) => {
                 self.with_stream(id, |stream, _| stream.set_backlog(layer, frames));
@@ -65,6 +107,21 @@ impl Shard {
         }
     }
 
+    fn tell_viewer(&mut self, to: Option<PeerKey>, message: ToViewer, now: Instant) {
+        if let Some(pipe) = to.and_then(|key| self.pipes.get(&key)) {
+            if !pipe.tell(message) {
+                self.metrics.dropped.undeliverable_message.inc();
+            }
+            return;
+        }
+        let waits = match message {
+            ToViewer::Pong { .. } => Waits::AsSpare,
+            _ => message.state_of().map_or(Waits::InOrder, Waits::AsLatest),
+        };
+        self.relay(to, waits, serde_json::to_vec(&message), now);
+    }
+
+    /// Nothing is sent to the lobby, where a later message could overtake it.
     fn relay(
         &mut self,
         to: Option<PeerKey>,
@@ -72,14 +129,15 @@ impl Shard {
         json: serde_json::Result<Vec<u8>>,
         now: Instant,
     ) {
-        let send = |(to, json)| self.with_peer(to, now, |peer| peer.send_message(waits, json));
-        if to.zip(json.ok()).and_then(send) != Some(true) {
-            self.metrics.dropped.undeliverable_message.inc();
+        match to.filter(|&key| self.crew_of(key) != Some(self.lobby())).zip(json.ok()) {
+            Some((key, json)) => self.order(key, Order::Message(waits, json), now),
+            None => self.metrics.dropped.undeliverable_message.inc(),
         }
     }
 
     /// Tells a stream's publisher what is wanted of it, and sets the stream's timer.
     fn update_publisher(&mut self, id: StreamId, now: Instant) {
+        let is_connected = self.publisher(id).is_some_and(|key| self.crew_of(key) == Some(OWN));
         let Some(room) = self.rooms.get_mut(&id) else { return };
         let demand = room.stream.demand(now);
         let Some(publisher) = room.publisher else {
@@ -92,7 +150,7 @@ impl Shard {
         if room.stream.take_announcement() {
             self.events.push_back(Event::Frames { stream: id });
         }
-        if demand != room.told {
+        if is_connected && demand != room.told && !room.stream.is_external() {
             let layers = demand.iter().filter(|(_, on)| **on).map(|(layer, _)| layer).collect();
             room.told = demand;
             let json = serde_json::to_vec(&ToPublisher::Demand { layers });
@@ -105,7 +163,7 @@ impl Shard {
                 }
                 return;
             };
-            self.with_peer(publisher, now, |peer| peer.request_keyframe(layer));
+            self.own.with_peer(publisher, now, |peer| peer.request_keyframe(layer));
         }
     }
 }

@@ -73,7 +73,9 @@ fn a_panic_ends_only_the_connection_that_it_happened_in() {
     let mut world = World::playing(&[Sharp, Sharp]);
     let viewer = world.players[0].id;
     let (key, _) = world.shard.find(viewer).unwrap();
-    world.shard.with_peer(key, world.now, |_| panic!("a broken invariant"));
+    for crew in world.shard.all() {
+        crew.with_peer(key, world.now, |_| panic!("a broken invariant"));
+    }
     world.run(secs(1));
     world.assert_ends_on_last_picture(ms(100), &[(1, Sharp)]);
     assert_eq!(world.departures(), [Event::ViewerGone { viewer, cause: Gone::Panicked }]);

@@ -1,11 +1,15 @@
 //! The SFU on virtual time, between real WebRTC stacks and real H.264 codecs, over simulated links.
 
 mod bad_input;
+mod cluster;
+mod congestion;
 mod control;
+mod crowds;
 mod endpoint;
 mod forwarding;
 mod node;
 mod offers;
+mod pipes;
 mod player;
 mod poor_links;
 
@@ -17,11 +21,11 @@ use deskside_protocol::{Quality, StreamId};
 use deskside_rtc_io::Datagram;
 use str0m_netem::{NetemConfig, Probability, RandomLoss};
 
+use self::cluster::Cluster;
 use self::node::{Node, Originals};
 use self::player::Player;
 use crate::Event;
 use crate::metrics::Metrics;
-use crate::shard::Shard;
 
 const SFU: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 7000);
 
@@ -43,7 +47,7 @@ fn lossy(share: f32) -> NetemConfig {
 
 struct World {
     now: Instant,
-    shard: Shard,
+    shard: Cluster,
     metrics: Arc<Metrics>,
     stream: StreamId,
     node: Option<Node>,
@@ -62,9 +66,10 @@ impl World {
         fastrand::seed(seed);
         let metrics = Arc::new(Metrics::register(&prometheus::Registry::new()).unwrap());
         let mut random = fastrand::Rng::with_seed(seed);
+        let now = Instant::now();
         Self {
-            now: Instant::now(),
-            shard: Shard::new(metrics.clone(), random.fork()),
+            now,
+            shard: Cluster::new(usize::MAX, metrics.clone(), random.fork(), now),
             metrics,
             stream: StreamId::generate(),
             node: None,

@@ -9,6 +9,8 @@ use crate::frame::Frame;
 const MAX_REPLAY_BYTES: usize = 256 << 10;
 /// A still page's frames are tiny, but a joiner must decode each of them.
 const MAX_REPLAY_FRAMES: usize = 120;
+/// An outside encoder may ignore requests, so its replay is a joiner's only quick picture.
+const MAX_EXTERNAL_REPLAY: (usize, usize) = (2 << 20, 300);
 const KEYFRAME_SPACING: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
@@ -16,15 +18,24 @@ pub struct Layer {
     pub assembler: Assembler,
     /// Frames that the publisher has encoded but not sent.
     pub backlog: u32,
+    /// When its last frame came.
+    pub seen: Option<Instant>,
+    is_external: bool,
     demanded: bool,
     /// The last keyframe and all since, or nothing.
     replay: Vec<Arc<Frame>>,
     replay_bytes: usize,
+    /// Whether the replay was dropped for its size.
+    overflowed: bool,
     keyframe_wanted: bool,
     asked: Option<Instant>,
 }
 
 impl Layer {
+    pub fn external(parameter_sets: &[Vec<u8>]) -> Self {
+        Self { assembler: Assembler::mending(parameter_sets), is_external: true, ..Self::default() }
+    }
+
     pub fn is_demanded(&self) -> bool {
         self.demanded
     }
@@ -49,10 +60,24 @@ impl Layer {
         }
         self.replay_bytes += frame.bytes;
         self.replay.push(frame.clone());
+        let (max_bytes, max_frames) = if self.is_external {
+            MAX_EXTERNAL_REPLAY
+        } else {
+            (MAX_REPLAY_BYTES, MAX_REPLAY_FRAMES)
+        };
         // A keyframe alone is kept at any size: asking for another would gain nothing.
-        let too_much = self.replay_bytes > MAX_REPLAY_BYTES && !frame.is_keyframe;
-        if too_much || self.replay.len() > MAX_REPLAY_FRAMES || !self.demanded {
+        let too_much = self.replay_bytes > max_bytes && !frame.is_keyframe;
+        if too_much || self.replay.len() > max_frames || !self.demanded {
             self.forget();
+            self.overflowed = true;
+        }
+    }
+
+    /// A joiner has no picture at all, so it does not wait its turn. That happens at most once for
+    /// each replay that overflows.
+    pub fn hurry(&mut self) {
+        if std::mem::take(&mut self.overflowed) {
+            self.asked = None;
         }
     }
 
@@ -87,5 +112,6 @@ impl Layer {
     fn forget(&mut self) {
         self.replay.clear();
         self.replay_bytes = 0;
+        self.overflowed = false;
     }
 }

@@ -4,6 +4,7 @@
 
 mod assembler;
 mod layer;
+mod mend;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -12,11 +13,14 @@ use std::time::{Duration, Instant};
 use deskside_protocol::{PerQuality, Quality};
 
 use self::layer::Layer;
+pub use self::mend::is_h264;
 use crate::frame::{Frame, Packet};
 use crate::metrics::Metrics;
 
 /// A little under a still page's heartbeat, so that jitter hides none of them.
 const FRAMES_EVERY: Duration = Duration::from_millis(800);
+/// An outside encoder's layer has stopped once another has gone on for this long without it.
+const STOPPED_AFTER: Duration = Duration::from_secs(3);
 
 /// A frame on its way to one subscriber.
 #[derive(Debug)]
@@ -50,6 +54,9 @@ struct Subscriber {
 #[derive(Debug)]
 pub struct Stream<K> {
     layers: PerQuality<Layer>,
+    is_external: bool,
+    /// The layer that serves each quality. Only an outside encoder can lack one.
+    nearest: PerQuality<Quality>,
     subscribers: BTreeMap<K, Subscriber>,
     /// Whether demand and the gauges must be counted again.
     changed: bool,
@@ -63,6 +70,8 @@ impl<K: Copy + Ord> Stream<K> {
     pub fn new(metrics: Arc<Metrics>) -> Self {
         Self {
             layers: PerQuality::default(),
+            is_external: false,
+            nearest: PerQuality(Quality::ALL),
             subscribers: BTreeMap::new(),
             changed: false,
             receivers: PerQuality::default(),
@@ -70,6 +79,17 @@ impl<K: Copy + Ord> Stream<K> {
             announce: false,
             metrics,
         }
+    }
+
+    /// The next publisher is an outside encoder, which sends what it likes, watched or not.
+    pub fn expect_external(&mut self, parameter_sets: &[Vec<u8>]) {
+        self.layers = PerQuality::from_fn(|_| Layer::external(parameter_sets));
+        self.is_external = true;
+        self.changed = true;
+    }
+
+    pub fn is_external(&self) -> bool {
+        self.is_external
     }
 
     pub fn has_subscribers(&self) -> bool {
@@ -92,9 +112,10 @@ impl<K: Copy + Ord> Stream<K> {
     pub fn start(&mut self, key: K, out: &mut VecDeque<Delivery<K>>) {
         let Some(subscriber) = self.subscribers.get_mut(&key) else { return };
         subscriber.ready = true;
-        let layer = subscriber.wanted;
+        let layer = self.nearest[subscriber.wanted];
         let replay = self.layers[layer].replay();
         if replay.is_empty() {
+            self.layers[layer].hurry();
             return self.want_keyframe(layer);
         }
         let timing = Timing::Replayed;
@@ -108,6 +129,7 @@ impl<K: Copy + Ord> Stream<K> {
     pub fn select(&mut self, key: K, layer: Quality) {
         let Some(subscriber) = self.subscribers.get_mut(&key) else { return };
         subscriber.wanted = layer;
+        let layer = self.nearest[layer];
         self.changed = true;
         if subscriber.ready && subscriber.receiving != Some(layer) {
             self.want_keyframe(layer);
@@ -116,13 +138,15 @@ impl<K: Copy + Ord> Stream<K> {
 
     pub fn refresh(&mut self, key: K) {
         if let Some(subscriber) = self.subscribers.get(&key) {
-            self.want_keyframe(subscriber.wanted);
+            self.want_keyframe(self.nearest[subscriber.wanted]);
         }
     }
 
     /// Forgets all that came from the last publisher. Subscribers wait for the next one.
     pub fn reset_source(&mut self) {
         self.layers = PerQuality::default();
+        self.is_external = false;
+        self.nearest = PerQuality(Quality::ALL);
         self.subscribers.values_mut().for_each(|subscriber| subscriber.receiving = None);
         self.announced = None;
         self.changed = true;
@@ -157,7 +181,7 @@ impl<K: Copy + Ord> Stream<K> {
     /// The layers that someone receives or waits for. Call it after every change.
     pub fn demand(&mut self, now: Instant) -> PerQuality<bool> {
         if std::mem::take(&mut self.changed) {
-            let mut wanted = PerQuality::<bool>::default();
+            let mut wanted = PerQuality([self.is_external; 3]);
             let mut receivers = PerQuality::<i64>::default();
             for subscriber in self.subscribers.values() {
                 wanted[subscriber.wanted] = true;
@@ -193,9 +217,29 @@ impl<K: Copy + Ord> Stream<K> {
         self.layers[layer].want_keyframe();
     }
 
+    /// Of two layers that are equally near, the smaller serves.
+    fn note_arriving(&mut self, arriving: Quality, now: Instant) {
+        self.layers[arriving].seen = Some(now);
+        for wanted in Quality::ALL {
+            let runs =
+                |&l: &Quality| self.layers[l].seen.is_some_and(|at| now < at + STOPPED_AFTER);
+            let running = Quality::ALL.into_iter().rev().filter(runs);
+            let nearest = running.min_by_key(|&layer| (layer as u8).abs_diff(wanted as u8));
+            let nearest = nearest.unwrap_or(arriving);
+            if std::mem::replace(&mut self.nearest[wanted], nearest) != nearest
+                && self.subscribers.values().any(|subscriber| subscriber.wanted == wanted)
+            {
+                self.want_keyframe(nearest);
+            }
+        }
+    }
+
     fn forward(&mut self, layer: Quality, now: Instant, out: &mut VecDeque<Delivery<K>>) {
         while let Some(frame) = self.layers[layer].assembler.pop(now) {
             let frame = Arc::new(frame);
+            if self.is_external {
+                self.note_arriving(layer, now);
+            }
             self.layers[layer].remember(&frame);
             if frame.is_keyframe {
                 self.metrics.keyframes[layer].inc();
@@ -206,7 +250,8 @@ impl<K: Copy + Ord> Stream<K> {
             }
             for (&to, subscriber) in &mut self.subscribers {
                 if subscriber.receiving != Some(layer) {
-                    if !(frame.is_keyframe && subscriber.ready && subscriber.wanted == layer) {
+                    let is_wanted = self.nearest[subscriber.wanted] == layer;
+                    if !(frame.is_keyframe && subscriber.ready && is_wanted) {
                         continue;
                     }
                     subscriber.receiving = Some(layer);

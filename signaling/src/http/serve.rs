@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use deskside_media::Sfu;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -28,6 +29,7 @@ pub struct Via(pub IpAddr);
 
 pub async fn serve(
     listener: TcpListener,
+    sharer: Option<Sfu>,
     max_connections: usize,
     router: Router,
     app: &App,
@@ -37,7 +39,7 @@ pub async fn serve(
         let slot = slots.clone().acquire_owned().await;
         match listener.accept().await {
             Ok((stream, _)) => {
-                let served = connection(stream, router.clone(), app.stop.clone());
+                let served = connection(stream, sharer.clone(), router.clone(), app.stop.clone());
                 app.tasks.spawn(async move {
                     if let Err(error) = served.await {
                         tracing::debug!(%error, "a connection failed");
@@ -55,9 +57,22 @@ pub async fn serve(
 
 async fn connection(
     stream: TcpStream,
+    sharer: Option<Sfu>,
     router: Router,
     stop: CancellationToken,
 ) -> Result<(), axum::BoxError> {
+    if let Some(sfu) = sharer {
+        let mut first = [u8::MAX];
+        tokio::select! {
+            peeked = tokio::time::timeout(HEAD_WITHIN, stream.peek(&mut first)) => peeked??,
+            () = stop.cancelled() => return Ok(()),
+        };
+        // ICE-TCP starts with the high byte of a short length, and HTTP with a letter.
+        if first[0] < 4 {
+            sfu.adopt(stream);
+            return Ok(());
+        }
+    }
     // CDP is many small messages, each of which Nagle's algorithm could hold for 40 ms.
     stream.set_nodelay(true)?;
     let via = Via(stream.local_addr()?.ip().to_canonical());
