@@ -1,7 +1,8 @@
 //! Starting and stopping.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,8 +38,13 @@ pub struct Config {
     pub data_dir: PathBuf,
     pub listen: SocketAddr,
     pub media_listen: SocketAddr,
+    /// Addresses that a NAT maps to this host.
+    pub public_addresses: Vec<IpAddr>,
     /// The origin in links, when people reach the server by a name or through a proxy.
     pub public_url: Option<Url>,
+    /// The origins whose pages may use WHIP and WHEP with a token. `*` stands for all.
+    pub cors_origins: Vec<String>,
+    pub turn: crate::Turn,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],
@@ -74,6 +80,8 @@ impl From<StorageError> for ServerError {
 pub struct Server {
     app: Arc<App>,
     listener: TcpListener,
+    /// The SFU, if its TCP connections come to `listener` too.
+    sharer: Option<Sfu>,
     max_connections: usize,
     media_events: mpsc::Receiver<deskside_media::Event>,
     _stop_on_drop: DropGuard,
@@ -86,8 +94,15 @@ impl Server {
         let max_connections = http::open_files::make_room();
         let (listener, bound) = listen(config.listen)
             .map_err(|cause| ServerError::Listen { address: config.listen, cause })?;
-        let media = deskside_media::Config { listen: config.media_listen };
+        let media = deskside_media::Config {
+            listen: config.media_listen,
+            http: Some(bound),
+            public_addresses: config.public_addresses,
+            threads: NonZero::new(config.limits.media_threads as usize),
+            max_viewers: config.limits.viewers_per_server as usize,
+        };
         let (sfu, media_events) = Sfu::bind(media, registry).map_err(ServerError::Media)?;
+        let sharer = (sfu.local_addr().port() == bound.port()).then(|| sfu.clone());
 
         let path = config.data_dir.join(DATABASE_FILE);
         let store =
@@ -108,6 +123,8 @@ impl Server {
         let app = App {
             cookie_name: auth::cookie_name(store.installation().await?),
             addresses: Addresses::new(bound, config.public_url),
+            cors_origins: config.cors_origins,
+            turn: config.turn,
             brand: config.brand,
             limits: config.limits,
             assets: config.assets,
@@ -119,7 +136,14 @@ impl Server {
             store,
         };
         let _stop_on_drop = app.stop.clone().drop_guard();
-        Ok(Self { app: Arc::new(app), listener, max_connections, media_events, _stop_on_drop })
+        Ok(Self {
+            app: Arc::new(app),
+            listener,
+            sharer,
+            max_connections,
+            media_events,
+            _stop_on_drop,
+        })
     }
 
     /// Makes the owner, the agent and the node on first start. Each `kept` token that is still
@@ -171,12 +195,12 @@ impl Server {
 
     /// Serves until `stop`, then ends every session and closes the database.
     pub async fn run(self, stop: CancellationToken) -> Result<(), ServerError> {
-        let Self { app, listener, max_connections, media_events, _stop_on_drop } = self;
+        let Self { app, listener, sharer, max_connections, media_events, _stop_on_drop } = self;
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             () = app.stop.cancelled() => Err(ServerError::DeskFailed),
             () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
-            never = http::serve(listener, max_connections, app::router(&app), &app) => match never {},
+            never = http::serve(listener, sharer, max_connections, app::router(&app), &app) => match never {},
             never = runs::expire(&app) => match never {},
         };
         app.stop.cancel();

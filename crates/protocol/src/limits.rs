@@ -46,6 +46,10 @@ limits! {
     sessions_per_organization = 5 in 1..=50;
     /// Pages and players attached to one session.
     viewers_per_session = 8 in 1..=5000;
+    /// Pages and players that receive video from the whole server.
+    viewers_per_server = 2000 in 1..=100000;
+    /// Threads that forward video; 0 is one for each core.
+    media_threads = 0 in 0..=256;
     /// Minutes after which a session ends.
     session_max_minutes = 240 in 15..=720;
     /// Sessions that one person may open in a minute. Attaching to an open one does not count.

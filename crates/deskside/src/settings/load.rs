@@ -50,6 +50,12 @@ pub fn load(sources: Sources) -> Result<Loaded, Vec<String>> {
         let setting = find(name).expect("each flag is a setting");
         loader.set(setting, &value.into(), &format!("--{name}"));
     }
+    let turn = &loader.loaded.settings.turn;
+    if loader.errors.is_empty() && turn.urls.is_empty() != turn.secret.is_none() {
+        loader
+            .errors
+            .push("`turn_urls` and `turn_secret` go together: set both, or neither".into());
+    }
     if loader.errors.is_empty() { Ok(loader.loaded) } else { Err(loader.errors) }
 }
 

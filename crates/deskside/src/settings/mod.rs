@@ -10,7 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -26,7 +26,10 @@ pub use load::{Loaded, Sources, load};
 pub struct Settings {
     pub listen: SocketAddr,
     pub media_listen: Option<SocketAddr>,
+    pub public_addresses: Vec<IpAddr>,
     pub public_url: Option<Url>,
+    pub cors_origins: Vec<String>,
+    pub turn: deskside_signaling::Turn,
     data: Option<PathBuf>,
     pub brand: String,
     pub owner_name: String,
@@ -51,7 +54,10 @@ impl Default for Settings {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7420).into(),
             media_listen: None,
+            public_addresses: Vec::new(),
             public_url: None,
+            cors_origins: vec!["*".into()],
+            turn: Default::default(),
             data: None,
             brand: "DESKSIDE".into(),
             owner_name: "Owner".into(),

@@ -19,7 +19,9 @@ fn text(value: &Value) -> Option<&str> {
 fn list(value: &Value) -> Option<Vec<String>> {
     match value.as_str().map(str::trim) {
         Some(list) if list.starts_with('[') => list.parse::<Value>().ok()?.try_into().ok(),
-        Some(list) => Some(list.split([',', ' ']).filter(|entry| !entry.is_empty()).map(Into::into).collect()),
+        Some(list) => {
+            Some(list.split([',', ' ']).filter(|entry| !entry.is_empty()).map(Into::into).collect())
+        }
         None => value.clone().try_into().ok(),
     }
 }

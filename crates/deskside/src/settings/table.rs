@@ -60,7 +60,11 @@ macro_rules! general {
 #[rustfmt::skip]
 macro_rules! allowed {
     (address) => { "an IP address and a port, such as `127.0.0.1:7420` or `[::]:7420`" };
+    (hosts) => { "a list of up to 8 IP addresses with no ports, such as `203.0.113.7,2001:db8::7`" };
     (origin) => { "an http or https address with no path, such as `https://desk.example.com`" };
+    (origins) => { "a list of http or https addresses with no path, such as `[\"https://player.example.com\"]`, or `*` for all" };
+    (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
+    (secret) => { "text of at least 16 characters on one line" };
     (path) => { "a path" };
     (name) => { "text of 1 to 80 characters on one line" };
     (proxy) => { "a proxy's address with no user name or password, such as `http://proxy:3128` or `socks5://proxy:1080`" };
@@ -75,10 +79,18 @@ macro_rules! allowed {
 general! {
     /// Where the pages, the API and CDP are served, over TCP. Port 0 picks a free one.
     listen => listen, address, "`127.0.0.1:7420`";
-    /// Where video is served, over UDP.
+    /// Where video is served, over UDP and TCP. It may share the port of `listen`.
     media_listen => media_listen, address, "as `listen`";
+    /// Addresses that a NAT maps to this machine, keeping the port of `media_listen`.
+    public_addresses => public_addresses, hosts, "`[]`";
     /// The address in links, when people reach the server by a name or through a proxy.
     public_url => public_url, origin, "from `listen`";
+    /// The sites whose pages may use WHIP and WHEP with a token.
+    cors_origins => cors_origins, origins, "`*`";
+    /// A [TURN server](networks.md#turn) of yours, for viewers who cannot reach the media port.
+    turn_urls => turn.urls, turn_urls, "`[]`";
+    /// The secret that the TURN server checks credentials with.
+    turn_secret => turn.secret, secret, "none";
     /// The folder for the database, the tokens, and each agent's profile and files.
     data => data, path, "[by system](operating.md#the-data-folder)";
     /// The first words of the watermark.

@@ -34,6 +34,33 @@ fn flags_win_over_the_environment_and_that_over_the_file() {
 }
 
 #[test]
+fn a_turn_server_needs_addresses_that_a_browser_takes_and_a_secret() {
+    let secret = ("DESKSIDE_TURN_SECRET", "sixteen letters!");
+    let with = |urls| load(with_environment(&[("DESKSIDE_TURN_URLS", urls), secret]));
+    let settings = with("turn:a.test,turns:[2001:db8::1]:443?transport=tcp").unwrap().settings;
+    assert_eq!(settings.turn.urls.len(), 2);
+    assert!(!format!("{settings:?}").contains(secret.1));
+    for wrong in ["a.test", "stun:a.test", "turn://a.test", "turn:u@a.test", "turn:a?x", "turn:a:"]
+    {
+        assert_says(&with(wrong).unwrap_err(), &["TURN_URLS must be"]);
+    }
+    assert_says(&load(with_environment(&[secret])).unwrap_err(), &["set both"]);
+}
+
+#[test]
+fn public_addresses_are_a_list_of_addresses_that_a_viewer_could_dial() {
+    let with = |list| load(with_environment(&[("DESKSIDE_PUBLIC_ADDRESSES", list)]));
+    let in_file = load_file("public_addresses = ['203.0.113.7', '2001:db8::7']");
+    for loaded in [with("::ffff:203.0.113.7, 2001:db8::7"), in_file] {
+        let addresses = loaded.unwrap().settings.public_addresses;
+        assert_eq!(format!("{addresses:?}"), "[203.0.113.7, 2001:db8::7]");
+    }
+    for wrong in ["desk.test", "203.0.113.7:7420", "0.0.0.0", "224.0.0.1"] {
+        assert_says(&with(wrong).unwrap_err(), &["PUBLIC_ADDRESSES must be"]);
+    }
+}
+
+#[test]
 fn the_file_can_be_named_in_the_environment() {
     let errors = load(with_environment(&[("DESKSIDE_CONFIG", "absent.toml")])).unwrap_err();
     assert_says(&errors, &["cannot read the settings file absent.toml"]);
