@@ -38,11 +38,11 @@ async function editViews(context) {
       line.send({ type: "view", view: { ...view, control } });
     };
     page.onMessage((data) => {
-      line.heard.push(JSON.parse(data).type);
+      if (typeof data === "string") line.heard.push(JSON.parse(data).type);
       server.send(data);
     });
     server.onMessage((data) => {
-      const message = JSON.parse(data);
+      const message = typeof data === "string" && JSON.parse(data);
       if (message.type !== "view") return page.send(data);
       view = message.view;
       line.show(view.control.mode.type === "yours" ? line.mode : undefined);

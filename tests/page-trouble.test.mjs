@@ -216,7 +216,7 @@ test("a lowered quality is shown in the strip and explained", async (t) => {
   // When to lower is the server's rule, with tests of its own. Here its verdict is rewritten.
   await context.routeWebSocket(/socket/, (socket) => {
     socket.connectToServer().onMessage((message) => {
-      socket.send(message.replace('"active":"sharp"', '"active":"steady"'));
+      socket.send(message.replace?.('"active":"sharp"', '"active":"steady"') ?? message);
     });
   });
   const { page } = await watch(context, desk);

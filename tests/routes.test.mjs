@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import {
   allowOnlyTcp,
   anotherHost,
+  blockUdp,
   defer,
   FIRST,
   shell,
@@ -48,9 +49,9 @@ testInNamespace(import.meta, "video and input find a way to the default port", a
     assert.equal(await remoteAddress(viewer), outside);
   });
 
-  await t.test("from a viewer that has only IPv6", async (t) => {
-    shell(`ip -4 address flush dev lan
-      ip address add 2001:db8::1/64 dev lan nodad
+  await t.test("with IPv4 blocked, over IPv6", async (t) => {
+    blockUdp("iifname lan meta nfproto ipv4");
+    shell(`ip address add 2001:db8::1/64 dev lan nodad
       ip -6 route add default via 2001:db8::ffff`);
     const viewer = await open(t, "http://[2001:db8::2]:7420");
     await viewer.shows(FIRST);

@@ -5,6 +5,7 @@ import { source } from "./source.mjs";
 
 const { rates } = await source("computer/route/route.ts");
 const { credentialsOf, withIce } = await source("computer/route/sdp.ts");
+const { Watchdog } = await source("computer/route/watchdog.ts");
 
 const types = (effects) => effects.map(({ type }) => type);
 const RESTARTED = message("ice-restarted", { ice: {} });
@@ -91,13 +92,13 @@ test("a restart that is refused, unanswered or fruitless goes on to the next rem
   assert.deepEqual(rejoin(desk), ["offer"], "WebRTC has worked here, so it is tried again");
 });
 
-test("a socket that carries the picture is replaced once it falls silent", () => {
-  const desk = Desk.connecting();
-  desk.send({ type: "media-down" }, message("piped"), { type: "frame" });
-  desk.wait(4);
-  desk.send(message("tick", { clock: {}, bytes: 0 }));
-  assert.deepEqual(desk.wait(5.5), []);
-  assert.deepEqual(types(desk.wait(0.5)), ["leave"]);
+test("a quiet socket is asked for an echo, and given up if it stays quiet", () => {
+  const watchdog = new Watchdog();
+  const wait = (ticks) => Array.from({ length: ticks }, () => watchdog.tick()).filter(Boolean);
+  assert.deepEqual(wait(19), ["ask"]);
+  watchdog.heard();
+  assert.deepEqual(wait(7), []);
+  assert.deepEqual(wait(13), ["ask", "give-up"]);
 });
 
 test("a restart's credentials and candidates replace the old ones in every section", () => {

@@ -4,8 +4,9 @@ import type { FromPage, IceServer, OpenSession, Quality } from "../protocol.ts";
 import { step } from "./machine.ts";
 import { remember, wasBlocked } from "./route/memory.ts";
 import { Peer } from "./route/peer.ts";
-import { Pipe } from "./route/pipe.ts";
+import { KIND, Pipe } from "./route/pipe.ts";
 import type { Route, Screen, Totals } from "./route/route.ts";
+import { Watchdog } from "./route/watchdog.ts";
 import { type Effect, type Event, initial, type State } from "./state.ts";
 
 const TICK_MS = 500;
@@ -25,6 +26,7 @@ export class Driver {
   #attempt = new AbortController();
   #socket: WebSocket | null = null;
   #route: Route | null = null;
+  readonly #watchdog = new Watchdog();
   #iceServers: IceServer[] = [];
 
   constructor(readonly target: Target) {
@@ -41,6 +43,7 @@ export class Driver {
     window.addEventListener("online", () => this.dispatch({ type: "online" }), { signal });
     const timer = setInterval(() => {
       void this.#route?.sample();
+      this.#checkSocket();
       this.dispatch({ type: "tick" });
     }, TICK_MS);
     visibility();
@@ -103,10 +106,12 @@ export class Driver {
       const session = await (known ? api.ticket(known) : api.openSession(agentId, request));
       if (signal.aborted) return;
       this.#socket = new WebSocket(socketUrl(session));
+      this.#watchdog.heard();
       this.#socket.binaryType = "arraybuffer";
       this.#iceServers = session.ice_servers;
       this.#socket.onopen = () => report({ type: "joined", session });
       this.#socket.onmessage = ({ data }) => {
+        this.#watchdog.heard();
         if (typeof data === "string") report({ type: "message", message: JSON.parse(data) });
         else if (this.#route instanceof Pipe) this.#route.receive(new Uint8Array(data));
       };
@@ -152,6 +157,13 @@ export class Driver {
     } catch (error) {
       this.dispatch({ type: "note", text: problemOf(error)?.detail ?? text.notes.notEnded });
     }
+  }
+
+  #checkSocket(): void {
+    if (this.#socket?.readyState !== WebSocket.OPEN) return;
+    const verdict = this.#watchdog.tick();
+    if (verdict === "ask") this.#socket.send(Uint8Array.of(KIND.echo));
+    if (verdict === "give-up") this.dispatch({ type: "lost" });
   }
 
   #send(message: FromPage): void {

@@ -216,12 +216,7 @@ function judgePicture(state: State): Effect[] | null {
 function judgeLink(state: State): Effect[] {
   const { link, now } = state;
   if (link.step === "resting") return now >= link.until ? join(state) : [];
-  if (link.step === "stopped") return [];
-  if (link.step === "connected") {
-    // Without ICE's checks, only silence tells that a socket's path has gone.
-    const heard = Math.max(link.since, state.waitingSince, state.clock?.at ?? 0);
-    return state.detour && now - heard >= TIMING.stall ? retry(state) : [];
-  }
+  if (link.step === "stopped" || link.step === "connected") return [];
   const brief = link.step === "checking" || link.step === "restarting";
   const patience = brief ? Math.min(TIMING.path + 4 * state.answerMs, TIMING.step) : TIMING.step;
   if (now - link.since < patience) return [];

@@ -4,7 +4,7 @@ import type { Event } from "../state.ts";
 import { canWait, type Route, type Totals } from "./route.ts";
 
 /** The first byte of a binary message. `crates/protocol/src/piped.rs` is the other end. */
-const KIND = { frame: 1, channel: 2, echo: 3 } as const;
+export const KIND = { frame: 1, channel: 2, echo: 3 } as const;
 
 /** The picture and input in binary messages on the page's own socket. */
 export class Pipe implements Route {
