@@ -1,6 +1,6 @@
 // WHIP and WHEP with aiortc and FFmpeg, which share no code with the server or with Chromium.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import {
@@ -12,6 +12,7 @@ import {
   serveSite,
   THIRD,
   THIS_HOST,
+  temporaryFolder,
   testInNamespace,
   until,
   up,
@@ -72,7 +73,18 @@ testInNamespace(import.meta, "aiortc and FFmpeg publish, and aiortc plays", asyn
   await publisher.leave();
   assert.equal(await isOnline(), false);
 
-  const ffmpeg = python(t, "ffmpeg-whip", screen.token, screen.whip_url, JSON.stringify(THIRD));
+  // Built with GnuTLS, FFmpeg would make itself a certificate on P-224, which WebRTC does not use.
+  const key = `${await temporaryFolder(t)}/whip.pem`;
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=whip";
+  execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", key], { stdio: "pipe" });
+  const ffmpeg = python(
+    t,
+    "ffmpeg-whip",
+    screen.token,
+    screen.whip_url,
+    JSON.stringify(THIRD),
+    key,
+  );
   await until("FFmpeg", isOnline);
   await aiortc(t, desk.token, "play", screen.whep_url).shows(THIRD);
   ffmpeg.stdin.end();
