@@ -42,7 +42,7 @@ export function latency(name, title, { trigger, scrolling, link, routes }) {
   async function trial({ rig, scope, route, round }) {
     await route.tab.goto(rig.site.book());
     await route.tab.evaluate(addPatch, PATCH, COLOURS);
-    const viewer = await rig.watch(scope, route, link);
+    const viewer = await rig.watch(scope, route, link && { ...link, seed: round + 1 });
     await sleep(SETTLE_MS);
     const animate = () => scrolling && keepScrolling(route.tab);
     const { fire, finish } = await trigger({ route, viewer, patch: PATCH, animate });
@@ -64,7 +64,11 @@ export function latency(name, title, { trigger, scrolling, link, routes }) {
       shown.push(at - start);
       arrived.push(received - start);
     }
+    // This also throws if the viewer has left the link for another route.
+    const { nacks } = link?.loss ? await viewer.counters() : {};
+    if (link?.loss && !nacks) throw new Error("The link lost no video");
     return {
+      ...(nacks && { nacks }),
       p50Ms: percentile(shown, 50),
       p95Ms: percentile(shown, 95),
       maxMs: percentile(shown, 100),
@@ -88,6 +92,12 @@ export default [
     trigger: clickInParts,
     scrolling: true,
     link: SLOW_LINK,
+    routes: ["deskside"],
+  }),
+  latency("click/lossy", "The same, with 2% loss each way", {
+    trigger: clickInParts,
+    scrolling: true,
+    link: { ...SLOW_LINK, loss: 0.02 },
     routes: ["deskside"],
   }),
 ];

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { defer } from "../../tests/support/index.mjs";
 import { listen } from "./listen.mjs";
+import { seeded } from "./numbers.mjs";
 
 const UDP_HEADERS = 28;
 const TCP_HEADERS = 52;
@@ -57,8 +58,12 @@ export function relayTcp(scope, port, link) {
   return listen(scope, server);
 }
 
-/** Returns a port that leads to UDP `port` over `link`. */
-export async function relayUdp(scope, port, link) {
+/**
+ * Returns a port that leads to UDP `port` over `link`, which loses the share `link.loss` each way.
+ * What is offered to it is added to `carried`, with the IP and UDP headers.
+ */
+export async function relayUdp(scope, port, link, carried = { upBytes: 0, downBytes: 0 }) {
+  const random = seeded(link.seed ?? 1);
   const sockets = new Map();
   defer(scope, () => {
     for (const socket of sockets.values()) socket.close();
@@ -70,7 +75,8 @@ export async function relayUdp(scope, port, link) {
     return socket;
   };
   const pass = (wire, data, socket, to) => {
-    if (wire.queue.length >= QUEUE_PACKETS) return;
+    carried[wire === up ? "upBytes" : "downBytes"] += data.length + UDP_HEADERS;
+    if (wire.queue.length >= QUEUE_PACKETS || random() < (link.loss ?? 0)) return;
     wire.carry(data.length + UDP_HEADERS, () => socket.send(data, to.port, to.address));
   };
   const front = open("front", (data, client) => {

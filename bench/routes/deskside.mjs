@@ -25,7 +25,8 @@ function divertMedia() {
   const { setRemoteDescription } = RTCPeerConnection.prototype;
   RTCPeerConnection.prototype.setRemoteDescription = async function ({ type, sdp }) {
     const [, port] = sdp.match(/^a=candidate:.* 127\.0\.0\.1 (\d+) typ/m);
-    const diverted = sdp.replaceAll(` ${port} typ`, ` ${await window.relayTo(+port)} typ`);
+    const udpOnly = sdp.replace(/^a=candidate:\S+ \d+ tcp .*\r?\n/gim, "");
+    const diverted = udpOnly.replaceAll(` ${port} typ`, ` ${await window.relayTo(+port)} typ`);
     return setRemoteDescription.call(this, { type, sdp: diverted });
   };
 }
@@ -79,8 +80,9 @@ export async function startDeskside(scope, binary) {
       defer(scope, endSessions);
       // The probe posts pictures to the benchmark, which the page's policy would forbid.
       const context = await signIn(scope, browser, desk, { bypassCSP: true });
+      const carried = { upBytes: 0, downBytes: 0 };
       if (link) {
-        await context.exposeFunction("relayTo", (port) => relayUdp(scope, port, link));
+        await context.exposeFunction("relayTo", (port) => relayUdp(scope, port, link, carried));
         await context.addInitScript(divertMedia);
       }
       const page = await context.newPage();
@@ -92,6 +94,7 @@ export async function startDeskside(scope, binary) {
           frames: stats.framesDecoded,
           keyframes: stats.keyFramesDecoded,
           keyframeRequests: stats.pliCount,
+          ...(link && { nacks: stats.nackCount, ...carried }),
         };
       }
       return {
