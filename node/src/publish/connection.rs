@@ -146,6 +146,11 @@ pub fn media_addresses(answer: &str, server_is_local: bool) -> Vec<SocketAddr> {
     addresses
 }
 
+/// Whether this is a small DTLS record (RFC 7983), such as the answer to an input.
+fn is_short_message(datagram: &[u8]) -> bool {
+    datagram.len() <= 300 && matches!(datagram.first(), Some(20..=63))
+}
+
 struct Connection<'a> {
     context: &'a Context,
     agent: AgentId,
@@ -242,7 +247,15 @@ impl Connection<'_> {
     async fn flush(&mut self) -> Result<Instant, Lost> {
         loop {
             match self.peer.poll()? {
-                Polled::Send(transmit) => self.sender.send(transmit).await,
+                Polled::Send(transmit) => {
+                    // SCTP resends a lone message only after a long timeout. DTLS drops the copy.
+                    if is_short_message(&transmit.contents)
+                        && self.video.uplink.is_lossy(Instant::now())
+                    {
+                        self.sender.send(&transmit).await;
+                    }
+                    self.sender.send(&transmit).await;
+                }
                 Polled::Open => self.opened(),
                 Polled::Sent { number, bytes, again } => {
                     let now = Instant::now();

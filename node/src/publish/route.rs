@@ -70,10 +70,10 @@ pub async fn open(way: Way, config: &Config) -> Result<(SocketAddr, Sender, Rece
 
 impl Sender {
     /// A datagram that cannot go is lost, as on any network. ICE notices a path that stays broken.
-    pub async fn send(&self, transmit: Transmit) {
+    pub async fn send(&self, transmit: &Transmit) {
         let sent = match self {
-            Self::Udp(socket) => socket.send(&transmit).await.is_ok(),
-            Self::WebSocket(to) => to.try_send(Vec::from(transmit.contents).into()).is_ok(),
+            Self::Udp(socket) => socket.send(transmit).await.is_ok(),
+            Self::WebSocket(to) => to.try_send(Bytes::copy_from_slice(&transmit.contents)).is_ok(),
         };
         if !sent {
             tracing::debug!("a datagram was not sent");

@@ -28,6 +28,7 @@ const RAISE: f64 = 1.2;
 const MIN_KBPS: f64 = 48.0;
 /// A limit this many times the layers' ceilings is lifted.
 const AMPLE: f64 = 4.0;
+const LOSSY_FOR: Duration = Duration::from_secs(30);
 const MAX_UNREPORTED: usize = 4096;
 
 struct Sent {
@@ -74,6 +75,7 @@ pub struct Uplink {
     /// How much longer than that the last packet took.
     queue: Duration,
     round: Round,
+    last_loss: Option<Instant>,
 }
 
 impl Uplink {
@@ -89,12 +91,17 @@ impl Uplink {
             quickest: None,
             queue: Duration::ZERO,
             round: Round::new(now),
+            last_loss: None,
         }
     }
 
     pub fn limit_kbps(&self) -> Option<u32> {
         let share = if self.queue >= QUEUE_STANDING { 0.5 } else { 1.0 };
         self.limit_kbps.map(|kbps| (kbps * share).max(MIN_KBPS) as u32)
+    }
+
+    pub fn is_lossy(&self, now: Instant) -> bool {
+        self.last_loss.is_some_and(|at| now < at + LOSSY_FOR)
     }
 
     /// `number` is the packet's transport-wide sequence number.
@@ -112,6 +119,9 @@ impl Uplink {
             let passed = usize::from(number.wrapping_sub(oldest.number));
             if passed >= self.unreported.len() {
                 continue;
+            }
+            if passed > 0 {
+                self.last_loss = Some(now);
             }
             let lowered = self.lowered;
             let lost = self.unreported.drain(..passed).filter(|sent| sent.at >= lowered).count();

@@ -99,6 +99,17 @@ fn a_good_link_is_never_limited_even_with_light_loss() {
 }
 
 #[test]
+fn a_link_counts_as_lossy_only_for_a_while_after_a_loss() {
+    let mut trial = Trial::new(1);
+    for (loss, seconds, lossy) in
+        [(0.0, 2, false), (0.02, 3, true), (0.0, 5, true), (0.0, 30, false)]
+    {
+        trial.run(Link { loss, ..GOOD }, seconds);
+        assert_eq!(trial.uplink.is_lossy(trial.now), lossy);
+    }
+}
+
+#[test]
 fn a_server_that_stalls_is_not_taken_for_a_slow_link() {
     let start = Instant::now();
     let mut uplink = Uplink::new(2550, start);
