@@ -4,7 +4,7 @@ include!("media.rs");
 
 use std::time::{Duration, Instant};
 
-use stream::assembler::Assembler;
+use assembly::assembler::Assembler;
 
 // Each packet is a byte of flags, a step in sequence, a length, and that many bytes.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -23,6 +23,11 @@ mod peer {
 }
 #[path = "../../media/src/stream/mod.rs"]
 mod stream;
+#[path = "../../media/src/stream"]
+mod assembly {
+    pub mod assembler;
+    mod mend;
+}
 
 use self::{error::OfferError, event::Gone};
 

@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(init: excuse_str0m(), |bytes: &[u8]| {
     let offer = include_str!("../seeds/offer/browser.sdp");
     let mut accepted = negotiate(peer::offer::Side::Viewer, offer).unwrap();
     let labels = Labels::take(&mut accepted.rtc, accepted.video).unwrap();
-    let srtp = Srtp::new(SrtpProfile::AeadAes128Gcm, &[7; 56], false).unwrap();
+    let srtp = Srtp::new(SrtpProfile::AEAD_AES_128_GCM, &[7; 56], false).unwrap();
     let (mut rest, mut next, mut now) = (bytes, 65_500, Instant::now());
     let mut sender = Sender::new(labels, srtp, Route { source: ADDRESS, destination: ADDRESS }, now);
     while let [wait, packets, length, after @ ..] = rest {
