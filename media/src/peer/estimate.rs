@@ -1,4 +1,4 @@
-//! Judges a viewer's link from its receiver reports, with no probing.
+//! Judges a viewer's link from its receiver reports.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -38,22 +38,35 @@ impl Report {
 
 #[derive(Debug, Default)]
 pub struct Estimator {
+    /// Only one report a tick is kept, however many come.
+    heard: Option<(Instant, Report)>,
     reports: Window<Report>,
     sent: Window<u64>,
     shortest_round_trip: Option<Duration>,
 }
 
 impl Estimator {
-    /// Takes the latest report, about once a second. Returns how many packets it adds to the lost.
-    pub fn report(&mut self, report: Report, now: Instant) -> u32 {
-        let last = self.reports.0.back().map(|&(_, last)| last);
-        if last == Some(report) {
-            return 0;
-        }
-        self.reports.push(report, now);
+    pub fn hear(&mut self, report: Report, now: Instant) {
+        self.heard = Some((now, report));
         self.shortest_round_trip =
             self.shortest_round_trip.into_iter().chain(report.round_trip).min();
+    }
+
+    /// Call about once a second. Returns how many packets the latest report adds to the lost.
+    pub fn take_report(&mut self) -> u32 {
+        let Some((at, report)) = self.heard.take() else { return 0 };
+        let last = self.reports.0.back().map(|&(_, last)| last);
+        self.reports.push(report, at);
         last.map_or(0, |last| report.lost_since(&last))
+    }
+
+    pub fn forget_round_trip(&mut self) {
+        self.shortest_round_trip = None;
+    }
+
+    /// How far the latest round trip is above the shortest.
+    pub fn queue(&self) -> Option<Duration> {
+        Some(self.reports.0.back()?.1.round_trip?.saturating_sub(self.shortest_round_trip?))
     }
 
     /// `sent` is all the video so far, in bytes. Call about once a second.

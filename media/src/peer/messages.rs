@@ -12,6 +12,7 @@ use super::{Peer, Role, Signal, Stamp};
 impl Peer {
     /// Returns false if too many messages are waiting already.
     pub fn send_message(&mut self, waits: Waits, json: Vec<u8>) -> bool {
+        self.rtc_at = None;
         self.outbox.push(waits, json)
     }
 

@@ -1,34 +1,33 @@
-//! What is particular to a viewer's connection: sending video, and what it may ask for.
+//! What is particular to a viewer's connection: its video, and what it may ask for.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::{Health, ViewerId};
-use str0m::Rtc;
-use str0m::media::MediaTime;
+use deskside_rtc_io::Burst;
 use str0m::net::Transmit;
-use str0m::rtp::rtcp::Nack;
-use str0m::rtp::{ExtensionValues, RtpWrite};
-use str0m::stats::MediaEgressStats;
+use str0m::rtp::rtcp::Rtcp;
+use str0m::{Rtc, RtcConfig};
 
-use super::estimate::{Estimator, Report};
 use super::offer::Video;
-use super::resend::PlainResends;
 use super::rewriter::Rewriter;
+use super::send::{Labels, Route, Sender, Srtp, keys};
 use crate::frame::Frame;
 use crate::metrics::Metrics;
 use crate::stream::Timing;
 
-const RESEND_PACKETS: usize = 1024;
-const RESEND_FOR: Duration = Duration::from_secs(3);
-/// Resends are earned: one for every two packets forwarded, and some each second, for a still
-/// page. Unbounded, they would crowd new frames out of a full link.
-const RESEND_COST: usize = 2;
-const RESEND_CREDIT_PER_TICK: usize = 32 * RESEND_COST;
-const MAX_RESEND_CREDIT: usize = 256 * RESEND_COST;
+const DTLS_DATA: u8 = 23;
+/// SCTP repairs a lone lost packet only after a long timeout, and DTLS drops a second copy.
+const MAX_DOUBLED_BYTES: usize = 300;
 const PINGS_PER_TICK: u32 = 20;
 /// Each keyframe costs the layer's other viewers, so one who keeps asking waits ever longer.
 const FIRST_KEYFRAME_WAIT: Duration = Duration::from_secs(1);
 const MAX_KEYFRAME_WAIT: Duration = Duration::from_secs(8);
+
+/// Has str0m hand over a viewer's keys and RTCP.
+pub fn for_viewer(config: RtcConfig) -> RtcConfig {
+    config.set_crypto_provider(keys::provider()).enable_raw_packets(true).set_stats_interval(None)
+}
 
 #[derive(Debug)]
 pub struct Viewer {
@@ -36,11 +35,13 @@ pub struct Viewer {
     /// Until the first frame.
     offered: Option<Instant>,
     rewriter: Rewriter,
-    estimator: Estimator,
-    sent_bytes: u64,
+    labels: Option<Labels>,
+    route: Option<Route>,
+    /// Whether ICE has more than one route to choose from.
+    has_choice: bool,
+    /// From the end of the handshake.
+    sender: Option<Sender>,
     reported_bytes: u64,
-    resend_credit: usize,
-    plain_resends: PlainResends,
     pings_left: u32,
     wants_keyframe: bool,
     /// When its last request was passed on, and how long the next must wait.
@@ -53,50 +54,70 @@ impl Viewer {
             id,
             offered: Some(now),
             rewriter,
-            estimator: Estimator::default(),
-            sent_bytes: 0,
+            labels: None,
+            route: None,
+            has_choice: false,
+            sender: None,
             reported_bytes: 0,
-            resend_credit: MAX_RESEND_CREDIT,
-            plain_resends: PlainResends::default(),
             pings_left: PINGS_PER_TICK,
             wants_keyframe: false,
             last_request: None,
         }
     }
 
-    pub(super) fn prepare(rtc: &mut Rtc, video: Video) {
-        if let Some(stream) = rtc.direct_api().stream_tx_by_mid(video.mid, None) {
-            // str0m's own cap, a share of recent bytes, would refuse resends on a still page.
-            stream.set_rtx_cache(RESEND_PACKETS, RESEND_FOR, None);
+    pub(super) fn prepare(&mut self, rtc: &mut Rtc, video: Video) {
+        self.labels = Labels::take(rtc, video);
+    }
+
+    /// Only the first keys count: a second sender would start its nonces again.
+    pub(super) fn start(&mut self, srtp: Srtp, now: Instant) {
+        if let Some((labels, route)) = self.labels.take().zip(self.route) {
+            self.sender = Some(Sender::new(labels, srtp, route, now));
         }
     }
 
-    pub(super) fn write(
-        &mut self,
-        rtc: &mut Rtc,
-        video: Video,
-        frame: &Frame,
-        timing: Timing,
-        now: Instant,
-    ) {
-        let mut api = rtc.direct_api();
-        let Some(stream) = api.stream_tx_by_mid(video.mid, None) else { return };
-        let timestamp = self.rewriter.timestamp(frame.timestamp, timing, now);
-        let sequences = self.rewriter.sequences(frame.payloads.len());
-        let end = sequences.end;
-        for (sequence, payload) in sequences.zip(&frame.payloads) {
-            let at_once = ExtensionValues {
-                play_delay_min: Some(MediaTime::ZERO),
-                play_delay_max: Some(MediaTime::ZERO),
-                ..ExtensionValues::default()
-            };
-            let packet =
-                RtpWrite::new(video.payload_type, sequence.into(), timestamp, now, payload.clone());
-            stream.write_rtp(packet.marker(sequence + 1 == end).nackable(true).ext_vals(at_once));
+    pub(super) fn can_send(&self) -> bool {
+        self.sender.is_some()
+    }
+
+    /// How many times to send one of str0m's datagrams: its RTCP never, and on a lossy link a short
+    /// message twice. Also follows its route. RFC 7983 gives the first byte's meaning.
+    pub(super) fn copies(&mut self, transmit: &Transmit, now: Instant) -> usize {
+        let route = Route { source: transmit.source, destination: transmit.destination };
+        let first = transmit.contents.first().copied().unwrap_or(0);
+        if first < 4 {
+            // An answer to a check goes where the check came from, chosen or not.
+            self.has_choice |= *self.route.get_or_insert(route) != route;
+        } else {
+            self.route = Some(route);
+            if let Some(sender) = &mut self.sender {
+                sender.reroute(route);
+            }
         }
-        self.sent_bytes += frame.bytes as u64;
-        self.earn_resends(frame.payloads.len());
+        let is_lossy = || self.sender.as_ref().is_some_and(|sender| sender.is_lossy(now));
+        match first {
+            128.. => 0,
+            DTLS_DATA if transmit.contents.len() <= MAX_DOUBLED_BYTES && is_lossy() => 2,
+            _ => 1,
+        }
+    }
+
+    /// str0m tells its choice of route only by sending on it, so this has it write RTCP.
+    pub(super) fn ask_for_route(&self, rtc: &mut Rtc) {
+        if self.has_choice && self.can_send() {
+            rtc.direct_api().send_pli_feedback(0.into(), 0.into());
+        }
+    }
+
+    pub(super) fn queue(&mut self, frame: &Arc<Frame>, timing: Timing, now: Instant) {
+        let Some(sender) = &mut self.sender else { return };
+        let timestamp = self.rewriter.timestamp(frame.timestamp, timing, now);
+        sender.queue(frame, self.rewriter.sequences(frame.payloads.len()).start, timestamp, now);
         self.wants_keyframe &= !frame.is_keyframe;
+    }
+
+    pub(super) fn flush(&mut self, now: Instant, burst: &mut Burst) -> Option<Instant> {
+        self.sender.as_mut()?.flush(now, burst)
     }
 
     /// How long the viewer has waited, if this is its first frame.
@@ -104,35 +125,27 @@ impl Viewer {
         self.offered.take().map(|offered| now - offered)
     }
 
-    /// Sees each datagram, to hold resends to their budget. SRTP leaves the header readable.
-    pub(super) fn may_send(
-        &mut self,
-        transmit: &Transmit,
-        video: Video,
-        metrics: &Metrics,
-    ) -> bool {
-        // RFC 7983 tells RTP from STUN and DTLS, and RFC 5761 from RTCP.
-        let &[128..192, second @ (..192 | 224..), ..] = &transmit.contents[..] else { return true };
-        match video.resend_type {
-            Some(resend) if *resend == second & 0x7f => {
-                return spend_on_resend(&mut self.resend_credit, metrics);
+    pub(super) fn handle_rtcp(&mut self, rtcp: &Rtcp, metrics: &Metrics, now: Instant) {
+        let Some(sender) = &mut self.sender else { return };
+        let source = sender.source();
+        let reports = match rtcp {
+            Rtcp::ReceiverReport(report) => &report.reports,
+            Rtcp::SenderReport(report) => &report.reports,
+            Rtcp::Nack(nack) if *nack.ssrc == source => {
+                return sender.handle_nack(nack, metrics, now);
             }
-            Some(_) => {}
-            None => self.plain_resends.remember(transmit),
+            other => {
+                self.wants_keyframe |= matches!(other, Rtcp::Pli(_) | Rtcp::Fir(_));
+                return;
+            }
+        };
+        if let Some(report) = reports.iter().find(|report| *report.ssrc == source) {
+            sender.handle_report(report, now);
         }
-        true
-    }
-
-    pub(super) fn resend(&mut self, nack: &Nack, metrics: &Metrics) -> Vec<Transmit> {
-        self.plain_resends.answer(nack, || spend_on_resend(&mut self.resend_credit, metrics))
     }
 
     pub(super) fn allow_ping(&mut self) -> bool {
         self.pings_left.checked_sub(1).map(|left| self.pings_left = left).is_some()
-    }
-
-    pub(super) fn want_keyframe(&mut self) {
-        self.wants_keyframe = true;
     }
 
     /// Whether to pass its wish for a keyframe on now.
@@ -150,35 +163,16 @@ impl Viewer {
         true
     }
 
-    pub(super) fn handle_stats(&mut self, stats: &MediaEgressStats, metrics: &Metrics) {
-        let Some(remote) = &stats.remote else { return };
-        let report = Report {
-            highest_sequence: *remote.maximum_sequence_number as u32,
-            lost: remote.packets_lost as u32,
-            round_trip: stats.rtt,
-        };
-        metrics.lost_to_viewers.inc_by(self.estimator.report(report, stats.timestamp).into());
-    }
-
     /// Renews the allowances. Returns the link's health and the bytes sent since the last tick.
-    pub(super) fn tick(&mut self, now: Instant) -> (Health, u64) {
+    pub(super) fn tick(
+        &mut self,
+        metrics: &Metrics,
+        now: Instant,
+        burst: &mut Burst,
+    ) -> Option<(Health, u64)> {
         self.pings_left = PINGS_PER_TICK;
-        self.earn_resends(RESEND_CREDIT_PER_TICK);
-        let before = std::mem::replace(&mut self.reported_bytes, self.sent_bytes);
-        (self.estimator.health(self.sent_bytes, now), self.sent_bytes - before)
+        let sender = self.sender.as_mut()?;
+        let before = std::mem::replace(&mut self.reported_bytes, sender.bytes);
+        Some((sender.tick(metrics, now, burst), sender.bytes - before))
     }
-
-    fn earn_resends(&mut self, credit: usize) {
-        self.resend_credit = (self.resend_credit + credit).min(MAX_RESEND_CREDIT);
-    }
-}
-
-fn spend_on_resend(credit: &mut usize, metrics: &Metrics) -> bool {
-    let Some(left) = credit.checked_sub(RESEND_COST) else {
-        metrics.dropped.resend_over_budget.inc();
-        return false;
-    };
-    *credit = left;
-    metrics.resends.inc();
-    true
 }

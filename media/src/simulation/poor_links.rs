@@ -6,11 +6,11 @@ use str0m_netem::{Bitrate, DataSize};
 use super::endpoint::Endpoint;
 use super::*;
 
-fn capped(kbps: u64, buffer_kilobytes: i64) -> NetemConfig {
+pub fn capped(kbps: u64, buffer_kilobytes: i64) -> NetemConfig {
     clean().link(Bitrate::kbps(kbps), DataSize::kbytes(buffer_kilobytes))
 }
 
-fn changes(player: &Player) -> Vec<Quality> {
+pub fn changes(player: &Player) -> Vec<Quality> {
     player.tier_changes.iter().map(|&(quality, _)| quality).collect()
 }
 
