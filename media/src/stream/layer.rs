@@ -73,11 +73,12 @@ impl Layer {
         }
     }
 
-    /// A joiner has no picture at all, so it does not wait its turn. That happens at most once for
-    /// each replay that overflows.
+    /// Wants a keyframe at once if the replay has overflowed: a joiner has no picture at all, so it
+    /// does not wait its turn. That happens at most once for each overflow.
     pub fn hurry(&mut self) {
         if std::mem::take(&mut self.overflowed) {
             self.asked = None;
+            self.want_keyframe();
         }
     }
 

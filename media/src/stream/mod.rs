@@ -101,6 +101,7 @@ impl<K: Copy + Ord> Stream<K> {
         let next_timing = Timing::Restarts;
         let subscriber = Subscriber { wanted, ready: false, receiving: None, next_timing };
         self.subscribers.insert(key, subscriber);
+        self.layers[self.nearest[wanted]].hurry();
         self.changed = true;
     }
 

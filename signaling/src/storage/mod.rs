@@ -43,7 +43,8 @@ macro_rules! migrations {
 }
 
 /// In order of version. A released migration is never edited: its checksum is in every database.
-const MIGRATIONS: &[(&str, &str, &str)] = &migrations!["0001_watch", "0002_control", "0003_external"];
+const MIGRATIONS: &[(&str, &str, &str)] =
+    &migrations!["0001_watch", "0002_control", "0003_external"];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
