@@ -8,6 +8,7 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use axum::response::Response;
 use deskside_arbiter::rate::RateLimiter;
 use deskside_protocol::SessionId;
+use deskside_protocol::channel::FromViewer;
 use deskside_protocol::limits::MAX_MESSAGE_BYTES;
 use deskside_protocol::piped::{Down, Up};
 use deskside_protocol::viewer::{FromPage, ToPage};
@@ -117,7 +118,7 @@ impl Page {
         // These cost the desk nothing, and the SFU has its own bounds on input.
         match Up::parse(bytes) {
             Some(Up::Received) => self.piping.acknowledge(),
-            Some(Up::Channel(json)) => self.piping.relay(read(json)?).await,
+            Some(Up::Channel(json)) => self.piping.relay(read_input(json)?).await,
             Some(Up::Echo) => return Ok(Some(piped::binary(Down::Echo))),
             None => return Ok(self.tell_desk(bytes).await?.as_ref().map(socket::json)),
         }
@@ -147,8 +148,28 @@ impl Page {
     }
 }
 
+/// As on a data channel, a message that names an epoch goes nowhere.
+fn read_input(json: &[u8]) -> ApiResult<FromViewer> {
+    if read::<serde_json::Value>(json)?.get("epoch").is_some() {
+        return Err(ApiError::bad_request("The message names an epoch. Leave that to the server."));
+    }
+    read(json)
+}
+
 fn read<T: DeserializeOwned>(json: &[u8]) -> ApiResult<T> {
     serde_json::from_slice(json).map_err(|error| {
         ApiError::bad_request(format!("The message cannot be read: {}.", without_values(error)))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn input_on_the_socket_may_not_name_an_epoch() {
+        assert!(matches!(read_input(br#"{"type":"sync"}"#), Ok(FromViewer::Sync)));
+        let refused = read_input(br#"{"type":"sync","epoch":1}"#).unwrap_err();
+        assert!(refused.problem.detail.contains("epoch"));
+    }
 }
