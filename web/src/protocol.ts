@@ -26,7 +26,7 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed";
 
 export type Restarted = "browser" | "capture";
 

@@ -105,6 +105,9 @@ crate::closed_set! {
         ControlGranted = "control.granted",
         ControlReleased = "control.released",
         ControlRefused = "control.refused",
+        ScreenAdded = "external-screen.added",
+        ScreenTokenReplaced = "external-screen.token-replaced",
+        ScreenRemoved = "external-screen.removed",
     }
 }
 

@@ -113,12 +113,6 @@ pub async fn issue_api_token(store: &Store, org: OrgId, user: UserId) -> Result<
     issue(store, NewToken { org, kind, subject, label: "added", expires: None, keep: 1 }).await
 }
 
-/// It replaces the screen's last one.
-pub async fn issue_publish_token(store: &Store, org: OrgId, screen: NodeId) -> Result<String> {
-    let (kind, subject) = (TokenKind::Publish, screen.to_string());
-    issue(store, NewToken { org, kind, subject, label: "whip", expires: None, keep: 1 }).await
-}
-
 pub(super) async fn issue_cookie(store: &Store, org: OrgId, user: UserId) -> Result<String> {
     let token = NewToken {
         org,

@@ -15,9 +15,7 @@ use uuid::Uuid;
 use crate::app::{App, AppState};
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{Bearer, TokenHash, TokenKind};
-pub use issue::{
-    Credentials, bootstrap, issue_api_token, issue_link, issue_publish_token, new_secret,
-};
+pub use issue::{Credentials, bootstrap, issue_api_token, issue_link, new_secret};
 
 #[derive(Debug, Clone)]
 pub struct Caller {
@@ -101,6 +99,10 @@ pub async fn require(app: AppState, mut request: Request, next: Next) -> ApiResu
     let is_whip = request.uri().path().split('/').any(|part| part == "whip");
     let refusal = if is_whip { no_publish_token } else { unauthenticated };
     let caller = identify(&app, request.headers()).await?.ok_or_else(refusal)?;
+    // Some routes take any caller, and this token is given to outsiders.
+    if !is_whip && matches!(caller.bearer, Bearer::Publisher(_)) {
+        return Err(forbidden("A publish token only publishes over WHIP. Use a person's token."));
+    }
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use deskside_arbiter::session::Event;
 use deskside_media::Event as Media;
-use deskside_protocol::{AgentId, BootId, CloseReason, OrgId, StreamId};
+use deskside_protocol::{AgentId, BootId, CloseReason, StreamId};
 use jiff::Timestamp;
 use uuid::Uuid;
 
@@ -14,7 +14,7 @@ use super::task::State;
 use crate::auth;
 use crate::http::{ApiError, ApiResult};
 use crate::ingest::resource::{IceSession, Patch, Patched};
-use crate::storage::TokenHash;
+use crate::storage::{ScreenChange, TokenHash};
 
 const PLATFORM: &str = "whip";
 
@@ -76,16 +76,21 @@ impl State {
         Ok(())
     }
 
-    pub async fn replace_publish_token(&mut self, org: OrgId) -> ApiResult<String> {
-        self.read_node(org).await?;
-        let token = auth::issue_publish_token(&self.services.store, org, self.node).await?;
-        tracing::info!("publish token issued");
+    pub async fn replace_publish_token(
+        &mut self,
+        change: &ScreenChange,
+        token: &TokenHash,
+    ) -> ApiResult<()> {
+        if !self.services.store.replace_publish_token(change, self.node, token).await? {
+            return Err(ApiError::not_found("external screen"));
+        }
+        tracing::info!("publish token replaced");
         self.drop_publisher().await;
-        Ok(token)
+        Ok(())
     }
 
-    pub async fn remove_external(&mut self, org: OrgId) -> ApiResult<()> {
-        if !self.services.store.remove_external_screen(org, self.node, Timestamp::now()).await? {
+    pub async fn remove_external(&mut self, change: &ScreenChange) -> ApiResult<()> {
+        if !self.services.store.remove_external_screen(change, self.node).await? {
             return Err(ApiError::not_found("external screen"));
         }
         tracing::info!("external screen removed");

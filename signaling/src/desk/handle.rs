@@ -19,7 +19,7 @@ use super::{Attached, Hello, LinkId, Player, Published, Routed, Tunnel, Watcher}
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
 use crate::ingest::resource::{Patch, Patched};
-use crate::storage::TokenHash;
+use crate::storage::{ScreenChange, TokenHash};
 
 /// Work that runs on the desk's task. It runs to its end even if its caller goes away.
 pub(super) type Job = Box<dyn for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, ()> + Send>;
@@ -170,12 +170,16 @@ impl Desk {
         on_desk!(self, |state| state.stop_publisher(id).await)?
     }
 
-    pub async fn replace_publish_token(&self, org: OrgId) -> ApiResult<String> {
-        on_desk!(self, |state| state.replace_publish_token(org).await)?
+    pub async fn replace_publish_token(
+        &self,
+        change: ScreenChange,
+        token: TokenHash,
+    ) -> ApiResult<()> {
+        on_desk!(self, |state| state.replace_publish_token(&change, &token).await)?
     }
 
-    pub async fn remove_external(&self, org: OrgId) -> ApiResult<()> {
-        on_desk!(self, |state| state.remove_external(org).await)?
+    pub async fn remove_external(&self, change: ScreenChange) -> ApiResult<()> {
+        on_desk!(self, |state| state.remove_external(&change).await)?
     }
 
     /// `false` if the session has no such viewer.

@@ -6,12 +6,12 @@ use deskside_protocol::{AgentId, NodeId};
 use jiff::Timestamp;
 
 use crate::app::{App, AppState};
-use crate::auth::SignedIn;
+use crate::auth::{SignedIn, new_secret};
 use crate::directory::with_presence;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people::require_owner;
 use crate::runs::line;
-use crate::storage::MAX_EXTERNAL_SCREENS;
+use crate::storage::{MAX_EXTERNAL_SCREENS, ScreenChange, TokenHash, TokenKind};
 
 const MAX_NAME_CHARS: usize = 80;
 
@@ -30,16 +30,16 @@ pub async fn add(
     app.store.agent(who.org, agent).await?.ok_or_else(|| ApiError::not_found("agent"))?;
     let name = line("name", Some(new.name), MAX_NAME_CHARS)?
         .ok_or_else(|| ApiError::bad_request("name is empty. Say what the screen is called."))?;
-    let (org, owner, now) = (who.org, who.person.id, Timestamp::now());
-    let id =
-        app.store.add_external_screen(org, owner, agent, &name, now).await?.ok_or_else(|| {
-            ApiError::bad_request(format!(
-                "This organization is at its limit of {MAX_EXTERNAL_SCREENS} external screens. \
+    let (token, hash) = new_token();
+    let added = app.store.add_external_screen(&change_by(&who), agent, &name, &hash).await?;
+    let id = added.ok_or_else(|| {
+        ApiError::bad_request(format!(
+            "This organization is at its limit of {MAX_EXTERNAL_SCREENS} external screens. \
              Remove one."
-            ))
-        })?;
+        ))
+    })?;
     tracing::info!(node = %id, %agent, "external screen added");
-    with_new_token(&app, &who, id).await
+    Ok(with_token(find(&app, &who, id).await?, token))
 }
 
 /// The external screens, and whether each has a publisher.
@@ -69,7 +69,10 @@ pub async fn replace_token(
     Path(id): Path<NodeId>,
 ) -> ApiResult<(StatusCode, Json<ExternalScreen>)> {
     require_owner(&app, &who).await?;
-    with_new_token(&app, &who, id).await
+    let screen = find(&app, &who, id).await?;
+    let (token, hash) = new_token();
+    app.desks.of(id).replace_publish_token(change_by(&who), hash).await?;
+    Ok(with_token(screen, token))
 }
 
 /// Removes the screen. Its token, its publisher and its sessions end at once.
@@ -80,18 +83,23 @@ pub async fn replace_token(
 pub async fn remove(app: AppState, who: SignedIn, Path(id): Path<NodeId>) -> ApiResult<StatusCode> {
     require_owner(&app, &who).await?;
     find(&app, &who, id).await?;
-    app.desks.of(id).remove_external(who.org).await?;
+    app.desks.of(id).remove_external(change_by(&who)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn with_new_token(
-    app: &App,
-    who: &SignedIn,
-    id: NodeId,
-) -> ApiResult<(StatusCode, Json<ExternalScreen>)> {
-    let screen = find(app, who, id).await?;
-    let token = Some(app.desks.of(id).replace_publish_token(who.org).await?);
-    Ok((StatusCode::CREATED, Json(ExternalScreen { token, online: false, ..screen })))
+fn change_by(who: &SignedIn) -> ScreenChange {
+    ScreenChange { org: who.org, by: who.person.clone(), at: Timestamp::now() }
+}
+
+fn new_token() -> (String, TokenHash) {
+    let token = new_secret(TokenKind::Publish.as_str());
+    let hash = TokenHash::of(&token);
+    (token, hash)
+}
+
+/// Nobody publishes with a new token yet.
+fn with_token(screen: ExternalScreen, token: String) -> (StatusCode, Json<ExternalScreen>) {
+    (StatusCode::CREATED, Json(ExternalScreen { token: Some(token), online: false, ..screen }))
 }
 
 async fn find(app: &App, who: &SignedIn, id: NodeId) -> ApiResult<ExternalScreen> {

@@ -22,7 +22,7 @@ use url::Url;
 
 pub use audit::{AuditEntry, Ledger};
 pub use directory::{Home, Names, NodeRecord};
-pub use external::MAX_EXTERNAL_SCREENS;
+pub use external::{MAX_EXTERNAL_SCREENS, ScreenChange};
 pub use people::MAX_PEOPLE;
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;

@@ -4,7 +4,7 @@ use deskside_protocol::api::Person;
 use deskside_protocol::{AgentId, NodeId, OrgId, UserId};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
-use sqlx::query;
+use sqlx::{AnyConnection, query};
 use uuid::Uuid;
 
 use super::row::Columns;
@@ -79,35 +79,46 @@ pub enum Bearer {
     Publisher(NodeId),
 }
 
+/// Call it within a transaction: it also deletes the tokens that this one replaces.
+pub(super) async fn insert_token(
+    connection: &mut AnyConnection,
+    hash: &TokenHash,
+    token: NewToken,
+    now: Timestamp,
+) -> Result<()> {
+    query(
+        "DELETE FROM tokens WHERE subject_id = $1 AND kind = $2 AND label = $3 AND id NOT IN (
+            SELECT id FROM tokens WHERE subject_id = $1 AND kind = $2 AND label = $3
+            ORDER BY id DESC LIMIT $4)",
+    )
+    .bind(token.subject.clone())
+    .bind(token.kind.as_str())
+    .bind(token.label)
+    .bind(i64::from(token.keep.saturating_sub(1)))
+    .execute(&mut *connection)
+    .await?;
+    query(
+        "INSERT INTO tokens
+            (id, organization_id, hash, kind, subject_id, label, created_at, expires_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+    )
+    .bind(Uuid::now_v7().to_string())
+    .bind(token.org.to_string())
+    .bind(hash.0.clone())
+    .bind(token.kind.as_str())
+    .bind(token.subject)
+    .bind(token.label)
+    .bind(now.as_millisecond())
+    .bind(token.expires.map(Timestamp::as_millisecond))
+    .execute(&mut *connection)
+    .await?;
+    Ok(())
+}
+
 impl Store {
     pub async fn add_token(&self, hash: &TokenHash, token: NewToken, now: Timestamp) -> Result<()> {
         let mut tx = self.writer.begin().await?;
-        query(
-            "DELETE FROM tokens WHERE subject_id = $1 AND kind = $2 AND label = $3 AND id NOT IN (
-                SELECT id FROM tokens WHERE subject_id = $1 AND kind = $2 AND label = $3
-                ORDER BY id DESC LIMIT $4)",
-        )
-        .bind(token.subject.clone())
-        .bind(token.kind.as_str())
-        .bind(token.label)
-        .bind(i64::from(token.keep.saturating_sub(1)))
-        .execute(&mut *tx)
-        .await?;
-        query(
-            "INSERT INTO tokens
-                (id, organization_id, hash, kind, subject_id, label, created_at, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-        )
-        .bind(Uuid::now_v7().to_string())
-        .bind(token.org.to_string())
-        .bind(hash.0.clone())
-        .bind(token.kind.as_str())
-        .bind(token.subject)
-        .bind(token.label)
-        .bind(now.as_millisecond())
-        .bind(token.expires.map(Timestamp::as_millisecond))
-        .execute(&mut *tx)
-        .await?;
+        insert_token(&mut tx, hash, token, now).await?;
         Ok(tx.commit().await?)
     }
 

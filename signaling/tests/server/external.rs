@@ -1,8 +1,14 @@
 //! External screens, their tokens, and the HTTP side of WHIP and WHEP.
 
+use aws_lc_rs::hmac;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use deskside_protocol::AuditKind::{ScreenAdded, ScreenRemoved, ScreenTokenReplaced};
 use deskside_protocol::ProblemCode::*;
-use deskside_protocol::api::ExternalScreen;
-use deskside_signaling::storage::{Home, MAX_EXTERNAL_SCREENS};
+use deskside_protocol::api::{ExternalScreen, Person};
+use deskside_signaling::Turn;
+use deskside_signaling::storage::{Home, MAX_EXTERNAL_SCREENS, ScreenChange, TokenHash};
+use jiff::Timestamp;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::json;
 
@@ -73,6 +79,9 @@ async fn a_publish_token_is_the_owners_to_give_and_opens_one_screen_alone() {
     let link =
         dial(&rig.ws("/api/v1/node/link"), &[("authorization", &format!("Bearer {token}"))]).await;
     assert_eq!(link.unwrap_err().code, Forbidden);
+    for path in ["/metrics", "openapi.json"] {
+        refused(rig.bare(Method::GET, path).bearer_auth(&token), Forbidden).await;
+    }
     assert!(!rig.get("external-screens").await.to_string().contains("dsk_"));
 }
 
@@ -98,7 +107,14 @@ async fn replacing_a_token_or_removing_a_screen_cuts_its_publisher_off() {
     ok(rig.owner(Method::DELETE, &path)).await;
     refused(post(&rig, &screen.whip_url, text(&new["token"]), &offer), Unauthenticated).await;
     refused(play(), NotFound).await;
-    assert_eq!(rig.audit().await, ["session.closed access-revoked", "session.opened whep"]);
+    let trail = [
+        "session.closed access-revoked",
+        "external-screen.removed",
+        "external-screen.token-replaced",
+        "session.opened whep",
+        "external-screen.added",
+    ];
+    assert_eq!(rig.audit().await, trail);
     assert_eq!(rig.get("nodes").await["items"].as_array().unwrap().len(), 1);
 }
 
@@ -197,23 +213,68 @@ async fn with_a_list_of_origins_only_those_may_publish_or_play() {
 }
 
 #[tokio::test]
-async fn external_screens_are_bounded_and_a_removed_one_makes_room() {
+async fn a_player_is_told_of_each_turn_server_but_never_the_secret() {
+    let urls = ["turn:127.0.0.1:3478", "turns:127.0.0.1:5349?transport=tcp"];
+    let turn = Turn { urls: urls.map(String::from).into(), secret: Some("shared-secret".into()) };
+    for (turn, urls) in [(turn, &urls[..]), (Turn::default(), &[][..])] {
+        let rig = Rig::with(|config| config.turn = turn).await;
+        let (screen, token) = add(&rig).await;
+        created(post(&rig, &screen.whip_url, &token, &encoder_offer())).await;
+        let play = post(&rig, &screen.whep_url, &rig.keys.owner_token, &Peer::viewer().offer);
+        let response = created(play).await;
+        let place = header(&response, "location");
+        let session = place.split('/').nth(4).unwrap();
+        let links: Vec<_> = response.headers().get_all("link").iter().collect();
+        assert_eq!(links.len(), urls.len());
+        for (link, url) in links.into_iter().zip(urls) {
+            let start = format!(r#"<{url}>; rel="ice-server"; username=""#);
+            let rest = link.to_str().unwrap().strip_prefix(&start).unwrap();
+            let (username, credential) = rest.split_once(r#""; credential=""#).unwrap();
+            let (expiry, holder) = username.split_once(':').unwrap();
+            assert_eq!(holder, session);
+            assert!(expiry.parse::<i64>().unwrap() > Timestamp::now().as_second());
+            let signature = STANDARD.decode(credential.strip_suffix('"').unwrap()).unwrap();
+            let key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, b"shared-secret");
+            hmac::verify(&key, username.as_bytes(), &signature).unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn external_screens_are_bounded_and_each_change_is_audited() {
     on_both(async |db| {
         let Home { org, owner, agent, node } = db.home;
-        let add =
-            async || db.store.add_external_screen(org, owner, agent, "S", at(0)).await.unwrap();
-        let oldest = add().await.unwrap();
-        for _ in 1..MAX_EXTERNAL_SCREENS {
-            add().await.unwrap();
+        let change =
+            ScreenChange { org, by: Person { id: owner, name: "Owner".into() }, at: at(0) };
+        let hash = |number: u32| TokenHash::of(&number.to_string());
+        let add = async |number| {
+            db.store.add_external_screen(&change, agent, "S", &hash(number)).await.unwrap()
+        };
+        let is_valid = async |number| db.store.token(&hash(number), at(0)).await.unwrap().is_some();
+        let oldest = add(0).await.unwrap();
+        for number in 1..MAX_EXTERNAL_SCREENS {
+            add(number).await.unwrap();
         }
-        assert_eq!(add().await, None);
-        for (id, removed) in [(node, false), (oldest, true), (oldest, false)] {
-            assert_eq!(db.store.remove_external_screen(org, id, at(1)).await.unwrap(), removed);
+        assert_eq!(add(1000).await, None);
+        for (id, found) in [(node, false), (oldest, true), (oldest, false)] {
+            let replaced = db.store.replace_publish_token(&change, id, &hash(1001)).await;
+            assert_eq!((replaced.unwrap(), is_valid(1001).await), (found, found));
+            assert_eq!(is_valid(0).await, id == node);
+            assert_eq!(db.store.remove_external_screen(&change, id).await.unwrap(), found);
         }
-        let newest = add().await.unwrap();
+        let newest = add(1000).await.unwrap();
         let listed = db.store.external_screens(org, first(1000)).await.unwrap().items;
         assert_eq!(listed.len(), MAX_EXTERNAL_SCREENS as usize);
         assert_eq!((listed[0].id, listed[0].external_agent_id), (newest, Some(agent)));
+
+        let rows = db.store.audit(org, first(1000)).await.unwrap().items;
+        assert_eq!(rows.len(), listed.len() + 3);
+        let latest =
+            [(ScreenAdded, newest), (ScreenRemoved, oldest), (ScreenTokenReplaced, oldest)];
+        for (row, (kind, id)) in rows.iter().zip(latest) {
+            assert_eq!((row.kind, row.node_id, row.agent_id), (kind, Some(id), Some(agent)));
+            assert_eq!(row.actor.as_ref(), Some(&change.by));
+        }
     })
     .await;
 }

@@ -44,6 +44,9 @@ export const words = {
     "control.granted": "Took control",
     "control.released": "Control ended",
     "control.refused": "Control refused",
+    "external-screen.added": "Added an external screen",
+    "external-screen.token-replaced": "Replaced a publish token",
+    "external-screen.removed": "Removed an external screen",
   } satisfies Record<AuditKind, string>,
 
   reasons: {
@@ -80,5 +83,8 @@ export const words = {
       "node-offline": "The node was offline",
       "not-in-control": "They asked when nobody had control",
     },
+    "external-screen.added": {},
+    "external-screen.token-replaced": {},
+    "external-screen.removed": {},
   } as Record<AuditKind, Record<string, string>>,
 };

@@ -180,7 +180,10 @@ impl Rig {
     /// Each row's kind and reason, newest first.
     pub async fn audit(&self) -> Vec<String> {
         let rows = self.get("audit").await;
-        let describe = |row: &Value| format!("{} {}", text(&row["kind"]), text(&row["reason"]));
+        let describe = |row: &Value| match row["reason"].as_str() {
+            Some(reason) => format!("{} {reason}", text(&row["kind"])),
+            None => text(&row["kind"]).to_owned(),
+        };
         rows["items"].as_array().unwrap().iter().map(describe).collect()
     }
 
