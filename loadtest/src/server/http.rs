@@ -90,12 +90,10 @@ impl Http {
 pub fn explain(problem: &Problem) -> anyhow::Error {
     let detail = &problem.detail;
     match problem.code {
-        ProblemCode::Unauthenticated => {
-            anyhow!("the server does not accept the token: `deskside up --json` prints valid ones")
-        }
-        ProblemCode::Forbidden => {
-            anyhow!("the token may not watch: use a person's API token, not an agent's")
-        }
+        ProblemCode::Unauthenticated | ProblemCode::Forbidden => anyhow!(
+            "the server does not accept the token. {detail} Watching takes a person's token, as \
+             `deskside up --json` prints it, and publishing takes the external screen's own."
+        ),
         ProblemCode::ViewerLimit => anyhow!(
             "the session is full: raise the server's viewers_per_session setting \
              (DESKSIDE_VIEWERS_PER_SESSION)"

@@ -72,7 +72,9 @@ fn check(addresses: &Addresses, request: &Request, listed: Option<bool>) -> ApiR
     let way_out = match (foreign, listed) {
         (false, _) | (true, Some(true)) => return Ok(()),
         (true, Some(false)) => "To allow it, add its origin to cors_origins.",
-        (true, None) => "Behind a proxy, set public_url to the address that people use.",
+        (true, None) => {
+            "Behind a proxy, set public_url to the address that people use, and pass the Host header."
+        }
     };
     let detail = format!("This request came from another site's page. {way_out}");
     Err(ApiError::new(ProblemCode::CrossSite, detail))
