@@ -18,14 +18,15 @@ pub struct Asset {
     pub bytes: &'static [u8],
 }
 
-const PAGES: [&str; 5] = ["/", "/activity", "/agents/{id}", "/agents/{id}/computer", "/tasks/{id}"];
+const PAGES: &[&str] =
+    &["/", "/activity", "/agents/{id}", "/agents/{id}/{tab}", "/settings/{tab}", "/tasks/{id}"];
 
 pub fn open_routes() -> Routes {
     let sign_in = |app: AppState| async move { file(&app, "sign-in/index.html") };
     let public = |app: AppState, uri: Uri| async move { file(&app, uri.path()) };
     let routes =
         Routes::new().route("/sign-in", get(sign_in)).route("/sign-in/{*file}", get(public));
-    PAGES.into_iter().fold(routes, |routes, path| routes.route(path, get(page)))
+    PAGES.iter().fold(routes, |routes, path| routes.route(path, get(page)))
 }
 
 pub fn private_routes() -> Routes {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { fileURLToPath } from "node:url";
-import axe from "axe-core";
 import { defer } from "./scope.mjs";
 import { until } from "./wait.mjs";
+
+export { inspect } from "./looks.mjs";
 
 export const button = (page, name) => page.getByRole("button", { name, exact: true });
 export const stage = (page) => page.getByRole("region", { name: /^Live view of/ });
@@ -20,21 +20,6 @@ export function forbidErrors(scope, context) {
   });
   defer(scope, () => assert.deepEqual(errors, []));
   return context;
-}
-
-/** Checks accessibility and overflow in light and dark, and leaves screenshots in tests/results. */
-export async function inspect(page, name) {
-  await page.evaluate(axe.source);
-  for (const colorScheme of ["dark", "light"]) {
-    await page.emulateMedia({ colorScheme });
-    const file = new URL(`../results/page-${name}-${colorScheme}.png`, import.meta.url);
-    await page.screenshot({ path: fileURLToPath(file) });
-    const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
-    const faults = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
-    assert.deepEqual(faults, [], `${name}, ${colorScheme}`);
-  }
-  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-  assert.ok(overflow <= 0, `${name} is ${overflow} px too wide`);
 }
 
 /** Runs a page's installed clock on, two seconds at a time, until `words` show. */

@@ -1,9 +1,19 @@
+import type { Channel } from "./protocol.ts";
+
+export const SETTINGS_TABS = ["account", "people", "nodes"] as const;
+
+export type SettingsTab = (typeof SETTINGS_TABS)[number];
+
 export const paths = {
   agents: "/",
   activity: (query?: URLSearchParams) => `/activity?${query ?? ""}`.replace(/\?$/, ""),
   agent: (id: string) => `/agents/${id}`,
   computer: (id: string) => `/agents/${id}/computer`,
-  screen: (agent: string, node: string) => `/agents/${agent}/computer?node=${node}`,
+  agentTab: (id: string, tab: "capabilities" | "settings") => `/agents/${id}/${tab}`,
+  screen: (agent: string, node: string, channel?: Channel) =>
+    `/agents/${agent}/computer?${new URLSearchParams({ node, ...(channel && { channel }) })}`,
+  settings: (tab: SettingsTab) => `/settings/${tab}`,
+  addComputer: "/settings/nodes?add",
   task: (id: string) => `/tasks/${id}`,
   signIn: (next: string) => `/sign-in?${new URLSearchParams({ next })}`,
 };

@@ -1,3 +1,4 @@
+import { text } from "./messages.ts";
 import type {
   Agent,
   Ask,
@@ -23,6 +24,17 @@ export class ApiError extends Error {
 
 export const problemOf = (error: unknown): Problem | null =>
   error instanceof ApiError ? error.problem : null;
+
+export const explainProblem = ({ code, detail }: Problem): string =>
+  text.problems[code] ?? detail.replaceAll("`", "");
+
+/** Any failure, in words. A plain `Error` is the page's own refusal, and says it itself. */
+export function explain(error: unknown): string {
+  const problem = problemOf(error);
+  if (problem) return explainProblem(problem);
+  if (error instanceof Error && error.constructor === Error) return error.message;
+  return `${text.unreachable.title}. ${text.unreachable.body}`;
+}
 
 export async function call<T>(method: string, path: string, body?: object): Promise<T> {
   const response = await fetch(`/api/v1/${path}`, {

@@ -1,4 +1,4 @@
-import { locale, text } from "./messages.ts";
+import { dateLocale, locale, text } from "./messages.ts";
 
 const BYTE_UNITS = ["kilobyte", "megabyte", "gigabyte"] as const;
 
@@ -41,7 +41,14 @@ export function countdown(ms: number): string {
 }
 
 export const dateTime = (instant: string): string =>
-  new Date(instant).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  new Date(instant).toLocaleString(dateLocale, {
+    dateStyle: "medium",
+    timeStyle: "short",
+    hourCycle: "h23",
+  });
+
+export const date = (instant: string): string =>
+  new Date(instant).toLocaleDateString(dateLocale, { dateStyle: "medium" });
 
 const SPANS = [
   ["day", 86_400],

@@ -7,6 +7,7 @@ import { TaskPage } from "./pages/task.tsx";
 import { Failure } from "./ui/page.tsx";
 import "./styles/base.css";
 import "./styles/parts.css";
+import "./styles/forms.css";
 import "./styles/pages.css";
 import "./activity/activity.css";
 import "./styles/computer.css";
@@ -14,14 +15,19 @@ import "./styles/connection.css";
 import "./styles/control.css";
 import "./styles/browser.css";
 
+const ROUTES: Record<string, (id: string) => VNode> = {
+  "/": () => <AgentsPage />,
+  "/activity": () => <ActivityPage />,
+  "/agents/:id": (id) => <AgentPage id={id} />,
+  "/agents/:id/computer": (id) => <ComputerPage id={id} />,
+  "/tasks/:id": (id) => <TaskPage id={id} />,
+};
+
 function route(path: string): VNode {
-  const [, kind, id, part] = path.split("/");
-  if (!kind) return <AgentsPage />;
-  if (kind === "agents" && id && !part) return <AgentPage id={id} />;
-  if (kind === "agents" && id && part === "computer") return <ComputerPage id={id} />;
-  if (kind === "activity") return <ActivityPage />;
-  if (kind === "tasks" && id) return <TaskPage id={id} />;
-  return <Failure words={text.notFound} />;
+  const parts = path.split("/");
+  const id = parts[2] ?? "";
+  const page = ROUTES[path] ?? ROUTES[id ? parts.with(2, ":id").join("/") : path];
+  return page ? page(id) : <Failure words={text.notFound} />;
 }
 
 render(route(location.pathname), document.body);

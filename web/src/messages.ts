@@ -1,14 +1,8 @@
-// Every string that a person sees or hears.
+// Every string that a person sees or hears, in their language.
 
-import { connection } from "./messages/connection.ts";
-import { ask, cards, control, prompts, toolbar, typeText } from "./messages/control.ts";
-import { external } from "./messages/external.ts";
-import { owns } from "./messages/grammar.ts";
-import type { Channel, CloseReason, Quality, Restarted, RunState } from "./protocol.ts";
-
-export const locale = "en";
-
-const views = (count: number): string => (count === 1 ? "1 live view" : `${count} live views`);
+import { chooseLanguage, type Language, rememberedLanguage } from "./language.ts";
+import * as de from "./messages/de/index.ts";
+import * as en from "./messages/en/index.ts";
 
 /** A heading, and what to do about it. */
 export interface Explanation {
@@ -16,228 +10,21 @@ export interface Explanation {
   body?: string;
 }
 
-const quality: Record<Quality, string> = { sharp: "Sharp", smooth: "Smooth", steady: "Steady" };
+const CATALOGUES: Record<Language, typeof en> = { en, de };
 
-export const text = {
-  product: "Deskside",
-  documentTitle: (page: string) => `${page} · Deskside`,
-  tryAgain: "Try again",
-  close: "Close",
-  activity: "Activity",
-  signOut: "Sign out",
-  signOutFailed: "You are still signed in: the server did not answer.",
-  idle: "Idle — no task in flight",
-  mission: (name: string) => `Mission: ${name}`,
-  unreachable: {
-    title: "The server cannot be reached",
-    body: "Check your connection, and that Deskside is still running.",
-  },
-  notLoaded: "The page could not be loaded",
-  notFound: {
-    title: "There is nothing here",
-    body: "The address may be mistyped, or what it led to was removed.",
-  },
+export const locale: Language =
+  typeof document === "undefined"
+    ? "en"
+    : chooseLanguage(rememberedLanguage(), navigator.languages);
 
-  signIn: {
-    title: "Sign in",
-    heading: "Sign in to Deskside",
-    help: "Open the link that Deskside printed when it started. Or paste that link, or an API token, below.",
-    field: "Sign-in link or token",
-    expired:
-      "That link was already used, or has expired. Paste owner_token instead, from the tokens file that Deskside named when it started.",
-    refused: "That link or token was not accepted. A link works only once.",
-  },
+const { common, ...features } = CATALOGUES[locale];
 
-  agents: {
-    title: "Agents",
-    all: "All agents",
-    none: "There are no agents yet.",
-    active: "Active",
-    resting: "Idle",
-    watch: "Watch computer",
-    sections: "Sections",
-    overview: "Overview",
-    computer: "Computer",
-    work: "Working on",
-    noComputer: (agent: string) => `${agent} does not have a computer yet`,
-    online: "Online",
-    offline: "Offline",
-  },
+export const text = { ...common, ...features };
 
-  task: {
-    kind: "Task",
-    agent: "Agent",
-    address: "Address",
-    runs: "Runs",
-    state: "State",
-    mission: "Mission",
-    started: "Started",
-    finished: "Finished",
-    blank: "—",
-    states: {
-      running: "Running",
-      succeeded: "Succeeded",
-      failed: "Failed",
-      cancelled: "Cancelled",
-      expired: "Expired",
-    } satisfies Record<RunState, string>,
-  },
+/** Dates are written as the viewer's region writes them, if that is in the page's language. */
+export const dateLocale: string =
+  globalThis.navigator?.languages?.find(
+    (tag) => tag.startsWith(`${locale}-`) && !tag.includes("@"),
+  ) ?? locale;
 
-  computer: {
-    title: (agent: string) => `${owns(agent)} computer`,
-    unknownNode: "this computer",
-    stage: (agent: string, node: string, inControl: boolean) =>
-      `Live view of ${owns(agent)} computer ${node}. ${inControl ? "In control" : "Watching"}.`,
-    watermark: (brand: string, agent: string, node: string) =>
-      `${brand} · LIVE VIEW · ${agent} @ ${node}`,
-    brief: "BRIEF",
-    untitled: "Untitled page",
-    watching: (agent: string) => `Watching — ${agent} keeps working.`,
-    notWatching: "Not watching.",
-    stale: "The picture is stale; the work is not.",
-    free: "Watching spends no model tokens and no credits.",
-    lowered: (active: Quality, chosen: Quality) =>
-      `Lowered to ${quality[active]} — the connection is slow. It will go back to ${quality[chosen]} on its own.`,
-  },
-
-  strip: {
-    label: "Whose computer this is",
-    clock: (time: string) => `${time} local`,
-    noClock: "—:—:—",
-    staleClock: "(stale)",
-    staleClockHint: (node: string) => `${node} has not reported its time lately.`,
-    channels: { screen: "Screen", terminal: "Terminal" } satisfies Record<Channel, string>,
-    source: "Browser only",
-    sourceHint: (agent: string) => `This is ${owns(agent)} own browser, not the whole desktop.`,
-    lowered: (active: Quality) => `Lowered to ${quality[active]} — the connection is slow`,
-    you: "✋ YOU",
-    youHint: "You have control",
-    badges: {
-      connecting: { word: "CONNECTING", hint: "Waiting for the first picture" },
-      live: { word: "LIVE", hint: "The picture is live" },
-      reconnecting: { word: "RECONNECTING", hint: "The connection dropped" },
-      stalled: { word: "STALLED", hint: "No new picture is arriving" },
-      stopped: { word: "NOT LIVE", hint: "This view is not connected" },
-    },
-  },
-
-  connection,
-  control,
-  cards,
-  ask,
-  toolbar,
-  typeText,
-  prompts,
-  external,
-
-  quality,
-  qualityHints: {
-    sharp: "The most detail",
-    smooth: "The most fluid motion",
-    steady: "For a slow connection",
-  } satisfies Record<Quality, string>,
-
-  controls: {
-    quality: "Quality",
-    refresh: "Refresh",
-    fullScreen: "Full screen",
-    exitFullScreen: "Exit full screen",
-    more: "More",
-    copyLink: "Copy link to this view",
-    shortcuts: "Keyboard shortcuts",
-    bandwidth: (amount: string) => `Bandwidth used: ${amount}`,
-    end: "End session",
-  },
-
-  notes: {
-    refreshed: "Asked for a fresh picture.",
-    copied: "Link copied.",
-    notCopied: "This browser did not allow copying. Use the link in its address bar.",
-    noFullScreen: "This browser did not allow full screen.",
-    notEnded: "The session could not be ended: the server did not answer.",
-    restarted: {
-      browser: "The browser stopped, and was started again.",
-      capture: "The capture was restarted to recover the picture.",
-    } satisfies Record<Restarted, string>,
-  },
-
-  shortcuts: {
-    title: "Keyboard",
-    refresh: "Refresh the picture",
-    quality: "Cycle quality: Sharp → Smooth → Steady",
-    sheet: "This sheet",
-    inControl:
-      "While you have control every other key goes to the computer. Esc Esc always comes back to you.",
-    toolbar: "F6 also moves to the address bar, and Tab from there to the other controls.",
-    notForwarded: (mac: boolean) =>
-      `Not forwarded: ${mac ? "⌘W, ⌘T, ⌘N, ⌘Q, ⌘Tab" : "Ctrl+W, Ctrl+T, Ctrl+N, Ctrl+Q, Alt+Tab"}, Ctrl+Tab and your system's own shortcuts. Nor are your clipboard and dropped files: paste into “Type text…” instead.`,
-  },
-
-  waiting: {
-    title: "Waking up the view…",
-    asking: (node: string) => `Asking ${node} for a picture.`,
-    slow: (node: string) => `${node} has not answered yet. It may be busy.`,
-    cancel: "Cancel",
-    reconnecting: "The connection dropped. Reconnecting…",
-    stalled: (seconds: number) => `Stream stalled — last frame ${seconds}s ago`,
-    refreshNow: "Refresh now",
-    browserFailed: (node: string) => `The browser did not start on ${node}`,
-  },
-
-  stopped: {
-    refused: "The view could not be opened",
-    reconnect: "Reconnect",
-    signIn: "Sign in",
-    watchScreen: "Watch the screen instead",
-    signedOut: { title: "You are signed out", body: "Sign in again to go on watching." },
-    cutOff: {
-      title: "The stream stopped.",
-      body: "The server cannot be reached. Check your connection, and that Deskside is still running.",
-    },
-    badLink: {
-      title: "This link names a computer that is not here",
-      body: "It may be mistyped, or the computer was removed.",
-    },
-    watchOwn: "Watch the agent's computer",
-    noH264: {
-      title: "This browser cannot play H.264 video",
-      body: "Use Chrome, Edge or Safari, or give Firefox its OpenH264 plug-in or FFmpeg.",
-    },
-    offline: (node: string) => `${node} is offline`,
-    lastHeard: (ago: string, when: string) => `Last heard from ${ago} (${when}).`,
-    bringBack: "Start Deskside on that machine to bring it back.",
-    noBrowser: (agent: string, node: string): Explanation => ({
-      title: `No browser found on ${node}`,
-      body: `${agent} needs its own browser on a machine before you can watch it work. Install Chrome, Edge or Chromium there, or point the node at one you already have.`,
-    }),
-    nodeFull: (node: string, count: number) => `${node} already has ${views(count)}`,
-    organizationFull: (count: number) => `Your organization already has ${views(count)}`,
-    holder: (person: string, since: string) => `${person} — watching since ${since}`,
-    controller: (person: string, since: string) => `${person} — in control since ${since}`,
-    closeOne: "Close one to open another.",
-    ended: (node: string): Record<CloseReason, Explanation> => ({
-      "closed-by-user": { title: "The session has ended", body: "Reconnect to watch again." },
-      "no-viewer": { title: "The session has ended", body: "Nobody was watching it." },
-      "session-ceiling": {
-        title: "The session reached its time limit",
-        body: "Reconnect to start a new one.",
-      },
-      stalled: { title: "The stream stopped.", body: "The computer may be busy or asleep." },
-      "node-restarted": { title: `${node} restarted`, body: "Reconnect to start a new session." },
-      "node-unavailable": {
-        title: `${node} is no longer available`,
-        body: "Deskside was stopped there, or lost its connection. Reconnect when it is back.",
-      },
-      stopped: { title: "Live views were stopped", body: "An operator ended every session." },
-      "access-revoked": { title: "You no longer have access to this computer" },
-      abandoned: {
-        title: `${node} did not answer`,
-        body: "It sent no picture in 40 seconds. Check that Deskside is running there, and read its log.",
-      },
-      error: {
-        title: "The session ended unexpectedly",
-        body: "The server failed or was restarted. Its log has the cause.",
-      },
-    }),
-  },
-};
+if (typeof document !== "undefined") document.documentElement.lang = locale;

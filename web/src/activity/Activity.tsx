@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { paths } from "../addresses.ts";
 import { all, api, call, problemOf } from "../api.ts";
-import { words } from "../messages/activity.ts";
 import { text } from "../messages.ts";
 import type { AuditRow, List, Person } from "../protocol.ts";
 import { Loaded, Page } from "../ui/page.tsx";
 import { Filters } from "./Filters.tsx";
 import { filtersIn, withParameter } from "./query.ts";
 import { Rows } from "./Rows.tsx";
+
+const words = text.audit;
 
 const FORMATS = ["csv", "jsonl"] as const;
 

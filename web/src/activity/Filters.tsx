@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
-import { words } from "../messages/activity.ts";
-import { locale } from "../messages.ts";
+import { locale, text } from "../messages.ts";
 import { type Filter, filtersFrom, localTime, shortId } from "./query.ts";
+
+const words = text.audit;
 
 interface Choice {
   id: string;

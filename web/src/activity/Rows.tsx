@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { paths } from "../addresses.ts";
-import { words } from "../messages/activity.ts";
 import { text } from "../messages.ts";
 import type { AuditRow } from "../protocol.ts";
 import * as format from "./format.ts";
 import { sessionAddress, shortId } from "./query.ts";
+
+const words = text.audit;
 
 export function Rows({ rows }: { rows: AuditRow[] }): VNode {
   const { kind, person, session } = words.fields;

@@ -1,9 +1,10 @@
-import { words } from "../messages/activity.ts";
-import { locale } from "../messages.ts";
+import { dateLocale, locale, text } from "../messages.ts";
 import type { AuditRow } from "../protocol.ts";
 
+const words = text.audit;
+
 export const day = (instant: string): string =>
-  new Date(instant).toLocaleDateString(undefined, { dateStyle: "medium" });
+  new Date(instant).toLocaleDateString(dateLocale, { dateStyle: "medium" });
 
 export const clock = (instant: string): string =>
   new Date(instant).toLocaleTimeString(locale, { timeStyle: "medium", hourCycle: "h23" });
@@ -27,4 +28,4 @@ export function duration(ms: number): string {
 
 /** A reason that has no words here is shown as it is stored. */
 export const reason = ({ kind, reason }: AuditRow): string | null =>
-  reason && (words.reasons[kind][reason] ?? reason);
+  reason && (words.reasons[kind]?.[reason] ?? reason);

@@ -6,11 +6,14 @@ interface Props {
   name: string;
   /** What the button shows. */
   face: ComponentChildren;
+  /** Opens below the button. */
+  down?: boolean;
+  quiet?: boolean;
   children: ComponentChildren;
 }
 
 /** A menu button, with the keys of the WAI-ARIA pattern. */
-export function Menu({ name, face, children }: Props): VNode {
+export function Menu({ name, face, down, quiet, children }: Props): VNode {
   const [open, setOpen] = useState(false);
   const button = useRef<HTMLButtonElement>(null);
   const list = useRef<HTMLDivElement>(null);
@@ -43,11 +46,11 @@ export function Menu({ name, face, children }: Props): VNode {
   };
 
   return (
-    <div class="menu">
+    <div class={down ? "menu down" : "menu"}>
       <button
         ref={button}
         type="button"
-        class="button"
+        class={quiet ? "button quiet" : "button"}
         title={name}
         aria-haspopup="menu"
         aria-expanded={open}
@@ -62,6 +65,21 @@ export function Menu({ name, face, children }: Props): VNode {
         </div>
       )}
     </div>
+  );
+}
+
+/** The actions of one row of a list. */
+export function RowMenu({ name, children }: Pick<Props, "name" | "children">): VNode {
+  const face = (
+    <>
+      <span class="unseen">{name}</span>
+      <Icon name="more" />
+    </>
+  );
+  return (
+    <Menu down quiet name={name} face={face}>
+      {children}
+    </Menu>
   );
 }
 

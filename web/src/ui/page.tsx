@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
-import { api, problemOf } from "../api.ts";
-import logo from "../icon.svg";
+import { explainProblem, problemOf } from "../api.ts";
 import { type Explanation, text } from "../messages.ts";
 import type { Problem } from "../protocol.ts";
+import { Masthead } from "./Masthead.tsx";
 import { Notice } from "./Notice.tsx";
 
 const RELOAD_MS = 5_000;
@@ -17,38 +17,10 @@ export function useTitle(title: string): void {
 
 /** The frame of every page but the computer surface. */
 export function Page({ title, children }: { title: string; children: ComponentChildren }): VNode {
-  const [stuck, setStuck] = useState(false);
   useTitle(title);
-  const signOut = () =>
-    api.signOut().then(
-      () => location.assign(paths.signIn(paths.agents)),
-      () => setStuck(true),
-    );
   return (
     <>
-      <header class="masthead">
-        <a class="brand" href={paths.agents}>
-          <img src={logo} alt="" width={22} height={22} />
-          {text.product}
-        </a>
-        {stuck && (
-          <p class="danger" role="alert">
-            {text.signOutFailed}
-          </p>
-        )}
-        <div class="masthead-links">
-          <a
-            class="button quiet"
-            href={paths.activity()}
-            aria-current={location.pathname === paths.activity() ? "page" : undefined}
-          >
-            {text.activity}
-          </a>
-          <button type="button" class="button quiet" onClick={signOut}>
-            {text.signOut}
-          </button>
-        </div>
-      </header>
+      <Masthead />
       <main class="page">{children}</main>
     </>
   );
@@ -60,45 +32,78 @@ export function Failure({ words, retry }: { words: Explanation; retry?: boolean 
       <h1 class="unseen">{text.product}</h1>
       <Notice alert icon="warning" {...words}>
         <a class="button" href={retry ? location.href : paths.agents}>
-          {retry ? text.tryAgain : text.agents.all}
+          {retry ? text.tryAgain : text.allAgents}
         </a>
       </Notice>
     </Page>
   );
 }
 
+type Result<T> = { data: T; stale?: boolean } | { problem: Problem | null };
+
 interface Props<T> {
   load(): Promise<T>;
   /** Keeps the data current while the page is in sight. */
   live?: boolean;
-  children(data: T): VNode;
+  children(data: T, reload: () => Promise<void>): VNode;
 }
 
 /** Shows its children once their data has come, or else why it has not. */
 export function Loaded<T>({ load, live, children }: Props<T>): VNode | null {
-  const [result, setResult] = useState<{ data: T } | { problem: Problem | null } | null>(null);
+  const [result, setResult] = useState<Result<T> | null>(null);
   const loader = useRef(load);
+  loader.current = load;
+  const newest = useRef(0);
+  const shown = useRef(0);
+
+  const reload = useCallback(async () => {
+    const turn = ++newest.current;
+    const outcome = await loader.current().then(
+      (data) => ({ data }),
+      (error) => ({ problem: problemOf(error) }),
+    );
+    // A slow answer must not undo a later one.
+    if (turn < shown.current) return;
+    shown.current = turn;
+    if ("data" in outcome) return setResult(outcome);
+    const { problem } = outcome;
+    if (problem?.code === "unauthenticated") {
+      return location.replace(paths.signIn(location.pathname + location.search));
+    }
+    // A passing fault must not take away a half-filled form, or a token that is shown once.
+    const passing = !problem || problem.status >= 500 || problem.status === 429;
+    setResult((before) =>
+      passing && before && "data" in before ? { ...before, stale: true } : outcome,
+    );
+  }, []);
 
   useLayoutEffect(() => {
-    const fail = (error: unknown) => {
-      const problem = problemOf(error);
-      if (problem?.code === "unauthenticated") {
-        location.replace(paths.signIn(location.pathname + location.search));
-      } else {
-        setResult({ problem });
-      }
-    };
-    const reload = () => loader.current().then((data) => setResult({ data }), fail);
     void reload();
     if (!live) return;
-    const timer = setInterval(() => document.hidden || reload(), RELOAD_MS);
-    return () => clearInterval(timer);
-  }, [live]);
+    const refresh = () => document.hidden || reload();
+    const timer = setInterval(refresh, RELOAD_MS);
+    document.addEventListener("visibilitychange", refresh);
+    return () => {
+      clearInterval(timer);
+      document.removeEventListener("visibilitychange", refresh);
+    };
+  }, [live, reload]);
 
   if (!result) return null;
-  if ("data" in result) return children(result.data);
+  if ("data" in result) {
+    return (
+      <>
+        {children(result.data, reload)}
+        {result.stale && (
+          <p class="toast" role="alert">
+            {text.outOfDate}
+          </p>
+        )}
+      </>
+    );
+  }
   const { problem } = result;
   if (!problem) return <Failure words={text.unreachable} retry />;
   if (problem.status === 404 || problem.status === 400) return <Failure words={text.notFound} />;
-  return <Failure words={{ title: text.notLoaded, body: problem.detail }} retry />;
+  return <Failure words={{ title: text.notLoaded, body: explainProblem(problem) }} retry />;
 }

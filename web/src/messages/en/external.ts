@@ -1,6 +1,4 @@
-// A screen that an outside encoder feeds.
-
-import type { Explanation } from "../messages.ts";
+import type { Explanation } from "../../messages.ts";
 
 export const external = {
   kind: "External screen",

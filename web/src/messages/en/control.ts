@@ -1,6 +1,4 @@
-// The catalogue's strings for taking over.
-
-import type { Hint, Policy, ReleaseReason } from "../protocol.ts";
+import type { Hint, Policy, ReleaseReason } from "../../protocol.ts";
 import { owns } from "./grammar.ts";
 
 export const control = {

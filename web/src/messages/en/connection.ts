@@ -1,5 +1,5 @@
-import type { RouteName } from "../computer/route/route.ts";
-import type { Detour } from "../computer/state.ts";
+import type { RouteName } from "../../computer/route/route.ts";
+import type { Detour } from "../../computer/state.ts";
 
 export const connection = {
   open: "Connection details",

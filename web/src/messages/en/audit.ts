@@ -1,8 +1,6 @@
-// The Activity page's part of the catalogue.
+import type { AuditKind, CloseReason, OpenReason, ReleaseReason } from "../../protocol.ts";
 
-import type { AuditKind, CloseReason, OpenReason, ReleaseReason } from "../protocol.ts";
-
-export const words = {
+export const audit = {
   lead: "Who watched and who took control, newest first.",
   exports: { csv: "Export CSV", jsonl: "Export JSON Lines" },
   filters: "Filters",
@@ -66,7 +64,6 @@ export const words = {
       abandoned: "The node sent no picture",
       error: "The server failed",
     } satisfies Record<CloseReason, string>,
-    "control.granted": {},
     "control.released": {
       "given-back": "They gave it back",
       idle: "They were idle too long",
@@ -83,8 +80,5 @@ export const words = {
       "node-offline": "The node was offline",
       "not-in-control": "They asked when nobody had control",
     },
-    "external-screen.added": {},
-    "external-screen.token-replaced": {},
-    "external-screen.removed": {},
-  } as Record<AuditKind, Record<string, string>>,
+  } as Partial<Record<AuditKind, Record<string, string>>>,
 };

@@ -1,0 +1,15 @@
+export const agents = {
+  title: "Agents",
+  all: "All agents",
+  none: "There are no agents yet.",
+  active: "Active",
+  resting: "Idle",
+  watch: "Watch computer",
+  sections: "Sections",
+  overview: "Overview",
+  computer: "Computer",
+  work: "Working on",
+  noComputer: (agent: string) => `${agent} does not have a computer yet`,
+  online: "Online",
+  offline: "Offline",
+};
