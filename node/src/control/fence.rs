@@ -1,5 +1,6 @@
-//! The one check that all input passes, whatever carried it: only the current epoch gets by.
+//! The one check that all input passes, whatever carried it: only an agent's current epoch gets by.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToViewer};
@@ -32,22 +33,22 @@ pub struct Admitted {
 }
 
 /// Whose input passes, and where it goes.
-type Opening = (Grant, mpsc::Sender<Admitted>);
+type Opening = (Epoch, mpsc::Sender<Admitted>);
 
 #[derive(Clone)]
 pub struct Fence {
-    open_to: Arc<watch::Sender<Option<Opening>>>,
+    open_to: Arc<watch::Sender<HashMap<AgentId, Opening>>>,
     metrics: Metrics,
 }
 
 impl Fence {
     pub fn new(metrics: Metrics) -> Self {
-        Self { open_to: Arc::new(watch::Sender::new(None)), metrics }
+        Self { open_to: Arc::new(watch::Sender::default()), metrics }
     }
 
     pub fn pass(&self, agent: AgentId, epoch: Option<Epoch>, message: FromViewer, reply: Reply) {
-        let why = match &*self.open_to.borrow() {
-            Some((grant, inputs)) if grant.agent == agent && Some(grant.epoch) == epoch => {
+        let why = match self.open_to.borrow().get(&agent) {
+            Some((current, inputs)) if Some(*current) == epoch => {
                 if inputs.try_send(Admitted { message, reply }).is_ok() {
                     return self.metrics.inputs.inc();
                 }
@@ -58,15 +59,27 @@ impl Fence {
         self.metrics.dropped_inputs.with_label_values(&[why]).inc();
     }
 
-    /// The receiver ends when the fence is shut, or opened to another grant.
+    /// For input that goes to the agent's terminal, and not to its browser.
+    pub fn admits(&self, agent: AgentId, epoch: Option<Epoch>) -> bool {
+        let open_to = self.open_to.borrow();
+        let admitted = open_to.get(&agent).is_some_and(|(current, _)| Some(*current) == epoch);
+        if admitted {
+            self.metrics.inputs.inc();
+        } else {
+            self.metrics.dropped_inputs.with_label_values(&["epoch"]).inc();
+        }
+        admitted
+    }
+
+    /// The receiver ends when the agent's fence is shut, or opened to another grant.
     pub(super) fn open(&self, grant: Grant) -> mpsc::Receiver<Admitted> {
         let (sender, inputs) = mpsc::channel(QUEUE);
-        self.open_to.send_replace(Some((grant, sender)));
+        self.open_to.send_modify(|open| drop(open.insert(grant.agent, (grant.epoch, sender))));
         inputs
     }
 
-    pub(super) fn shut(&self) {
-        self.open_to.send_replace(None);
+    pub(super) fn shut(&self, agent: AgentId) {
+        self.open_to.send_modify(|open| drop(open.remove(&agent)));
     }
 }
 
@@ -88,9 +101,22 @@ mod tests {
             pass(agent, epoch);
         }
         pass(AgentId::generate(), Some(2));
-        fence.shut();
+        fence.shut(agent);
         pass(agent, Some(2));
         assert_eq!(inputs.len(), 1);
         assert_eq!(metrics.dropped_inputs.with_label_values(&["epoch"]).get(), 6);
+    }
+
+    #[test]
+    fn one_agents_grant_neither_opens_nor_shuts_the_fence_of_another() {
+        let fence = Fence::new(Metrics::new(&prometheus::Registry::new()).unwrap());
+        let [one, two] =
+            [1, 2].map(|epoch| Grant { agent: AgentId::generate(), epoch: Epoch(epoch) });
+        let [first, second] = [one, two].map(|grant| fence.open(grant));
+        assert!(fence.admits(one.agent, Some(one.epoch)));
+        assert!(!fence.admits(one.agent, Some(two.epoch)) && !fence.admits(one.agent, None));
+        fence.shut(one.agent);
+        assert!(first.is_closed() && !fence.admits(one.agent, Some(one.epoch)));
+        assert!(!second.is_closed() && fence.admits(two.agent, Some(two.epoch)));
     }
 }

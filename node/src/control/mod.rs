@@ -1,37 +1,47 @@
 //! Carries out the server's grants: closes the agent's gate, lets the person's input in, and undoes
 //! both. It outlives each link, so that a grant ends even when the server is gone.
+//!
+//! Each computer in the server's scope has a keeper, on a task of its own, so that one agent's hung
+//! page delays no other agent's take-over.
 
 mod fence;
 mod hold;
+mod keeper;
 mod lease;
 
-use deskside_protocol::control::Grant;
-use deskside_protocol::link::FromNode;
-use deskside_protocol::{ReleaseReason, WhilePaused};
-pub use fence::{Admitted, Fence, Reply};
-use futures_util::future::OptionFuture;
-pub use lease::Event;
-use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until};
+use std::collections::HashMap;
 
-use self::hold::Hold;
-use self::lease::{Effect, Lease};
+use deskside_protocol::control::{Epoch, Grant};
+use deskside_protocol::link::FromNode;
+use deskside_protocol::{AgentId, Computer, ReleaseReason, Scope, WhilePaused};
+pub use fence::{Admitted, Fence, Reply};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use self::keeper::Keeper;
 use crate::browser::Browser;
 use crate::metrics::Metrics;
 
 /// Orders waiting their turn. Past this the link starts over.
 const QUEUE: usize = 256;
 
+#[derive(Clone)]
 pub enum Order {
     Linked(mpsc::Sender<FromNode>),
-    Grant(Grant, Browser),
-    Other(Event),
+    /// A heartbeat from the server.
+    Heard,
+    Grant(Grant, Scope, Browser),
+    Release(AgentId, Epoch, ReleaseReason),
+    ReleaseNoted(Epoch),
 }
 
 pub struct Control {
     orders: mpsc::Receiver<Order>,
-    lease: Lease,
-    hold: Option<Hold>,
+    /// That of the last grant, and so of every grant that holds.
+    scope: Scope,
+    /// At most one for each agent that has been under control here.
+    keepers: HashMap<Computer, mpsc::Sender<Order>>,
+    keeping: JoinSet<()>,
     to_server: Option<mpsc::Sender<FromNode>>,
     fence: Fence,
     mode: WhilePaused,
@@ -40,57 +50,50 @@ pub struct Control {
 
 impl Control {
     pub fn new(fence: Fence, mode: WhilePaused, metrics: Metrics) -> (Self, mpsc::Sender<Order>) {
-        let ((sender, orders), lease) = (mpsc::channel(QUEUE), Lease::default());
-        (Self { orders, lease, hold: None, to_server: None, fence, mode, metrics }, sender)
+        let (sender, orders) = mpsc::channel(QUEUE);
+        let (scope, keepers, keeping, to_server) = Default::default();
+        (Self { orders, scope, keepers, keeping, to_server, fence, mode, metrics }, sender)
     }
 
-    /// Runs until the last sender of orders is dropped, and then ends any grant that holds.
+    /// Runs until the last sender of orders is dropped, and then ends the grants that hold.
     pub async fn run(mut self) {
-        loop {
-            let order = tokio::select! {
-                biased;
-                order = self.orders.recv() => order,
-                Some(()) = OptionFuture::from(self.lease.deadline().map(sleep_until)) => {
-                    Some(Order::Other(Event::Timeout))
-                }
-            };
-            let (event, mut browser) = match order {
-                Some(Order::Linked(to_server)) => {
-                    self.to_server = Some(to_server);
-                    (Event::Linked, None)
-                }
-                Some(Order::Grant(grant, browser)) => (Event::Grant(grant), Some(browser)),
-                Some(Order::Other(event)) => (event, None),
-                None => return self.let_go(ReleaseReason::SessionEnded, None).await,
-            };
-            for effect in self.lease.handle(event, Instant::now()) {
-                match (effect, &self.to_server) {
-                    (Effect::Hold(grant), _) => {
-                        if let Some(browser) = browser.take() {
-                            self.take_hold(grant, browser).await;
-                        }
+        while let Some(order) = self.orders.recv().await {
+            let keepers = match &order {
+                Order::Grant(grant, scope, _) => {
+                    // The server has restarted with another setting, and its old grants are void.
+                    if std::mem::replace(&mut self.scope, *scope) != *scope {
+                        self.dismiss_keepers().await;
                     }
-                    (Effect::LetGo(reason), _) => self.let_go(reason, None).await,
-                    // What finds no link is said again on the next.
-                    (Effect::Tell(news), Some(to_server)) => drop(to_server.send(news).await),
-                    (Effect::Tell(_), None) => {}
+                    vec![self.keeper_of(grant.agent)]
                 }
+                Order::Release(agent, ..) => vec![self.keeper_of(*agent)],
+                Order::Linked(to_server) => {
+                    self.to_server = Some(to_server.clone());
+                    self.keepers.values().cloned().collect()
+                }
+                Order::Heard | Order::ReleaseNoted(_) => self.keepers.values().cloned().collect(),
+            };
+            for keeper in keepers {
+                keeper.send(order.clone()).await.expect("a keeper runs until it is dismissed");
             }
         }
+        self.dismiss_keepers().await;
     }
 
-    async fn take_hold(&mut self, grant: Grant, browser: Browser) {
-        self.let_go(ReleaseReason::HandedOver, Some(grant)).await;
-        let inputs = self.fence.open(grant);
-        self.hold = Some(Hold::start(grant, browser, self.mode, inputs, &self.metrics).await);
-        tracing::info!(agent = %grant.agent, epoch = grant.epoch.0, "the agent is paused");
+    fn keeper_of(&mut self, agent: AgentId) -> mpsc::Sender<Order> {
+        let start = || {
+            let (sender, orders) = mpsc::channel(QUEUE);
+            let (to_server, fence) = (self.to_server.clone(), self.fence.clone());
+            let keeper = Keeper::new(to_server, fence, self.mode, self.metrics.clone());
+            self.keeping.spawn(keeper.run(orders));
+            sender
+        };
+        self.keepers.entry(self.scope.computer_of(agent)).or_insert_with(start).clone()
     }
 
-    async fn let_go(&mut self, reason: ReleaseReason, next: Option<Grant>) {
-        let Some(hold) = self.hold.take() else { return };
-        let Grant { agent, epoch } = hold.grant;
-        self.fence.shut();
-        hold.end(reason, next.is_none_or(|next| next.agent != agent)).await;
-        tracing::info!(%agent, epoch = epoch.0, %reason, "control has ended");
+    /// Returns once every gate is open.
+    async fn dismiss_keepers(&mut self) {
+        self.keepers.clear();
+        std::mem::take(&mut self.keeping).join_all().await;
     }
 }

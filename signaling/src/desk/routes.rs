@@ -39,6 +39,7 @@ impl State {
             None => Routed::Pipe(sfu.subscribe_piped(stream, id, tier.active()).await?),
         };
         viewer.tier = tier;
+        sfu.set_channel(id, viewer.channel).await;
         self.note(Event::Media { session, viewer: id, connected: false }).await;
         Ok(routed)
     }

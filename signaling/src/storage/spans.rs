@@ -3,7 +3,7 @@
 use deskside_protocol::api::{ControlSpan, Person, Session};
 use deskside_protocol::control::Epoch;
 use deskside_protocol::{AgentId, AuditId, AuditKind, NodeId, OrgId, Policy, ProblemCode};
-use deskside_protocol::{ReleaseReason, SessionId};
+use deskside_protocol::{ReleaseReason, Scope, SessionId};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use sqlx::any::AnyRow;
@@ -23,6 +23,7 @@ pub struct Claim {
     pub agent: AgentId,
     pub session: SessionId,
     pub person: Person,
+    pub scope: Scope,
 }
 
 impl Claim {
@@ -47,11 +48,12 @@ impl Claim {
     }
 }
 
-/// The end of the node's open span, if its epoch is `from` or later.
+/// The end of the open span that has this agent in its scope, if its epoch is `from` or later.
 #[derive(Debug, Clone, Copy)]
 pub struct Release {
     pub org: OrgId,
     pub node: NodeId,
+    pub agent: AgentId,
     pub from: Epoch,
     pub reason: ReleaseReason,
     pub at: Timestamp,
@@ -59,18 +61,18 @@ pub struct Release {
 
 impl Store {
     /// Opens a span with the node's next epoch, and ends the one that it `replaces` as handed over.
-    /// It fails, and writes nothing, if the node has any other open span.
+    /// It fails, and writes nothing, if there is any other open span in its scope.
     pub async fn grant_control(
         &self,
         claim: Claim,
         replaces: Option<Epoch>,
         at: Timestamp,
     ) -> Result<Epoch> {
-        let Claim { org, node, .. } = claim;
+        let Claim { org, node, agent, scope, .. } = claim;
         let mut ledger = self.ledger(org).await?;
         if let Some(from) = replaces {
             let reason = ReleaseReason::HandedOver;
-            end_span(&mut ledger, Release { org, node, from, reason, at }).await?;
+            end_span(&mut ledger, Release { org, node, agent, from, reason, at }).await?;
         }
         let next = query(
             "UPDATE nodes SET last_epoch = last_epoch + 1 WHERE id = $1 RETURNING last_epoch",
@@ -79,16 +81,17 @@ impl Store {
         let epoch: i64 = next.try_get(0)?;
         query(
             "INSERT INTO spans
-                (organization_id, node_id, epoch, session_id, user_id, agent_id, started_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+                (organization_id, node_id, epoch, session_id, user_id, agent_id, started_at, scope)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         )
         .bind(org.to_string())
         .bind(node.to_string())
         .bind(epoch)
         .bind(claim.session.to_string())
         .bind(claim.person.id.to_string())
-        .bind(claim.agent.to_string())
+        .bind(agent.to_string())
         .bind(at.as_millisecond())
+        .bind(scope.as_str())
         .execute(ledger.connection())
         .await?;
         let detail = Some(json!({ "epoch": epoch }));
@@ -106,12 +109,14 @@ impl Store {
 
     /// Ends the spans that a crash left open, and says how many there were.
     pub async fn release_all_control(&self, reason: ReleaseReason, at: Timestamp) -> Result<usize> {
-        let open = query("SELECT organization_id, node_id FROM spans WHERE ended_at IS NULL");
+        let open =
+            query("SELECT organization_id, node_id, agent_id FROM spans WHERE ended_at IS NULL");
         let rows = open.fetch_all(&self.reader).await?;
         let count = rows.len();
         for row in rows {
             let (org, node) = (row.parse("organization_id")?, row.parse("node_id")?);
-            self.release_control(Release { org, node, from: Epoch(0), reason, at }).await?;
+            let (agent, from) = (row.parse("agent_id")?, Epoch(0));
+            self.release_control(Release { org, node, agent, from, reason, at }).await?;
         }
         Ok(count)
     }
@@ -149,14 +154,16 @@ impl Store {
 }
 
 async fn end_span(ledger: &mut Ledger, release: Release) -> Result<()> {
-    let Release { org, node, from, reason, at } = release;
+    let Release { org, node, agent, from, reason, at } = release;
     let row = query(
         "SELECT s.*, u.name FROM spans s JOIN users u ON u.id = s.user_id
-         WHERE s.organization_id = $1 AND s.node_id = $2 AND s.epoch >= $3 AND s.ended_at IS NULL",
+         WHERE s.organization_id = $1 AND s.node_id = $2 AND s.epoch >= $3 AND s.ended_at IS NULL
+            AND (s.scope = 'node' OR s.agent_id = $4)",
     )
     .bind(org.to_string())
     .bind(node.to_string())
     .bind(from.0 as i64)
+    .bind(agent.to_string())
     .fetch_optional(ledger.connection())
     .await?;
     let Some(row) = row else { return Ok(()) };
@@ -171,6 +178,6 @@ async fn end_span(ledger: &mut Ledger, release: Release) -> Result<()> {
         .bind(reason.as_str())
         .execute(ledger.connection())
         .await?;
-    let claim = Claim { org, node, agent, session, person };
+    let claim = Claim { org, node, agent, session, person, scope: row.parse("scope")? };
     ledger.append(claim.entry(AuditKind::ControlReleased, Some(reason.as_str()), detail, at)).await
 }

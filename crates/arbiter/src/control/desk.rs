@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use deskside_protocol::api::Person;
 use deskside_protocol::control::Mode;
-use deskside_protocol::{AgentId, OrgId, Policy, Role, SessionId, UserId};
+use deskside_protocol::{AgentId, Computer, OrgId, Policy, Role, Scope, SessionId, UserId};
 
 use super::*;
 
@@ -12,27 +12,35 @@ pub fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
 }
 
-/// A node's side of a grant.
+/// A node's side of its grants.
 #[derive(Default)]
 pub struct Node {
-    pub held: Option<Grant>,
-    highest: Option<Epoch>,
+    pub held: BTreeMap<Computer, Grant>,
+    highest: BTreeMap<Computer, Option<Epoch>>,
 }
 
 impl Node {
-    fn hear(&mut self, message: ToNode) -> Option<Event> {
+    fn hear(&mut self, message: ToNode, scope: Scope) -> Option<Event> {
         match message {
-            ToNode::Grant { grant } if self.held == Some(grant) => Some(Event::Granted { grant }),
-            ToNode::Grant { grant } if Some(grant.epoch) > self.highest => {
-                (self.held, self.highest) = (Some(grant), Some(grant.epoch));
-                Some(Event::Granted { grant })
+            ToNode::Grant { grant, scope } => {
+                let computer = scope.computer_of(grant.agent);
+                let highest = self.highest.entry(computer).or_default();
+                if Some(grant.epoch) > *highest {
+                    *highest = Some(grant.epoch);
+                    self.held.insert(computer, grant);
+                }
+                Some(if self.held.get(&computer) == Some(&grant) {
+                    Event::Granted { grant }
+                } else {
+                    Event::Released { epoch: grant.epoch, reason: ReleaseReason::Disconnected }
+                })
             }
-            ToNode::Grant { grant } => {
-                Some(Event::Released { epoch: grant.epoch, reason: ReleaseReason::Disconnected })
-            }
-            ToNode::Release { epoch, reason } => {
-                if Some(epoch) >= self.highest {
-                    (self.held, self.highest) = (None, Some(epoch));
+            ToNode::Release { agent, epoch, reason } => {
+                let computer = scope.computer_of(agent);
+                let highest = self.highest.entry(computer).or_default();
+                if Some(epoch) >= *highest {
+                    *highest = Some(epoch);
+                    self.held.remove(&computer);
                 }
                 Some(Event::Released { epoch, reason })
             }
@@ -42,14 +50,15 @@ impl Node {
 }
 
 pub struct Desk {
-    pub control: Control,
+    pub control: Controls,
+    pub scope: Scope,
     pub now: Instant,
     pub owner: Seat,
     pub node: Node,
     /// What the link carries in each direction.
     pub to_node: VecDeque<ToNode>,
     from_node: VecDeque<Event>,
-    down_since: Option<Instant>,
+    pub down_since: Option<Instant>,
     boot: BootId,
     pub writes_fail: bool,
     /// The audit trail. A span's epoch is its place in this.
@@ -73,7 +82,8 @@ impl Desk {
         };
         let (node, to_node, from_node, spans, admitted, ended, notices) = Default::default();
         let mut desk = Self {
-            control: Control::new(limits),
+            control: Controls::new(limits),
+            scope: limits.scope,
             now: Instant::now(),
             down_since: None,
             boot: BootId::generate(),
@@ -110,6 +120,16 @@ impl Desk {
         self.control.mode(seat.viewer, seat.agent, self.now)
     }
 
+    /// The spans on this agent's computer, oldest first.
+    pub fn spans_beside(
+        &self,
+        agent: AgentId,
+    ) -> impl DoubleEndedIterator<Item = &(Seat, Option<ReleaseReason>)> {
+        let scope = self.scope;
+        (self.spans.iter())
+            .filter(move |(seat, _)| scope.computer_of(seat.agent) == scope.computer_of(agent))
+    }
+
     pub fn reasons(&self) -> Vec<Option<ReleaseReason>> {
         self.spans.iter().map(|(_, reason)| *reason).collect()
     }
@@ -122,12 +142,16 @@ impl Desk {
                     if let Some(epoch) = replaces {
                         self.write_release(epoch, ReleaseReason::HandedOver);
                     }
-                    assert!(!self.reasons().contains(&None), "two open spans");
+                    let open = self.spans_beside(seat.agent).any(|(_, reason)| reason.is_none());
+                    assert!(!open, "two open spans");
                     let epoch = Epoch(self.spans.len() as u64);
                     self.spans.push((seat.clone(), None));
                     self.send(Event::Recorded { seat, epoch, since: String::new() })?;
                 }
-                Effect::RecordRelease { epoch, reason, .. } => self.write_release(epoch, reason),
+                Effect::RecordRelease { agent, epoch, reason, .. } => {
+                    assert_eq!(self.spans[epoch.0 as usize].0.agent, agent);
+                    self.write_release(epoch, reason);
+                }
                 Effect::Tell(message) if self.down_since.is_none() => {
                     self.to_node.push_back(message);
                 }
@@ -135,7 +159,8 @@ impl Desk {
                 Effect::Admit { viewer, grant } => {
                     let (seat, released) = &self.spans[grant.epoch.0 as usize];
                     assert_eq!((seat.viewer, *released), (viewer, None));
-                    assert!(self.node.highest >= Some(grant.epoch), "input before the gate closed");
+                    let highest = self.node.highest[&self.scope.computer_of(grant.agent)];
+                    assert!(highest >= Some(grant.epoch), "input before the gate closed");
                     self.admitted.insert(grant.agent, viewer);
                 }
                 Effect::Bar { agent } => drop(self.admitted.remove(&agent)),
@@ -158,7 +183,9 @@ impl Desk {
     }
 
     pub fn node_hears(&mut self) {
-        self.from_node.extend(self.to_node.pop_front().and_then(|message| self.node.hear(message)));
+        self.from_node.extend(
+            self.to_node.pop_front().and_then(|message| self.node.hear(message, self.scope)),
+        );
     }
 
     pub fn node_is_heard(&mut self) {
@@ -184,7 +211,7 @@ impl Desk {
     /// A new link loses what the last one carried.
     pub fn link(&mut self) {
         self.to_node.clear();
-        self.from_node = self.node.held.map(|grant| Event::Granted { grant }).into_iter().collect();
+        self.from_node = self.node.held.values().map(|&grant| Event::Granted { grant }).collect();
         self.down_since = None;
         self.send(Event::LinkUp { boot: self.boot }).unwrap();
     }
@@ -205,7 +232,7 @@ impl Desk {
         }
         self.now = until;
         if self.down_since.is_some_and(|since| since + LEASE <= until) {
-            self.node.held = None;
+            self.node.held.clear();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What goes into [`Control`](super::Control), and what comes out.
+//! What goes into [`Controls`](super::Controls), and what comes out.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,7 @@ use deskside_protocol::api::Person;
 use deskside_protocol::control::{Epoch, Grant, Notice};
 use deskside_protocol::link::ToNode;
 use deskside_protocol::{AgentId, BootId, CloseReason, OrgId, Policy, ReleaseReason, Role};
-use deskside_protocol::{SessionId, ViewerId};
+use deskside_protocol::{SessionId, UserId, ViewerId};
 
 use crate::access::Access;
 
@@ -29,6 +29,10 @@ pub enum Event {
     LinkDown,
     /// The node's owner and policies, as they are now.
     Access(Access),
+    Role {
+        user: UserId,
+        role: Role,
+    },
     Take(Seat),
     Request(Seat),
     CancelRequest {
@@ -91,6 +95,7 @@ pub enum Effect {
     },
     RecordRelease {
         org: OrgId,
+        agent: AgentId,
         epoch: Epoch,
         reason: ReleaseReason,
     },

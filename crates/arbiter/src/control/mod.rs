@@ -1,7 +1,8 @@
-//! Control of one node: who has it, who is asking for it, and when and why it ends.
+//! Control of one computer: who has it, who is asking for it, and when and why it ends.
 //!
 //! A grant is written, then confirmed by the node, and only then does input flow. A release stops
-//! the input, is confirmed by the node, and is then written.
+//! the input, is confirmed by the node, and is then written. [`Controls`] keeps that state for
+//! each computer of a node.
 
 #[cfg(test)]
 mod desk;
@@ -9,6 +10,7 @@ mod event;
 #[cfg(test)]
 mod properties;
 mod release;
+mod scoped;
 mod span;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,7 @@ use deskside_protocol::{BootId, Limits, ReleaseReason, ViewerId};
 
 use crate::access::Access;
 pub use event::{Effect, Event, Refusal, Seat};
+pub use scoped::Controls;
 use span::{Phase, Span, minutes};
 pub use tries::Tries;
 
@@ -51,7 +54,7 @@ struct Request {
 }
 
 #[derive(Debug)]
-pub struct Control {
+struct Control {
     limits: Limits,
     /// Nobody may control until this is known.
     access: Option<Access>,
@@ -84,6 +87,7 @@ impl Control {
             Event::LinkUp { boot } => self.link_up(boot, out),
             Event::LinkDown => self.link_down(now, out),
             Event::Access(access) => self.change_access(access, now, out),
+            Event::Role { user, role } => self.change_role(user, role, now, out),
             Event::Take(seat) => self.take(seat, out)?,
             Event::Request(seat) => self.request(seat, now)?,
             Event::CancelRequest { viewer } => self.cancel_request(viewer),
@@ -162,7 +166,7 @@ impl Control {
     fn begin(&mut self, mut span: Span, out: &mut Effects) {
         span.replaced = self.span.take().map(|old| old.seat);
         out.extend(span.replaced.as_ref().map(|old| Effect::Bar { agent: old.agent }));
-        out.push(Effect::Tell(ToNode::Grant { grant: span.grant() }));
+        out.push(Effect::Tell(span.order(self.limits.scope)));
         self.cancel_request(span.seat.viewer);
         self.span = Some(span);
     }
@@ -183,7 +187,7 @@ impl Control {
             _ => {
                 let known = self.last_release.filter(|(epoch, _)| *epoch >= grant.epoch);
                 let (epoch, reason) = known.unwrap_or((grant.epoch, ReleaseReason::SessionEnded));
-                out.push(Effect::Tell(ToNode::Release { epoch, reason }));
+                out.push(Effect::Tell(ToNode::Release { agent: grant.agent, epoch, reason }));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use deskside_protocol::control::Epoch;
 use deskside_protocol::link::ToNode;
-use deskside_protocol::{BootId, CloseReason, ReleaseReason, SessionId};
+use deskside_protocol::{BootId, CloseReason, ReleaseReason, Role, SessionId, UserId};
 
 use super::span::{Phase, Span};
 use super::{CONFIRM_WITHIN, Control, Effect, Effects, Link, Seat};
@@ -17,7 +17,8 @@ pub(super) fn handed_over(seat: Seat) -> Effect {
 /// Asks for the span's one release row.
 fn close(span: &mut Span, reason: ReleaseReason, out: &mut Effects) {
     if !std::mem::replace(&mut span.closed, true) {
-        out.push(Effect::RecordRelease { org: span.seat.org, epoch: span.epoch, reason });
+        let Seat { org, agent, .. } = span.seat;
+        out.push(Effect::RecordRelease { org, agent, epoch: span.epoch, reason });
     }
 }
 
@@ -35,9 +36,7 @@ impl Control {
         self.request = None;
         out.push(Effect::Bar { agent: span.seat.agent });
         match self.link {
-            Link::Up { .. } => {
-                out.push(Effect::Tell(ToNode::Release { epoch: span.epoch, reason }))
-            }
+            Link::Up { .. } => out.push(Effect::Tell(span.order(self.limits.scope))),
             Link::Never | Link::Down { .. } => self.finish(reason, out),
         }
     }
@@ -67,7 +66,7 @@ impl Control {
             };
             if span.replaced.is_some() && !span.is_releasing() {
                 // A node that refuses a hand-over may still hold the grant before it.
-                out.push(Effect::Tell(ToNode::Release { epoch, reason }));
+                out.push(Effect::Tell(ToNode::Release { agent: span.seat.agent, epoch, reason }));
             }
             self.finish(reason, out);
         }
@@ -82,12 +81,7 @@ impl Control {
             self.finish(ReleaseReason::SessionEnded, out);
         }
         // The last link may have lost it.
-        out.extend(self.span.as_ref().map(|span| {
-            Effect::Tell(match span.phase {
-                Phase::Releasing { reason, .. } => ToNode::Release { epoch: span.epoch, reason },
-                Phase::Taking { .. } | Phase::Driving => ToNode::Grant { grant: span.grant() },
-            })
-        }));
+        out.extend(self.span.as_ref().map(|span| Effect::Tell(span.order(self.limits.scope))));
     }
 
     pub(super) fn link_down(&mut self, now: Instant, out: &mut Effects) {
@@ -105,6 +99,23 @@ impl Control {
         self.request.take_if(|request| barred(&request.seat));
         if self.span.as_ref().is_some_and(|span| barred(&span.seat)) {
             self.release(ReleaseReason::Revoked, None, now, out);
+        }
+    }
+
+    pub(super) fn change_role(
+        &mut self,
+        user: UserId,
+        role: Role,
+        now: Instant,
+        out: &mut Effects,
+    ) {
+        let holding = self.span.as_mut().map(|span| &mut span.seat);
+        let asking = self.request.as_mut().map(|request| &mut request.seat);
+        for seat in holding.into_iter().chain(asking).filter(|seat| seat.person.id == user) {
+            seat.role = role;
+        }
+        if let Some(access) = self.access {
+            self.change_access(access, now, out);
         }
     }
 

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use deskside_protocol::control::{Epoch, Grant};
-use deskside_protocol::{Limits, ReleaseReason};
+use deskside_protocol::link::ToNode;
+use deskside_protocol::{Limits, ReleaseReason, Scope};
 
 use super::{CONFIRM_WITHIN, COUNTDOWN, GRACE, Seat};
 
@@ -68,6 +69,15 @@ impl Span {
 
     pub fn grant(&self) -> Grant {
         Grant { agent: self.seat.agent, epoch: self.epoch }
+    }
+
+    /// What the node is to do about it now.
+    pub fn order(&self, scope: Scope) -> ToNode {
+        let grant @ Grant { agent, epoch } = self.grant();
+        match self.phase {
+            Phase::Releasing { reason, .. } => ToNode::Release { agent, epoch, reason },
+            Phase::Taking { .. } | Phase::Driving => ToNode::Grant { grant, scope },
+        }
     }
 
     pub fn is_releasing(&self) -> bool {

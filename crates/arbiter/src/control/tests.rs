@@ -1,6 +1,6 @@
 use deskside_protocol::ReleaseReason::*;
 use deskside_protocol::control::Mode;
-use deskside_protocol::{CloseReason, Policy, Role, UserId};
+use deskside_protocol::{AgentId, CloseReason, Policy, Role, Scope, UserId};
 
 use super::desk::{Desk, secs};
 use super::*;
@@ -20,7 +20,7 @@ fn released_after(desk: &mut Desk, wait: Duration, reason: ReleaseReason) {
     assert_eq!(desk.reasons(), [None]);
     desk.advance(Duration::from_millis(1));
     desk.settle();
-    assert_eq!((desk.reasons(), desk.node.held), (vec![Some(reason)], None));
+    assert_eq!((desk.reasons(), desk.node.held.len()), (vec![Some(reason)], 0));
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn a_node_that_never_confirms_gives_nobody_control_and_blocks_nothing() {
     desk.advance(CONFIRM_WITHIN * 2);
     assert_eq!((desk.mode(&desk.owner), desk.reasons()), (Mode::Free, vec![Some(Disconnected)]));
     desk.settle();
-    assert_eq!((desk.node.held, desk.admitted.len()), (None, 0));
+    assert_eq!((desk.node.held.len(), desk.admitted.len()), (0, 0));
 }
 
 #[test]
@@ -211,4 +211,38 @@ fn a_person_gets_twenty_tries_a_minute() {
     }
     tries.admit(UserId::generate(), now).unwrap();
     tries.admit(person, now + secs(60)).unwrap();
+}
+
+#[test]
+fn a_lowered_role_loses_control_and_the_request_for_it() {
+    let mut desk = Desk::new(Limits::default());
+    desk.policy(Policy::Admins);
+    let (driver, asker) = (desk.person(Role::Admin), desk.person(Role::Admin));
+    desk.act(Event::Take(driver.clone())).unwrap();
+    desk.act(Event::Request(asker.clone())).unwrap();
+    desk.act(Event::Role { user: asker.person.id, role: Role::Member }).unwrap();
+    assert!(matches!(desk.mode(&driver), Mode::Yours { request: None, .. }));
+    desk.act(Event::Role { user: driver.person.id, role: Role::Member }).unwrap();
+    assert_eq!(desk.reasons(), [Some(Revoked)]);
+}
+
+#[test]
+fn the_scope_says_whether_a_grant_excludes_the_controllers_of_other_agents() {
+    let beside = |desk: &Desk| Seat { agent: AgentId::generate(), ..desk.person(Role::Member) };
+    let (mut desk, _) = controlled();
+    let other = beside(&desk);
+    assert!(matches!(desk.mode(&other), Mode::Other { same_agent: false, .. }));
+    assert!(matches!(desk.act(Event::Take(other)), Err(Refusal::HeldBy(_))));
+
+    let mut desk = Desk::new(Limits { scope: Scope::Agent, ..Limits::default() });
+    let (owner, other) = (desk.owner.clone(), beside(&desk));
+    desk.act(Event::Take(owner.clone())).unwrap();
+    assert_eq!(desk.mode(&other), Mode::Free);
+    assert_eq!(desk.act(Event::Request(other.clone())), Err(Refusal::NobodyToAsk));
+    desk.act(Event::Take(other.clone())).unwrap();
+    assert!(matches!(desk.act(Event::Take(desk.person(Role::Admin))), Err(Refusal::HeldBy(_))));
+    assert_eq!((desk.admitted.len(), desk.node.held.len()), (2, 2));
+    desk.act(Event::GiveBack { viewer: other.viewer, note: None }).unwrap();
+    assert_eq!((desk.reasons(), desk.node.held.len()), (vec![None, Some(GivenBack)], 1));
+    assert_eq!(desk.admitted[&owner.agent], owner.viewer);
 }

@@ -6,10 +6,10 @@ mod properties;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use deskside_protocol::{AgentId, BootId, CloseReason, Limits, RunId, SessionId};
+use deskside_protocol::{AgentId, BootId, Channel, CloseReason, Limits, RunId, SessionId};
 use deskside_protocol::{SessionState, UserId, ViewerId};
 
 use crate::rate::TooOften;
@@ -32,7 +32,6 @@ const FLOWING_WITHIN: Duration = Duration::from_secs(2);
 pub enum Event {
     LinkUp {
         boot: BootId,
-        has_browser: bool,
     },
     LinkDown,
     /// Opens `session`, unless the person already has one on this agent. `run` is in flight.
@@ -41,23 +40,30 @@ pub enum Event {
         user: UserId,
         agent: AgentId,
         run: Option<RunId>,
+        channel: Channel,
     },
     Attach {
         session: SessionId,
         viewer: ViewerId,
+        channel: Channel,
+    },
+    Switch {
+        session: SessionId,
+        viewer: ViewerId,
+        channel: Channel,
     },
     Detach {
         session: SessionId,
         viewer: ViewerId,
     },
     /// A viewer's media connection began or ended. A node encodes nothing for a session without
-    /// one, so only a session with one can stall.
+    /// one, so only a session with one, on the screen, can stall.
     Media {
         session: SessionId,
         viewer: ViewerId,
         connected: bool,
     },
-    /// The node has offered this agent's screen.
+    /// The node has offered this agent's stream. That is all that a terminal needs to be live.
     Claimed {
         agent: AgentId,
     },
@@ -71,10 +77,6 @@ pub enum Event {
     Refresh {
         session: SessionId,
     },
-    /// The session that has control. It does not end for want of viewers while it has.
-    Controlled {
-        session: Option<SessionId>,
-    },
     Close {
         session: SessionId,
         reason: CloseReason,
@@ -87,7 +89,13 @@ pub enum Event {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// Tell the node to publish this screen. Said again on each new link.
+    /// Tell the node which channels to serve. Comes before each `Watch`, and at each change.
+    Channels {
+        agent: AgentId,
+        screen: bool,
+        terminal: bool,
+    },
+    /// Tell the node to publish this agent's stream. Said again on each new link.
     Watch {
         agent: AgentId,
     },
@@ -130,7 +138,7 @@ pub enum Admission {
 #[derive(Debug, Clone, Copy)]
 enum Link {
     Never,
-    Up { boot: BootId, has_browser: bool },
+    Up { boot: BootId },
     Down { boot: BootId, since: Instant },
 }
 
@@ -138,6 +146,8 @@ enum Link {
 #[derive(Debug, Default)]
 struct Screen {
     claimed: bool,
+    /// What this link has been asked for: the screen, and the terminal.
+    asked: Option<(bool, bool)>,
     last_frame: Option<Instant>,
     run: Option<RunId>,
 }
@@ -148,7 +158,7 @@ pub struct Sessions {
     link: Link,
     screens: BTreeMap<AgentId, Screen>,
     sessions: BTreeMap<SessionId, Session>,
-    controlled: Option<SessionId>,
+    controlled: BTreeSet<SessionId>,
 }
 
 impl Sessions {
@@ -163,10 +173,11 @@ impl Sessions {
         if let Some((&id, _)) = own {
             return self.has_room(id).map(|()| Admission::Join(id));
         }
+        let Limits { scope, sessions_per_node, .. } = self.limits;
+        let beside = |open: &&Session| scope.computer_of(open.agent) == scope.computer_of(agent);
         match self.link {
             Link::Never | Link::Down { .. } => Err(Refusal::NodeOffline),
-            Link::Up { has_browser: false, .. } => Err(Refusal::NoBrowser),
-            _ if self.sessions.len() >= self.limits.sessions_per_node as usize => {
+            _ if self.sessions.values().filter(beside).count() >= sessions_per_node as usize => {
                 Err(Refusal::NodeFull)
             }
             Link::Up { .. } => Ok(Admission::Open),
@@ -184,6 +195,11 @@ impl Sessions {
         self.sessions.get(&session).map_or(SessionState::Ended, Session::state)
     }
 
+    /// The sessions that have control. They do not end for want of viewers while they have.
+    pub fn set_controlled(&mut self, sessions: impl IntoIterator<Item = SessionId>) {
+        self.controlled = sessions.into_iter().collect();
+    }
+
     /// When [`Event::Timeout`] is next due.
     pub fn deadline(&self) -> Option<Instant> {
         self.sessions.iter().map(|(&id, session)| self.end_of(id, session).0).min()
@@ -193,30 +209,27 @@ impl Sessions {
     pub fn handle(&mut self, event: Event, now: Instant) -> Result<Vec<Effect>, Refusal> {
         let mut effects = Vec::new();
         match event {
-            Event::LinkUp { boot, has_browser } => {
-                if let Link::Up { boot: last, .. } | Link::Down { boot: last, .. } = self.link
+            Event::LinkUp { boot } => {
+                if let Link::Up { boot: last } | Link::Down { boot: last, .. } = self.link
                     && last != boot
                 {
                     self.end_all(CloseReason::NodeRestarted, &mut effects);
                 }
-                self.link = Link::Up { boot, has_browser };
-                for (&agent, screen) in &mut self.screens {
-                    screen.claimed = false;
-                    effects.push(Effect::Watch { agent });
+                self.link = Link::Up { boot };
+                for screen in self.screens.values_mut() {
+                    (screen.claimed, screen.asked) = (false, None);
                 }
             }
             Event::LinkDown => {
-                if let Link::Up { boot, .. } = self.link {
+                if let Link::Up { boot } = self.link {
                     self.link = Link::Down { boot, since: now };
                 }
             }
-            Event::Open { session: id, user, agent, run } => {
+            Event::Open { session: id, user, agent, run, channel } => {
                 if self.admit(user, agent)? == Admission::Open {
-                    let screen = self.screens.entry(agent).or_insert_with(|| {
-                        effects.push(Effect::Watch { agent });
-                        Screen { run, ..Screen::default() }
-                    });
-                    let mut session = Session::new(user, agent, &self.limits, now);
+                    let screen =
+                        self.screens.entry(agent).or_insert(Screen { run, ..Screen::default() });
+                    let mut session = Session::new(user, agent, channel, &self.limits, now);
                     if screen.claimed {
                         session.claim(now);
                     }
@@ -226,9 +239,12 @@ impl Sessions {
                     self.sessions.insert(id, session);
                 }
             }
-            Event::Attach { session, viewer } => {
+            Event::Attach { session, viewer, channel } => {
                 self.has_room(session)?;
-                self.session(session)?.attach(viewer);
+                self.session(session)?.attach(viewer, channel, now);
+            }
+            Event::Switch { session, viewer, channel } => {
+                self.session(session)?.switch(viewer, channel, now);
             }
             Event::Detach { session, viewer } => self.session(session)?.detach(viewer, now),
             Event::Media { session, viewer, connected } => {
@@ -259,7 +275,6 @@ impl Sessions {
             Event::Refresh { session } => {
                 self.session(session)?.refreshes.admit(now).map_err(Refusal::TooOften)?;
             }
-            Event::Controlled { session } => self.controlled = session,
             Event::Close { session, reason } => {
                 self.session(session)?;
                 self.end(session, reason, &mut effects);
@@ -274,7 +289,27 @@ impl Sessions {
                 }
             }
         }
+        self.follow_channels(now, &mut effects);
         Ok(effects)
+    }
+
+    /// Asks the node for what viewers are on now, and makes the sessions on a terminal live.
+    fn follow_channels(&mut self, now: Instant, effects: &mut Vec<Effect>) {
+        for (&agent, stream) in &mut self.screens {
+            let (mut screen, mut terminal) = (false, false);
+            for (id, session) in on(&mut self.sessions, agent) {
+                screen |= session.is_on(Channel::Screen);
+                terminal |= session.is_on(Channel::Terminal);
+                if stream.claimed && session.is_on(Channel::Terminal) {
+                    session.go_live(id, stream.run, now, effects);
+                }
+            }
+            let before = stream.asked.replace((screen, terminal));
+            if before != stream.asked {
+                effects.push(Effect::Channels { agent, screen, terminal });
+                effects.extend(before.is_none().then_some(Effect::Watch { agent }));
+            }
+        }
     }
 
     fn session(&mut self, id: SessionId) -> Result<&mut Session, Refusal> {
@@ -283,7 +318,7 @@ impl Sessions {
 
     /// When and why a session ends if nothing else happens.
     fn end_of(&self, id: SessionId, session: &Session) -> (Instant, CloseReason) {
-        let (at, reason) = session.end(self.controlled == Some(id));
+        let (at, reason) = session.end(self.controlled.contains(&id));
         let Link::Down { since, .. } = self.link else { return (at, reason) };
         let given_up = since + RELINK_WITHIN;
         // With no link, a missing picture is only the symptom.

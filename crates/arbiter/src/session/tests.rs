@@ -1,4 +1,5 @@
 use deskside_protocol::CloseReason::*;
+use deskside_protocol::Scope;
 
 use super::*;
 
@@ -13,6 +14,8 @@ pub(super) struct Desk {
     pub effects: Vec<Effect>,
     boot: BootId,
     agent: AgentId,
+    /// What new sessions and viewers are on.
+    channel: Channel,
 }
 
 impl Desk {
@@ -23,6 +26,7 @@ impl Desk {
             effects: Vec::new(),
             boot: BootId::generate(),
             agent: AgentId::generate(),
+            channel: Channel::Screen,
         };
         desk.link();
         desk
@@ -49,7 +53,7 @@ impl Desk {
     }
 
     pub fn link(&mut self) {
-        self.send(Event::LinkUp { boot: self.boot, has_browser: true }).unwrap();
+        self.send(Event::LinkUp { boot: self.boot }).unwrap();
     }
 
     pub fn restart(&mut self) {
@@ -59,7 +63,8 @@ impl Desk {
 
     fn open(&mut self, run: Option<RunId>) -> Result<SessionId, Refusal> {
         let (session, user) = (SessionId::generate(), UserId::generate());
-        self.send(Event::Open { session, user, agent: self.agent, run }).map(|()| session)
+        self.send(Event::Open { session, user, agent: self.agent, run, channel: self.channel })
+            .map(|()| session)
     }
 
     fn claimed(&mut self) -> SessionId {
@@ -70,7 +75,7 @@ impl Desk {
 
     fn attach(&mut self, session: SessionId) -> Result<ViewerId, Refusal> {
         let viewer = ViewerId::generate();
-        self.send(Event::Attach { session, viewer }).map(|()| viewer)
+        self.send(Event::Attach { session, viewer, channel: self.channel }).map(|()| viewer)
     }
 
     fn live(&mut self) -> (SessionId, ViewerId) {
@@ -212,7 +217,7 @@ fn a_node_takes_two_sessions_and_a_session_eight_viewers() {
     let [first, _] = [desk.claimed(), desk.claimed()];
     assert_eq!(desk.open(None), Err(Refusal::NodeFull));
     assert_eq!((0..9).filter(|_| desk.attach(first).is_ok()).count(), 8);
-    assert_eq!(desk.effects, [Effect::Watch { agent: desk.agent }], "they share one screen");
+    assert_eq!(desk.effects[1..], [Effect::Watch { agent: desk.agent }], "they share one screen");
 }
 
 #[test]
@@ -243,11 +248,36 @@ fn a_session_may_refresh_30_times_a_minute() {
 fn a_session_that_has_control_outlives_its_last_viewer_until_control_ends() {
     let mut desk = Desk::new();
     let (session, viewer) = desk.live();
-    desk.send(Event::Controlled { session: Some(session) }).unwrap();
+    desk.sessions.set_controlled([session]);
     desk.send(Event::Detach { session, viewer }).unwrap();
     desk.advance(secs(30));
     assert_eq!(desk.ended(session), None);
-    desk.send(Event::Controlled { session: None }).unwrap();
+    desk.sessions.set_controlled([]);
     desk.advance(Duration::ZERO);
     assert_eq!(desk.ended(session), Some(NoViewer));
+}
+
+#[test]
+fn in_the_scope_of_an_agent_each_agent_takes_two_sessions() {
+    let mut desk = Desk::with(Limits { scope: Scope::Agent, ..Limits::default() });
+    for _ in 0..5 {
+        desk.agent = AgentId::generate();
+        assert_eq!((0..3).filter(|_| desk.open(None).is_ok()).count(), 2);
+    }
+}
+
+#[test]
+fn a_terminal_is_live_without_frames_and_only_the_screen_can_stall() {
+    let mut desk = Desk { channel: Channel::Terminal, ..Desk::new() };
+    let (session, agent) = (desk.claimed(), desk.agent);
+    let asked = |screen, terminal| Effect::Channels { agent, screen, terminal };
+    let live = Effect::Live { session, waited: secs(0) };
+    assert_eq!(desk.effects, [asked(false, true), Effect::Watch { agent }, live]);
+    let viewer = desk.attach(session).unwrap();
+    desk.send(Event::Media { session, viewer, connected: true }).unwrap();
+    desk.advance(secs(600));
+    desk.send(Event::Switch { session, viewer, channel: Channel::Screen }).unwrap();
+    desk.attach(session).unwrap();
+    assert_eq!(desk.effects[3..], [asked(true, false), asked(true, true)]);
+    desk.ends_after(session, secs(45), Stalled);
 }

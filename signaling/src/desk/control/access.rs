@@ -1,12 +1,13 @@
 //! The node's policies. The desk reads and changes them, so that no one slips in during a change.
 
 use deskside_arbiter::access::Access;
-use deskside_arbiter::{control, session};
+use deskside_arbiter::control;
 use deskside_protocol::api::{Node, Policies};
 use deskside_protocol::{CloseReason, OrgId, Policy, ProblemCode};
 
 use crate::desk::Watcher;
 use crate::desk::external::External;
+use crate::desk::sessions::Session;
 use crate::desk::task::State;
 use crate::http::{ApiError, ApiResult};
 use crate::storage::NodeRecord;
@@ -49,25 +50,36 @@ impl State {
     pub async fn read_node(&mut self, org: OrgId) -> ApiResult<NodeRecord> {
         let record = self.services.store.node(org, self.node).await?;
         let record = record.ok_or_else(|| ApiError::not_found("node"))?;
+        self.org = Some(org);
         if let Some(agent) = record.node.external_agent_id {
             self.external.get_or_insert_with(|| External::new(agent));
         }
         Ok(record)
     }
 
+    /// For when the node may have a new owner.
+    pub async fn reload_access(&mut self) {
+        let Some(org) = self.org else { return };
+        match self.read_node(org).await {
+            Ok(record) => self.enforce(access_of(&record)).await,
+            // The next person who asks to watch has it read again.
+            Err(_) => self.access = None,
+        }
+    }
+
     async fn enforce(&mut self, access: Access) {
         self.access = Some(access);
         self.note_control(control::Event::Access(access)).await;
-        let barred: Vec<_> = (self.sessions.iter())
-            .filter(|(_, open)| access.may_watch(open.person.id, open.role).is_err())
-            .map(|(&session, _)| session)
-            .collect();
-        for session in barred {
-            self.note(session::Event::Close { session, reason: CloseReason::AccessRevoked }).await;
-        }
+        self.close_barred().await;
+    }
+
+    pub async fn close_barred(&mut self) {
+        let Some(access) = self.access else { return };
+        let barred = |open: &Session| access.may_watch(open.person.id, open.role).is_err();
+        self.close_sessions(barred, CloseReason::AccessRevoked).await;
     }
 }
 
-fn access_of(NodeRecord { owner, node, .. }: &NodeRecord) -> Access {
+pub fn access_of(NodeRecord { owner, node, .. }: &NodeRecord) -> Access {
     Access { owner: *owner, watch: node.watch_policy, control: node.control_policy }
 }

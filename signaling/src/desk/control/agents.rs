@@ -49,7 +49,7 @@ impl State {
     }
 
     pub(super) fn hand_back(&mut self, seat: &Seat, reason: ReleaseReason, note: Option<String>) {
-        if self.control.holder().is_none_or(|(next, _)| next.agent != seat.agent) {
+        if self.control.holder(seat.agent).is_none() {
             let (person, at) = (seat.person.clone(), rfc3339(Timestamp::now()));
             let asker = &mut self.agents.entry(seat.agent).or_default().asker;
             asker.resume(HandBack { person, at, reason, note });
@@ -62,7 +62,7 @@ impl State {
     }
 
     pub(super) fn tell_agents(&mut self) {
-        if let Some((seat, since)) = self.control.holder() {
+        for (seat, since) in self.control.holders() {
             let asker = &mut self.agents.entry(seat.agent).or_default().asker;
             asker.pause(seat.person.clone(), since.to_owned());
         }

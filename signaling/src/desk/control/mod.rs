@@ -7,7 +7,6 @@ mod pages;
 use std::collections::VecDeque;
 
 use deskside_arbiter::control::{Effect, Event, Seat};
-use deskside_arbiter::session;
 use deskside_protocol::control::{Epoch, Notice};
 use deskside_protocol::viewer::ToPage;
 use deskside_protocol::{ProblemCode, ReleaseReason};
@@ -16,6 +15,7 @@ use jiff::Timestamp;
 use super::task::{State, now};
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{Claim, Release, rfc3339};
+pub(super) use access::access_of;
 pub(super) use agents::Agent;
 
 impl State {
@@ -35,10 +35,10 @@ impl State {
                     let recorded = self.write_grant(seat, replaces).await?;
                     effects.extend(self.control.handle(recorded, now()).into_iter().flatten());
                 }
-                Effect::RecordRelease { org, epoch: from, reason } => {
+                Effect::RecordRelease { org, agent, epoch: from, reason } => {
                     self.count_release(from, reason);
                     let (node, at) = (self.node, Timestamp::now());
-                    self.releases.push_back(Release { org, node, from, reason, at });
+                    self.releases.push_back(Release { org, node, agent, from, reason, at });
                     self.write_releases().await;
                 }
                 Effect::Tell(message) => self.tell_node(message),
@@ -62,9 +62,7 @@ impl State {
                 Effect::Notify { viewer, notice } => news.push((viewer, notice)),
             }
         }
-        let session = self.control.holder().map(|(seat, _)| seat.session);
-        // This event has no effects.
-        let _ = self.arbiter.handle(session::Event::Controlled { session }, now());
+        self.arbiter.set_controlled(self.control.holders().map(|(seat, _)| seat.session));
         self.tell_agents();
         self.show(|_| true);
         for (viewer, notice) in news {
@@ -92,7 +90,14 @@ impl State {
                     // A commit that reports failure may still have opened the span.
                     let from = Epoch(replaces.map_or(0, |epoch| epoch.0 + 1));
                     let (org, node, reason) = (seat.org, self.node, ReleaseReason::SessionEnded);
-                    self.releases.push_back(Release { org, node, from, reason, at });
+                    self.releases.push_back(Release {
+                        org,
+                        node,
+                        agent: seat.agent,
+                        from,
+                        reason,
+                        at,
+                    });
                 }
             }
         }
@@ -114,7 +119,8 @@ impl State {
 
     fn claim(&self, seat: &Seat) -> Claim {
         let Seat { org, agent, session, .. } = *seat;
-        Claim { org, node: self.node, agent, session, person: seat.person.clone() }
+        let (node, scope) = (self.node, self.services.limits.scope);
+        Claim { org, node, agent, session, person: seat.person.clone(), scope }
     }
 
     fn count_release(&self, epoch: Epoch, reason: ReleaseReason) {

@@ -70,7 +70,7 @@ impl State {
 
     /// This comes every second while a person drives, and mostly changes nobody's view.
     pub fn input_from(&mut self, viewer: ViewerId) {
-        let was_counting_down = self.control.is_counting_down();
+        let was_counting_down = self.control.is_counting_down(viewer);
         if self.control.handle(Event::Active { viewer }, now()).is_ok() && was_counting_down {
             self.show_one(viewer);
         }
