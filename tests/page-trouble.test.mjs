@@ -91,6 +91,8 @@ test("a node that sends no picture is waited for, then named", async (t) => {
   await runUntil(page, `${node.name} has not answered yet. It may be busy.`);
   await button(page, "Cancel").waitFor();
   await runUntil(page, `${node.name} did not answer`);
+  await sees(page, "deskside node start --attend");
+  await inspect(page, "abandoned");
   thaw();
   await button(page, "Try again").click();
   await viewer.shows(FIRST);
@@ -179,7 +181,6 @@ test("each reason for having no picture gets its own message", async (t) => {
     "This browser cannot play H.264 video",
   );
   await inspect(noCodec, "no-h264");
-  await refused(() => {}, /terminal/i, "?channel=terminal");
   await refused(() => {}, "names a computer that is not here", "?node=mistyped");
 
   // One owner and one agent cannot fill a node, so this refusal is the test's own.

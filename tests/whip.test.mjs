@@ -25,11 +25,11 @@ test("an external screen is published over WHIP beside the node's, and can only 
   const encoder = await whip(t, chromium, desk, screen, SECOND);
 
   await t.test("the page shows it, labelled, with no way to take over", async () => {
-    await page.getByRole("button", { name: "Try again" }).click();
     await viewer.shows(SECOND, { width: 960 });
     await says("External");
     await says("LIVE");
     assert.equal(await page.getByRole("button", { name: "Take over" }).count(), 0);
+    assert.equal(await page.getByTitle("Quality").count(), 0, "one layer leaves no choice");
     await page.keyboard.press("t");
     await page.getByText("Open the agent's computer to take over").waitFor();
   });
@@ -75,6 +75,10 @@ test("an external screen is published over WHIP beside the node's, and can only 
     const player = await whep(t, chromium, desk, { node: screen.id, quality: "steady" });
     await player.shows(FIRST, { width: 320 });
     assert.equal((await viewer.stats()).connections, 1);
+    await page.getByTitle("Quality").click();
+    const offered = await page.getByRole("menuitemradio").allTextContents();
+    assert.match(offered.join("\n"), /^Sharp.*\nSteady.*$/);
+    await page.keyboard.press("Escape");
   });
 
   await t.test(

@@ -54,7 +54,7 @@ export async function all<T>(path: string): Promise<T[]> {
     const page = await call<List<T>>("GET", path + query);
     items.push(...page.items);
     if (!page.next) break;
-    query = `?${new URLSearchParams({ cursor: page.next })}`;
+    query = `${path.includes("?") ? "&" : "?"}${new URLSearchParams({ cursor: page.next })}`;
   }
   return items;
 }
@@ -69,6 +69,7 @@ export const api = {
     call<{ paused: boolean; ask: Ask | null }>("GET", `agents/${agent}/control`),
   dismissAsk: (agent: string) => call<unknown>("DELETE", `agents/${agent}/ask`),
   nodes: () => all<Node>("nodes"),
+  nodesFor: (agent: string) => all<Node>(`agents/${agent}/nodes`),
   task: (id: string) => call<TaskDetail>("GET", `tasks/${id}`),
   openSession: (agent: string, body: OpenSession) =>
     call<SessionTicket>("POST", `agents/${agent}/sessions`, body),

@@ -50,16 +50,26 @@ export const dateTime = (instant: string): string =>
 export const date = (instant: string): string =>
   new Date(instant).toLocaleDateString(dateLocale, { dateStyle: "medium" });
 
+/** The time alone if it is today's, or else the date too. */
+export const since = (instant: string): string =>
+  new Date(instant).toDateString() === new Date().toDateString()
+    ? time(instant)
+    : dateTime(instant);
+
 const SPANS = [
   ["day", 86_400],
   ["hour", 3600],
   ["minute", 60],
 ] as const;
 
-export function ago(instant: string, nowMs: number = Date.now()): string {
+export function ago(
+  instant: string,
+  nowMs: number = Date.now(),
+  style: "long" | "narrow" = "long",
+): string {
   const seconds = Math.max(1, (nowMs - Date.parse(instant)) / 1000);
   const [unit, length] = SPANS.find(([, length]) => seconds >= length) ?? ["second", 1];
-  return new Intl.RelativeTimeFormat(locale).format(-Math.floor(seconds / length), unit);
+  return new Intl.RelativeTimeFormat(locale, { style }).format(-Math.floor(seconds / length), unit);
 }
 
 /** A node's errors are written for its log: in lower case, with no full stop. */

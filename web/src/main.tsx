@@ -1,9 +1,12 @@
 import { render, type VNode } from "preact";
 import { ActivityPage } from "./activity/Activity.tsx";
 import { ComputerPage } from "./computer/Computer.tsx";
+import { HomePage } from "./home/Home.tsx";
 import { text } from "./messages.ts";
-import { AgentPage, AgentsPage } from "./pages/agents.tsx";
+import { AgentPage } from "./pages/agents/AgentPage.tsx";
 import { TaskPage } from "./pages/task.tsx";
+import { AccountPage } from "./people/Account.tsx";
+import { PeoplePage } from "./people/People.tsx";
 import { Failure } from "./ui/page.tsx";
 import "./styles/base.css";
 import "./styles/parts.css";
@@ -11,15 +14,20 @@ import "./styles/forms.css";
 import "./styles/pages.css";
 import "./activity/activity.css";
 import "./styles/computer.css";
+import "./styles/picker.css";
 import "./styles/connection.css";
 import "./styles/control.css";
 import "./styles/browser.css";
 
 const ROUTES: Record<string, (id: string) => VNode> = {
-  "/": () => <AgentsPage />,
+  "/": () => <HomePage />,
   "/activity": () => <ActivityPage />,
   "/agents/:id": (id) => <AgentPage id={id} />,
+  "/agents/:id/capabilities": (id) => <AgentPage id={id} tab="capabilities" />,
+  "/agents/:id/settings": (id) => <AgentPage id={id} tab="settings" />,
   "/agents/:id/computer": (id) => <ComputerPage id={id} />,
+  "/settings/account": () => <AccountPage />,
+  "/settings/people": () => <PeoplePage />,
   "/tasks/:id": (id) => <TaskPage id={id} />,
 };
 

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use deskside_arbiter::session::Event;
 use deskside_media::Event as Media;
-use deskside_protocol::{AgentId, BootId, CloseReason, StreamId};
+use deskside_protocol::{AgentId, BootId, CloseReason, Quality, StreamId};
 use jiff::Timestamp;
 use uuid::Uuid;
 
@@ -22,13 +22,25 @@ pub(super) struct External {
     pub agent: AgentId,
     /// It outlives publishers and sessions, so that viewers stay when an encoder reconnects.
     pub stream: StreamId,
+    /// Those of the latest publisher.
+    pub qualities: &'static [Quality],
     boot: BootId,
     publisher: Option<(Uuid, IceSession)>,
 }
 
 impl External {
     pub fn new(agent: AgentId) -> Self {
-        Self { agent, stream: StreamId::generate(), boot: BootId::generate(), publisher: None }
+        let (stream, boot) = (StreamId::generate(), BootId::generate());
+        Self { agent, stream, qualities: &[Quality::Sharp], boot, publisher: None }
+    }
+}
+
+/// One tier for each simulcast layer that the answer accepts.
+fn qualities_in(answer: &str) -> &'static [Quality] {
+    match answer.lines().filter(|line| line.starts_with("a=rid:")).count() {
+        0 | 1 => &[Quality::Sharp],
+        2 => &[Quality::Sharp, Quality::Steady],
+        _ => &[Quality::Sharp, Quality::Smooth, Quality::Steady],
     }
 }
 
@@ -55,6 +67,7 @@ impl State {
         let (publisher, ice) = (Uuid::now_v7(), IceSession::new(offer, &answer));
         let tag = ice.tag.clone();
         self.external_mut()?.publisher = Some((publisher, ice));
+        self.external_mut()?.qualities = qualities_in(&answer);
         tracing::info!(%publisher, "an encoder is publishing");
         self.publisher_heard().await;
         Ok(Published { publisher, tag, answer })
@@ -118,7 +131,7 @@ impl State {
     async fn publisher_heard(&mut self) {
         let Some(External { boot, .. }) = self.external else { return };
         if self.heard_at.send_replace(Some(Timestamp::now())).is_none() {
-            self.note(Event::LinkUp { boot, has_browser: true }).await;
+            self.note(Event::LinkUp { boot }).await;
         }
     }
 

@@ -14,7 +14,8 @@ use crate::auth::bearer_token;
 const HEADERS: [(&str, &str); 7] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; \
+        // xterm.js writes its colours and sizes into style elements.
+        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; \
          img-src 'self' data:; media-src 'self' blob:; connect-src 'self'; \
          base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     ),

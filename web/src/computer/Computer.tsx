@@ -2,76 +2,101 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
 import { api } from "../api.ts";
+import { StopBanner } from "../home/StopBanner.tsx";
 import { text } from "../messages.ts";
-import type { Agent, Channel, Me, Node } from "../protocol.ts";
+import { ProfilePanel } from "../profile/ProfilePanel.tsx";
+import type { Channel, Me } from "../protocol.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Loaded, useTitle } from "../ui/page.tsx";
+import { addressOn } from "./ChannelSwitch.tsx";
 import { Connection } from "./Connection.tsx";
 import { Controls } from "./Controls.tsx";
-import { Driver, type Target } from "./driver.ts";
+import { Driver } from "./driver.ts";
 import { Handover } from "./Handover.tsx";
-import { openAsk, QUALITIES, yours } from "./readings.ts";
-import { Shortcuts } from "./Shortcuts.tsx";
+import { HowThisWorks } from "./NoComputer.tsx";
+import { holdBack } from "./obstacles.ts";
+import { Picker } from "./Picker.tsx";
+import { openAsk, phase, QUALITIES, yours } from "./readings.ts";
+import { type Roster, readRoster } from "./roster.ts";
+import { ShortcutSheet, useShortcuts } from "./Shortcuts.tsx";
 import { Stage } from "./Stage.tsx";
 import { StatusLine } from "./StatusLine.tsx";
 import { Strip } from "./Strip.tsx";
-import type { Surface } from "./surface.ts";
+import type { Panel, Surface } from "./surface.ts";
+import { useRoster } from "./useRoster.ts";
 
 const COARSE = matchMedia("(any-pointer: coarse)");
 const FINE = matchMedia("(any-pointer: fine)");
 
 export function ComputerPage({ id }: { id: string }): VNode {
   return (
-    <Loaded load={() => Promise.all([api.me(), api.agent(id), api.nodes()])}>
-      {([me, agent, nodes]) => <Computer me={me} agent={agent} nodes={nodes} />}
+    <Loaded load={() => Promise.all([api.me(), readRoster(id)])}>
+      {([me, roster]) => <Computer me={me} first={roster} />}
     </Loaded>
   );
 }
 
-function targetOf(agent: Agent): Target {
+const linkedChannel = (): Channel =>
+  new URLSearchParams(location.search).get("channel") === "terminal" ? "terminal" : "screen";
+
+function driverFor(roster: Roster): Driver {
   const query = new URLSearchParams(location.search);
-  const channel: Channel = query.get("channel") === "terminal" ? "terminal" : "screen";
-  return {
-    agentId: agent.id,
-    request: { node_id: query.get("node") || undefined, channel },
-    quality: QUALITIES.find((quality) => quality === query.get("quality")) ?? null,
-  };
+  const request = { node_id: query.get("node") || undefined, channel: linkedChannel() };
+  const quality = QUALITIES.find((quality) => quality === query.get("quality")) ?? null;
+  const driver = new Driver({ agentId: roster.agent.id, request, quality });
+  const why = holdBack(roster, request.node_id ?? roster.agent.node_id, request.channel);
+  if (why) driver.state = { ...driver.state, link: { step: "stopped", why } };
+  return driver;
 }
 
-function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] }): VNode {
-  const [driver] = useState(() => new Driver(targetOf(agent)));
+function Computer({ me, first }: { me: Me; first: Roster }): VNode {
+  const [driver] = useState(() => driverFor(first));
   const [state, setState] = useState(driver.state);
-  const [sheetOpen, setSheetOpen] = useState(false);
+  const [panel, show] = useState<Panel | null>(null);
   const [detailsOpen, setDetailsOpen] = useState(false);
   useLayoutEffect(() => driver.run(setState), [driver]);
+  const { agent, nodes, stop } = useRoster(first, driver, panel === "picker");
   const title = text.computer.title(agent.name);
   useTitle(openAsk(state) ? text.ask.flagged(title) : title);
 
-  const { request } = driver.target;
-  const nodeId = state.session?.nodeId ?? request.node_id ?? agent.node_id;
+  const { channel } = state;
+  useLayoutEffect(() => {
+    if (channel !== linkedChannel()) history.replaceState(null, "", addressOn(channel));
+  }, [channel]);
+
+  const nodeId = state.session?.nodeId ?? driver.target.request.node_id ?? agent.node_id;
   const node = nodes.find(({ id }) => id === nodeId);
   const surface: Surface = {
     state,
     dispatch: driver.dispatch,
+    show,
     agent,
     node,
-    nodeName: node?.name ?? text.computer.unknownNode,
-    channel: request.channel ?? "screen",
+    nodeName: node?.name ?? (nodeId ? text.computer.unknownNode : text.computer.noNode),
+    nodes,
+    stop: phase(state) === "stopped" ? stop : null,
+    channel,
     brand: me.brand,
     me: me.user,
+    manages: me.role !== "member",
     touchOnly: COARSE.matches && !FINE.matches,
   };
+  useShortcuts(surface, driver);
+  const close = () => show(null);
 
   return (
     <div class={yours(state) ? "computer in-control" : "computer"}>
-      <header class="computer-head">
-        <a class="button quiet back" href={paths.agent(agent.id)}>
-          <Icon name="back" />
-          <span class="clip">{agent.name}</span>
-        </a>
-        <h1 class="clip">{title}</h1>
-        <Strip {...surface} />
-      </header>
+      <div>
+        <header class="computer-head">
+          <a class="button quiet back" href={paths.agent(agent.id)}>
+            <Icon name="back" />
+            <span class="clip">{agent.name}</span>
+          </a>
+          <h1 class="clip">{title}</h1>
+          <Strip {...surface} />
+        </header>
+        <StopBanner stop={surface.stop} />
+      </div>
       <main>
         <Stage surface={surface} driver={driver}>
           {detailsOpen && (
@@ -80,20 +105,14 @@ function Computer({ me, agent, nodes }: { me: Me; agent: Agent; nodes: Node[] })
         </Stage>
         <div class="computer-foot">
           <StatusLine {...surface} />
-          <Controls
-            surface={surface}
-            onShortcuts={() => setSheetOpen(true)}
-            onConnection={() => setDetailsOpen(true)}
-          />
+          <Controls surface={surface} onConnection={() => setDetailsOpen(true)} />
           <Handover {...surface} />
         </div>
       </main>
-      <Shortcuts
-        driver={driver}
-        touchOnly={surface.touchOnly}
-        open={sheetOpen}
-        setOpen={setSheetOpen}
-      />
+      {panel === "picker" && <Picker {...surface} />}
+      {panel === "shortcuts" && <ShortcutSheet {...surface} />}
+      {panel === "how" && <HowThisWorks onClose={close} />}
+      {panel === "profile" && node && <ProfilePanel agent={agent} node={node} onClose={close} />}
     </div>
   );
 }

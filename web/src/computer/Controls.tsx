@@ -5,51 +5,39 @@ import * as format from "../format.ts";
 import { text } from "../messages.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Menu, MenuItem } from "../ui/Menu.tsx";
+import { ChannelSwitch } from "./ChannelSwitch.tsx";
 import { hasSocket } from "./machine.ts";
-import { phase, QUALITIES, quality } from "./readings.ts";
+import { phase, qualities, quality } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
 interface Props {
   surface: Surface;
-  onShortcuts(): void;
   onConnection(): void;
 }
 
-export function Controls({ surface, onShortcuts, onConnection }: Props): VNode {
-  const { state, dispatch } = surface;
-  const { controls } = text;
-  const { chosen } = quality(state);
+const { controls } = text;
+
+export function Controls({ surface, onConnection }: Props): VNode {
+  const { state, dispatch, show, node, channel } = surface;
+  const external = Boolean(node?.external_agent_id);
+  // Until an external screen has said what it has, nothing is offered for it.
+  const choice = qualities(state).length > 1 && (!external || state.view !== null);
   return (
     <div class="controls">
-      <Menu
-        name={controls.quality}
-        face={
-          <>
-            {text.quality[chosen]}
-            <Icon name="chevron" />
-          </>
-        }
-      >
-        {QUALITIES.map((tier) => (
-          <MenuItem
-            key={tier}
-            label={text.quality[tier]}
-            hint={text.qualityHints[tier]}
-            checked={tier === chosen}
-            onPick={() => dispatch({ type: "choose", quality: tier })}
-          />
-        ))}
-      </Menu>
-      <button
-        type="button"
-        class="button"
-        aria-keyshortcuts="R"
-        disabled={!hasSocket(state)}
-        onClick={() => dispatch({ type: "refresh" })}
-      >
-        <Icon name="refresh" />
-        {controls.refresh}
-      </button>
+      {node && !external && <ChannelSwitch {...surface} />}
+      {choice && <QualityMenu {...surface} />}
+      {channel === "screen" && (
+        <button
+          type="button"
+          class="button"
+          aria-keyshortcuts="R"
+          disabled={!hasSocket(state)}
+          onClick={() => dispatch({ type: "refresh" })}
+        >
+          <Icon name="refresh" />
+          {controls.refresh}
+        </button>
+      )}
       {document.fullscreenEnabled && <FullScreen {...surface} />}
       <Menu
         name={controls.more}
@@ -60,14 +48,42 @@ export function Controls({ surface, onShortcuts, onConnection }: Props): VNode {
           </>
         }
       >
+        {node && !external && (
+          <MenuItem label={text.profile.title} onPick={() => show("profile")} />
+        )}
         <MenuItem label={controls.copyLink} onPick={() => copyLink(surface)} />
-        <MenuItem label={controls.shortcuts} onPick={onShortcuts} />
+        <MenuItem label={controls.shortcuts} onPick={() => show("shortcuts")} />
         <MenuItem label={text.activity} onPick={() => openActivity(surface)} />
         <MenuItem label={text.connection.open} onPick={onConnection} />
         <MenuItem label={controls.bandwidth(format.bytes(state.bytes))} />
         {state.session && phase(state) !== "stopped" && (
           <MenuItem label={controls.end} danger onPick={() => dispatch({ type: "end" })} />
         )}
+      </Menu>
+    </div>
+  );
+}
+
+function QualityMenu({ state, dispatch }: Surface): VNode {
+  const { chosen } = quality(state);
+  const face = (
+    <>
+      {text.quality[chosen]}
+      <Icon name="chevron" />
+    </>
+  );
+  return (
+    <div class="quality">
+      <Menu name={controls.quality} face={face}>
+        {qualities(state).map((tier) => (
+          <MenuItem
+            key={tier}
+            label={text.quality[tier]}
+            hint={text.qualityHints[tier]}
+            checked={tier === chosen}
+            onPick={() => dispatch({ type: "choose", quality: tier })}
+          />
+        ))}
       </Menu>
     </div>
   );

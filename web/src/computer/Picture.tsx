@@ -4,6 +4,8 @@ import type { Driver } from "./driver.ts";
 
 interface Props {
   driver: Driver;
+  /** While another channel has the stage. */
+  away: boolean;
   /** Sits on top of the picture, and is as wide. */
   bar: ComponentChildren;
   /** Layers that cover exactly the picture, so that a point in them is a point in it. */
@@ -11,7 +13,7 @@ interface Props {
 }
 
 /** The video, scaled down to fit and never up. Between connections it holds the last frame. */
-export function Picture({ driver, bar, children }: Props): VNode {
+export function Picture({ driver, away, bar, children }: Props): VNode {
   const video = useRef<HTMLVideoElement>(null);
   const still = useRef<HTMLCanvasElement>(null);
   const [size, setSize] = useState<{ width: number; height: number } | null>(null);
@@ -49,7 +51,7 @@ export function Picture({ driver, bar, children }: Props): VNode {
 
   return (
     <div
-      class={size ? "window" : "window empty"}
+      class={away ? "window away" : size ? "window" : "window empty"}
       style={size ? { "--width": `${size.width}`, "--height": `${size.height}` } : undefined}
     >
       {bar}

@@ -1,92 +1,107 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { text } from "../messages.ts";
+import { useModal } from "../ui/Dialog.tsx";
+import { switchChannel } from "./ChannelSwitch.tsx";
 import { isYours, takesInput } from "./control.ts";
 import type { Driver } from "./driver.ts";
 import { isMac } from "./input/capture.ts";
+import { otherChannel } from "./obstacles.ts";
 import { canTake, nextQuality } from "./readings.ts";
-
-interface Props {
-  driver: Driver;
-  touchOnly: boolean;
-  open: boolean;
-  setOpen(open: boolean): void;
-}
+import type { Surface } from "./surface.ts";
 
 interface Shortcut {
   key: string;
   label: string;
-  /** Without it, the input layer listens for the key. */
-  act?(props: Omit<Props, "open">): void;
+  /** Without it, whatever takes the input listens for the key. */
+  act?(surface: Surface): void;
 }
+
+const words = text.shortcuts;
+const RELEASE: Shortcut = { key: "Esc Esc", label: text.control.giveBack };
 
 const SHORTCUTS: readonly Shortcut[] = [
   {
     key: "T",
     label: text.control.take,
-    act: ({ driver, touchOnly }) => {
-      if (!touchOnly && canTake(driver.state)) driver.dispatch({ type: "take" });
-    },
+    act: ({ state, dispatch, touchOnly }) =>
+      !touchOnly && canTake(state) && dispatch({ type: "take" }),
   },
-  { key: "Esc Esc", label: text.control.giveBack },
+  RELEASE,
   {
     key: "R",
-    label: text.shortcuts.refresh,
-    act: ({ driver }) => driver.dispatch({ type: "refresh" }),
+    label: words.refresh,
+    act: ({ dispatch, channel }) => channel === "screen" && dispatch({ type: "refresh" }),
   },
   {
     key: "Q",
-    label: text.shortcuts.quality,
-    act: ({ driver }) => driver.dispatch({ type: "choose", quality: nextQuality(driver.state) }),
+    label: words.quality,
+    act: ({ state, dispatch }) => {
+      const quality = nextQuality(state);
+      if (quality) dispatch({ type: "choose", quality });
+    },
   },
-  { key: "?", label: text.shortcuts.sheet, act: ({ setOpen }) => setOpen(true) },
+  {
+    key: "C",
+    label: words.channel,
+    act: (surface) => switchChannel(surface, otherChannel(surface.channel)),
+  },
+  { key: "N", label: text.picker.title, act: ({ show }) => show("picker") },
+  { key: "?", label: words.sheet, act: ({ show }) => show("shortcuts") },
 ];
 
 function shortcutFor(event: KeyboardEvent): Shortcut | undefined {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return undefined;
-  if (event.target instanceof Element && event.target.closest("dialog, input, textarea")) {
-    return undefined;
-  }
+  const typing = event.target instanceof Element && event.target.closest("dialog, input, textarea");
+  // A terminal that is only watched has a text area too, which takes nothing.
+  if (typing && !typing.closest(".terminal-pane")) return undefined;
   // On a layout with no Latin letters, the key in the same place serves.
   const key = /^[ -~]$/.test(event.key) ? event.key.toUpperCase() : event.code.replace(/^Key/, "");
   return SHORTCUTS.find((shortcut) => shortcut.key === key);
 }
 
-/** Listens for the shortcuts, and is the sheet that lists them. */
-export function Shortcuts({ driver, touchOnly, open, setOpen }: Props): VNode {
-  const sheet = useRef<HTMLDialogElement>(null);
+export function useShortcuts(surface: Surface, driver: Driver): void {
+  const latest = useRef(surface);
+  latest.current = surface;
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent) => {
       const shortcut = shortcutFor(event);
-      const { control } = driver.state;
-      if (!shortcut?.act || takesInput(control) || isYours(control)) return;
+      // The driver's state, which a quick second key can be ahead of the drawing with.
+      const { state } = driver;
+      if (!shortcut?.act || takesInput(state.control) || isYours(state.control)) return;
       event.preventDefault();
-      shortcut.act({ driver, touchOnly, setOpen });
+      event.stopPropagation();
+      shortcut.act({ ...latest.current, state, channel: state.channel });
     };
-    document.addEventListener("keydown", listen);
-    return () => document.removeEventListener("keydown", listen);
-  }, [driver, touchOnly, setOpen]);
-  useLayoutEffect(() => (open ? sheet.current?.showModal() : sheet.current?.close()), [open]);
+    document.addEventListener("keydown", listen, { capture: true });
+    return () => document.removeEventListener("keydown", listen, { capture: true });
+  }, [driver]);
+}
 
+export function ShortcutSheet({ channel, show }: Surface): VNode {
+  const close = () => show(null);
+  const modal = useModal(close);
+  const terminal = channel === "terminal";
+  const release = terminal ? text.terminal.chord : RELEASE.key;
   return (
-    <dialog ref={sheet} class="sheet" aria-labelledby="sheet-title" onClose={() => setOpen(false)}>
-      <h2 id="sheet-title">{text.shortcuts.title}</h2>
-      <dl>
-        {SHORTCUTS.map(({ key, label }) => (
-          <div key={key}>
+    <dialog {...modal} class="sheet" aria-labelledby="sheet-title">
+      <h2 id="sheet-title">{words.title}</h2>
+      <dl class="keys">
+        {SHORTCUTS.map((shortcut) => (
+          <div key={shortcut.key}>
             <dt>
-              <kbd>{key}</kbd>
+              <kbd>{shortcut === RELEASE ? release : shortcut.key}</kbd>
             </dt>
-            <dd>{label}</dd>
+            <dd>{shortcut.label}</dd>
           </div>
         ))}
       </dl>
       <div class="sheet-notes">
-        <p>{text.shortcuts.inControl}</p>
-        <p class="muted">{text.shortcuts.toolbar}</p>
-        <p class="muted">{text.shortcuts.notForwarded(isMac)}</p>
+        <p>{words.inControl(release)}</p>
+        {!terminal && <p class="muted">{words.toolbar}</p>}
+        {!terminal && <p class="muted">{words.notForwarded(isMac)}</p>}
       </div>
-      <button type="button" class="button" onClick={() => setOpen(false)}>
+      <button type="button" class="button" onClick={close}>
         {text.close}
       </button>
     </dialog>

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { paths } from "../addresses.ts";
 import { text } from "../messages.ts";
 import type { Brief, Page } from "../protocol.ts";
+import { TerminalPane } from "../terminal/Pane.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Cards } from "./Cards.tsx";
 import { takesInput } from "./control.ts";
@@ -25,7 +26,8 @@ export function Stage({ surface, driver, children }: Props): VNode {
   const { state, agent, nodeName, brand } = surface;
   const inControl = yours(state) !== null;
   const label = text.computer.stage(agent.name, nodeName, inControl);
-  const bar = inControl ? (
+  const terminal = surface.channel === "terminal";
+  const bar = terminal ? null : inControl ? (
     <Toolbar {...surface} />
   ) : surface.node?.external_agent_id ? (
     <ExternalBar name={nodeName} />
@@ -42,12 +44,13 @@ export function Stage({ surface, driver, children }: Props): VNode {
       onFocus={passFocus}
     >
       <div class="stage-room">
-        <Picture driver={driver} bar={bar}>
-          {takesInput(state.control) && (
+        <Picture driver={driver} away={terminal} bar={bar}>
+          {!terminal && takesInput(state.control) && (
             <InputLayer driver={driver} cursor={state.control.cursor} />
           )}
-          <Prompts {...surface} />
+          {!terminal && <Prompts {...surface} />}
         </Picture>
+        {terminal && <TerminalPane surface={surface} driver={driver} />}
         <Overlay {...surface} />
         {children}
         <Cards {...surface} />
@@ -69,7 +72,7 @@ function passFocus({ target, currentTarget }: FocusEvent): void {
   (question ?? sink)?.focus({ preventScroll: true });
 }
 
-function Hint({ state, agent, node, touchOnly }: Surface): VNode | null {
+function Hint({ state, agent, node, channel, touchOnly }: Surface): VNode | null {
   if (node?.external_agent_id) return null;
   const { view, toolbar } = state.control;
   const { hint } = text.control;
@@ -78,10 +81,11 @@ function Hint({ state, agent, node, touchOnly }: Surface): VNode | null {
     return <p class="stage-hint clip">{touchOnly ? hint.touchOnly : hint.watching}</p>;
   }
   const warnings = [
-    toolbar?.temporary && hint.temporary,
+    channel === "screen" && toolbar?.temporary && hint.temporary,
     view?.ask && hint.asked(agent.name, view.ask.reason),
   ].filter(Boolean);
-  if (warnings.length === 0) return <p class="stage-hint clip">{hint.inControl}</p>;
+  const release = channel === "terminal" ? text.terminal.hint.inControl : hint.inControl;
+  if (warnings.length === 0) return <p class="stage-hint clip">{release}</p>;
   return (
     <p role="alert" class="stage-hint warning" title={warnings.join("\n")}>
       {warnings.join(" ")}

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
 import { focusStage } from "./input/capture.ts";
+import { refusedFor } from "./obstacles.ts";
 import { left, phase, quality, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
@@ -12,7 +13,9 @@ export function StatusLine(surface: Surface): VNode {
   const { state } = surface;
   const { computer } = text;
   const { active, chosen, lowered } = quality(state);
-  const news = state.note?.text ?? (lowered ? computer.lowered(active, chosen) : null);
+  const reason = state.link.step === "stopped" && refusedFor(state.link.why);
+  const standing = reason ? text.unwatchable.briefly[reason] : null;
+  const news = state.note?.text ?? (lowered ? computer.lowered(active, chosen) : standing);
   return (
     <div class="status">
       <p role="status" class="mode">
@@ -21,7 +24,11 @@ export function StatusLine(surface: Surface): VNode {
       </p>
       <div class="status-news">
         <Timer {...surface} />
-        <p aria-live="polite" class={state.note ? "news" : "news warning"} title={news ?? ""}>
+        <p
+          aria-live="polite"
+          class={state.note ? "news" : lowered ? "news warning" : "news muted"}
+          title={news ?? ""}
+        >
           {news}
         </p>
         {!news && !yours(state) && <p class="news muted">{computer.free}</p>}
@@ -30,7 +37,7 @@ export function StatusLine(surface: Surface): VNode {
   );
 }
 
-function modeInWords({ state, agent, me }: Surface): string {
+function modeInWords({ state, agent, me, channel, nodeName, touchOnly }: Surface): string {
   const { view, intent, card } = state.control;
   const mode = view?.mode;
   if (phase(state) === "stopped") return text.computer.notWatching;
@@ -39,7 +46,9 @@ function modeInWords({ state, agent, me }: Surface): string {
   if (mode?.type === "other" && mode.same_agent) {
     return text.control.other(mode.person.id === me.id ? null : mode.person.name, agent.name);
   }
-  return card?.type === "cut-off" ? text.control.cutOff : text.computer.watching(agent.name);
+  if (card?.type === "cut-off") return text.control.cutOff;
+  if (channel === "screen") return text.computer.watching(agent.name);
+  return text.computer.watchingShell(nodeName, !touchOnly && !view?.denied_by);
 }
 
 function Timer({ state, dispatch }: Surface): VNode | null {

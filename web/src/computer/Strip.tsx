@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { text } from "../messages.ts";
-import { nodeClock, phase, quality, yours } from "./readings.ts";
+import { Icon } from "../ui/Icon.tsx";
+import { nodeClock, phase, qualities, quality, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
 const DOT = " · ";
 
-export function Strip({ state, agent, node, nodeName, channel }: Surface): VNode {
+export function Strip({ state, agent, node, nodeName, channel, show }: Surface): VNode {
   const clock = nodeClock(state);
   const isExternal = Boolean(node?.external_agent_id);
   const { active, lowered } = quality(state);
@@ -15,7 +16,17 @@ export function Strip({ state, agent, node, nodeName, channel }: Surface): VNode
       <p class="identity">
         <bdi class="name">{agent.name}</bdi>
         {DOT}
-        <bdi class="name">{nodeName}</bdi>
+        <button
+          type="button"
+          class="node-name"
+          title={text.picker.title}
+          aria-haspopup="dialog"
+          aria-keyshortcuts="N"
+          onClick={() => show("picker")}
+        >
+          <bdi class="clip">{nodeName}</bdi>
+          <Icon name="chevron" />
+        </button>
         {!isExternal && DOT}
         {!isExternal && (
           <span class="clock">{clock ? text.strip.clock(clock.time) : text.strip.noClock}</span>
@@ -28,7 +39,7 @@ export function Strip({ state, agent, node, nodeName, channel }: Surface): VNode
         {DOT}
         {text.strip.channels[channel]}
         {DOT}
-        {text.quality[active]}
+        {qualities(state).length > 1 ? text.quality[active] : text.strip.noQuality}
         {lowered && (
           <span
             class="warning"
@@ -46,7 +57,7 @@ export function Strip({ state, agent, node, nodeName, channel }: Surface): VNode
             {text.external.chip}
           </span>
         )}
-        {channel === "screen" && !isExternal && (
+        {channel === "screen" && node && !isExternal && (
           <span class="chip" title={text.strip.sourceHint(agent.name)}>
             {text.strip.source}
           </span>
@@ -54,6 +65,11 @@ export function Strip({ state, agent, node, nodeName, channel }: Surface): VNode
         <span class={`badge ${phase(state)}`} title={badge.hint}>
           {badge.word}
         </span>
+        {channel === "terminal" && !yours(state) && (
+          <span class="chip" title={text.strip.readOnlyHint}>
+            {text.strip.readOnly}
+          </span>
+        )}
         {yours(state) && (
           <span class="badge you" title={text.strip.youHint}>
             {text.strip.you}

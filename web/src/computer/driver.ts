@@ -1,6 +1,13 @@
 import { api, problemOf, socketUrl } from "../api.ts";
 import { text } from "../messages.ts";
-import type { FromPage, IceServer, OpenSession, Quality } from "../protocol.ts";
+import type {
+  FromPage,
+  FromViewer,
+  IceServer,
+  OpenSession,
+  Quality,
+  ToViewer,
+} from "../protocol.ts";
 import { step } from "./machine.ts";
 import { remember, wasBlocked } from "./route/memory.ts";
 import { Peer } from "./route/peer.ts";
@@ -21,6 +28,8 @@ export interface Target {
 export class Driver {
   state: State;
   screen: Screen | null = null;
+  /** Takes the terminal's frames, which come too often to pass through the machine. */
+  onTerminal: ((message: Extract<ToViewer, { type: "terminal" }>) => void) | null = null;
   #onChange: (state: State) => void = () => {};
   /** Aborted on leaving, so that nothing from an old attempt reaches the machine. */
   #attempt = new AbortController();
@@ -31,6 +40,7 @@ export class Driver {
 
   constructor(readonly target: Target) {
     this.state = initial(performance.now(), target.quality, wasBlocked());
+    this.state.channel = target.request.channel ?? "screen";
   }
 
   /** Connects, and keeps connected until the returned function is called. */
@@ -42,12 +52,12 @@ export class Driver {
     document.addEventListener("visibilitychange", visibility, { signal });
     window.addEventListener("online", () => this.dispatch({ type: "online" }), { signal });
     const timer = setInterval(() => {
-      void this.#route?.sample();
+      if (this.state.channel === "screen") void this.#route?.sample();
       this.#checkSocket();
       this.dispatch({ type: "tick" });
     }, TICK_MS);
     visibility();
-    this.dispatch({ type: "start" });
+    if (this.state.link.step !== "stopped") this.dispatch({ type: "start" });
     return () => {
       listening.abort();
       clearInterval(timer);
@@ -56,12 +66,20 @@ export class Driver {
   }
 
   readonly dispatch = (event: Event): void => {
+    if (event.type === "from-node" && event.message.type === "terminal") {
+      this.onTerminal?.(event.message);
+      return;
+    }
     const [state, effects] = step(this.state, event, performance.now());
     this.state = state;
     for (const effect of effects) void this.#perform(effect);
     // Input changes nothing on this page, and comes too often to draw it again for.
     if (event.type !== "input") this.#onChange(this.state);
   };
+
+  relay(message: FromViewer): void {
+    this.#route?.relay(message);
+  }
 
   async totals(): Promise<Totals | null> {
     return this.state.link.step === "connected" ? (this.#route?.totals() ?? null) : null;
@@ -102,9 +120,11 @@ export class Driver {
     const { signal } = this.#attempt;
     const report = (event: Event) => signal.aborted || this.dispatch(event);
     try {
-      const { agentId, request } = this.target;
+      const { agentId } = this.target;
+      const request = { ...this.target.request, channel: this.state.channel };
       const session = await (known ? api.ticket(known) : api.openSession(agentId, request));
       if (signal.aborted) return;
+      report({ type: "ticketed" });
       this.#socket = new WebSocket(socketUrl(session));
       this.#watchdog.heard();
       this.#socket.binaryType = "arraybuffer";

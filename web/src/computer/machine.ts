@@ -3,8 +3,9 @@
 // The link and the picture are judged apart. The link mends itself in the background, while what
 // the person is told depends on how old the picture is.
 
+import { explainProblem } from "../api.ts";
 import { text } from "../messages.ts";
-import type { FromPage, Problem, Quality, ToPage } from "../protocol.ts";
+import type { Channel, FromPage, Problem, Quality, ToPage } from "../protocol.ts";
 import {
   act,
   disconnected,
@@ -24,6 +25,8 @@ import {
   type Stop,
   TIMING,
 } from "./state.ts";
+
+const MAX_UNOPENED = 3;
 
 export function step(before: State, event: Event, now: number): [State, Effect[]] {
   const state = { ...before, now, control: { ...before.control } };
@@ -62,14 +65,21 @@ function apply(state: State, event: Event): Effect[] {
   switch (event.type) {
     case "tick":
       return [...judgeControl(turn(state)), ...(judgePicture(state) ?? judgeLink(state))];
+    case "channel":
+      return turnTo(state, event.channel);
     case "refresh":
       if (!hasSocket(state)) return [];
       note(state, text.notes.refreshed);
       return send(state, { type: "refresh" });
     case "end":
       return state.session ? [{ type: "end", session: state.session.id }] : [];
+    case "ticketed":
+      state.unopened += 1;
+      return [];
     case "joined":
+      state.unopened = 0;
       state.session = { id: event.session.id, nodeId: event.session.node_id };
+      state.switching = false;
       if (state.directWorked) state.detour = null;
       return [
         ...connect(state),
@@ -84,7 +94,7 @@ function apply(state: State, event: Event): Effect[] {
     case "no-webrtc":
       return fallBack(state, "no-webrtc");
     case "no-player":
-      return stop(state, { kind: "undecodable" });
+      return state.channel === "terminal" ? [] : stop(state, { kind: "undecodable" });
     case "try-direct":
       if (state.link.step !== "connected" || !state.detour) return [];
       state.detour = null;
@@ -133,7 +143,8 @@ function receive(state: State, message: ToPage): Effect[] {
       state.view = message.view;
       if (state.wish === message.view.chosen) state.wish = null;
       state.own ??= message.view.chosen;
-      return viewed(turn(state), message.view.control);
+      if (message.view.channel === state.channel) state.switching = false;
+      return [...viewed(turn(state), message.view.control), ...askForChannel(state)];
     case "notice":
       noticed(turn(state), message.notice);
       return [];
@@ -160,7 +171,7 @@ function receive(state: State, message: ToPage): Effect[] {
     case "problem":
       if (state.control.intent.type !== "none") {
         const explained = refusedControl(turn(state), message.problem);
-        return explained ? [] : note(state, message.problem.detail);
+        return explained ? [] : note(state, explainProblem(message.problem));
       }
       return refusedMessage(state, message.problem);
     case "ended":
@@ -173,12 +184,33 @@ function receive(state: State, message: ToPage): Effect[] {
 
 function refusedMessage(state: State, problem: Problem): Effect[] {
   const { step } = state.link;
-  if (problem.code === "rate-limited") return note(state, problem.detail);
+  if (problem.code === "rate-limited")
+    return [...note(state, explainProblem(problem)), ...stayOnChannel(state)];
   // The server has already given that connection up.
   if (step === "restarting") return connect(state);
   if (step === "offering" && problem.code === "no-h264") return fallBack(state, "no-h264");
   if (step === "offering" || step === "piping") return refused(state, problem);
-  return note(state, problem.detail);
+  return [...note(state, explainProblem(problem)), ...stayOnChannel(state)];
+}
+
+/** What the other channel last showed says nothing of this one. */
+function turnTo(state: State, channel: Channel): Effect[] {
+  if (state.channel !== channel) {
+    const picture = { kind: "none" } as const;
+    Object.assign(state, { channel, switching: false, picture, waitingSince: state.now });
+  }
+  return askForChannel(state);
+}
+
+function askForChannel(state: State): Effect[] {
+  const { view, channel } = state;
+  if (state.switching || (view?.channel ?? channel) === channel || !hasSocket(state)) return [];
+  state.switching = true;
+  return send(state, { type: "channel", channel });
+}
+
+function stayOnChannel(state: State): Effect[] {
+  return state.switching && state.view ? turnTo(state, state.view.channel) : [];
 }
 
 function refused(state: State, problem: Problem): Effect[] {
@@ -239,8 +271,8 @@ function fallBack(state: State, why: Detour): Effect[] {
 
 function start(state: State): Effect[] {
   if (state.link.step !== "stopped" && state.link.step !== "resting") return [];
-  const { hidden, wish, own, detour, directWorked } = state;
-  Object.assign(state, initial(state.now, own), { hidden, wish, detour, directWorked });
+  const { hidden, channel, wish, own, detour, directWorked } = state;
+  Object.assign(state, initial(state.now, own), { hidden, channel, wish, detour, directWorked });
   return join(state);
 }
 
@@ -269,6 +301,10 @@ function connect(state: State): Effect[] {
 }
 
 function retry(state: State): Effect[] {
+  // Requests get through and sockets do not, which is how a proxy that drops upgrades looks.
+  if (state.unopened >= MAX_UNOPENED && state.picture.kind === "none") {
+    return stop(state, { kind: "no-socket" });
+  }
   const pause = Math.min(TIMING.firstRetry * 2 ** state.retries, TIMING.longestRetry);
   state.link = { step: "resting", until: state.now + pause };
   state.retries += 1;

@@ -21,18 +21,28 @@ export const frameAgeSeconds = ({ picture, now }: State): number =>
 export const isSlowToStart = (state: State): boolean =>
   state.now - state.waitingSince >= TIMING.slow;
 
+/** Those that there is to choose from. A terminal has none. */
+export const qualities = ({ channel, view }: State): readonly Quality[] =>
+  channel === "terminal" ? [] : (view?.qualities ?? QUALITIES);
+
 export function quality(state: State): { chosen: Quality; active: Quality; lowered: boolean } {
   const { view, wish, own } = state;
-  const chosen = wish ?? own ?? "sharp";
+  const offered = qualities(state);
+  const wanted = wish ?? own ?? "sharp";
+  const chosen = offered.includes(wanted) ? wanted : "sharp";
   const lowered =
+    offered.length > 1 &&
     view?.chosen === chosen &&
     phase(state) !== "stopped" &&
     QUALITIES.indexOf(view.active) > QUALITIES.indexOf(chosen);
   return { chosen, active: lowered ? view.active : chosen, lowered };
 }
 
-export const nextQuality = (state: State): Quality =>
-  QUALITIES[QUALITIES.indexOf(quality(state).chosen) + 1] ?? "sharp";
+export function nextQuality(state: State): Quality | undefined {
+  const offered = qualities(state);
+  if (offered.length < 2) return undefined;
+  return offered[(offered.indexOf(quality(state).chosen) + 1) % offered.length];
+}
 
 /** This page's grant, if it has one. */
 export function yours({ control }: State): Extract<Mode, { type: "yours" }> | null {

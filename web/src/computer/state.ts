@@ -3,6 +3,7 @@
 
 import type {
   Answer,
+  Channel,
   Clock,
   CloseReason,
   ControlView,
@@ -61,7 +62,10 @@ export type Link =
 export type Stop =
   | { kind: "ended"; reason: CloseReason }
   | { kind: "refused"; problem: Problem }
-  | { kind: "unreachable" | "undecodable" };
+  | { kind: "unreachable" | "undecodable" | "no-socket" }
+  // Known before any session is asked for.
+  | { kind: "no-computer" }
+  | { kind: "asleep" };
 
 /** Why the picture comes over the socket. */
 export type Detour = "blocked" | "loopback" | "no-webrtc" | "no-h264";
@@ -111,12 +115,18 @@ export const noControl: Control = {
 export interface State {
   now: number;
   link: Link;
+  /** The channel that this page wants. The view says which it has. */
+  channel: Channel;
+  /** The server has been asked for `channel`, and has yet to answer. */
+  switching: boolean;
   picture: Picture;
   /** Start of the present wait for a frame, leaving out time spent hidden or asleep. */
   waitingSince: number;
   hidden: boolean;
   /** Failed attempts since the last frame. */
   retries: number;
+  /** Tickets that the server gave since a socket last opened. */
+  unopened: number;
   /** Null while the picture comes, or is sought, by WebRTC. */
   detour: Detour | null;
   /** WebRTC has connected on this page, so a detour lasts only as long as its socket. */
@@ -154,6 +164,7 @@ export type Event =
   | { type: "start" }
   | { type: "refresh" | "end" | "try-direct" }
   | { type: "choose"; quality: Quality }
+  | { type: "channel"; channel: Channel }
   | { type: "note"; text: string }
   // From the browser.
   | { type: "online" }
@@ -163,6 +174,7 @@ export type Event =
   | { type: "joined"; session: SessionTicket }
   | { type: "refused"; problem: Problem }
   | { type: "message"; message: ToPage }
+  | { type: "ticketed" }
   | { type: "lost" }
   // From the route. `packets` means that video arrives and none has been decoded.
   | { type: "media-up" | "media-down" | "packets" | "frame" }
@@ -190,10 +202,13 @@ export type Effect =
 export const initial = (now: number, own: Quality | null = null, blocked = false): State => ({
   now,
   link: { step: "resting", until: now },
+  channel: "screen",
+  switching: false,
   picture: { kind: "none" },
   waitingSince: now,
   hidden: false,
   retries: 0,
+  unopened: 0,
   detour: blocked ? "blocked" : null,
   directWorked: false,
   answerMs: 0,

@@ -1,16 +1,25 @@
-import type { Agent, Channel, Node, Person } from "../protocol.ts";
+import type { Agent, Channel, FleetStop, Node, Person } from "../protocol.ts";
 import type { Event, State } from "./state.ts";
+
+/** What can lie over the surface, one at a time. */
+export type Panel = "picker" | "shortcuts" | "profile" | "how";
 
 /** What every part of the computer surface is given. */
 export interface Surface {
   state: State;
   dispatch(event: Event): void;
+  show(panel: Panel | null): void;
   agent: Agent;
   node: Node | undefined;
   nodeName: string;
+  /** Those that the picker lists. */
+  nodes: Node[];
+  stop: FleetStop | null;
   channel: Channel;
   brand: string;
   me: Person;
+  /** May add computers and pin agents. */
+  manages: boolean;
   /** Control needs a pointer and a keyboard, which this device seems not to have. */
   touchOnly: boolean;
 }

@@ -1,4 +1,4 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { ComponentChildren, RefObject, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { Form, type FormProps } from "./Form.tsx";
 
@@ -8,20 +8,28 @@ interface Props {
   children?: ComponentChildren;
 }
 
-/** A modal dialog, open for as long as it is mounted. The focus goes back to where it was. */
-export function Dialog({ title, onClose, children }: Props): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const id = useId();
+interface Modal {
+  ref: RefObject<HTMLDialogElement | null>;
+  onClose(event: { currentTarget: HTMLDialogElement }): void;
+}
+
+/** Keeps a `<dialog>` open for as long as it is mounted. The focus then goes back to where it was. */
+export function useModal(onClose: () => void): Modal {
+  const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
-    const element = dialog.current;
-    element?.showModal();
-    return () => element?.close();
+    const dialog = ref.current;
+    dialog?.showModal();
+    return () => dialog?.close();
   }, []);
   // A dialog that gives way to another is closed too, but not by the person.
-  const closed = ({ currentTarget }: { currentTarget: HTMLDialogElement }) =>
-    currentTarget.isConnected && onClose();
+  return { ref, onClose: ({ currentTarget }) => currentTarget.isConnected && onClose() };
+}
+
+export function Dialog({ title, onClose, children }: Props): VNode {
+  const modal = useModal(onClose);
+  const id = useId();
   return (
-    <dialog ref={dialog} class="dialog" aria-labelledby={id} onClose={closed}>
+    <dialog {...modal} class="dialog" aria-labelledby={id}>
       <h2 id={id}>{title}</h2>
       {children}
     </dialog>

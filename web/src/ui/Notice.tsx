@@ -8,10 +8,11 @@ interface Props extends Explanation {
   alert?: boolean;
   items?: string[];
   /** What the person can do about it. */
+  actions?: ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function Notice({ icon, alert, title, body, items = [], children }: Props): VNode {
+export function Notice({ icon, alert, title, body, items = [], actions, children }: Props): VNode {
   return (
     <div class="notice" role={alert ? "alert" : undefined}>
       <Icon name={icon} />
@@ -25,6 +26,7 @@ export function Notice({ icon, alert, title, body, items = [], children }: Props
       )}
       {body && <p class="muted">{body}</p>}
       {children}
+      {actions && <div class="actions">{actions}</div>}
     </div>
   );
 }

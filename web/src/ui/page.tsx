@@ -2,6 +2,8 @@ import type { ComponentChildren, VNode } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
 import { explainProblem, problemOf } from "../api.ts";
+import { StopBanner } from "../home/StopBanner.tsx";
+import { useFleetStop } from "../home/stop.ts";
 import { type Explanation, text } from "../messages.ts";
 import type { Problem } from "../protocol.ts";
 import { Masthead } from "./Masthead.tsx";
@@ -18,9 +20,11 @@ export function useTitle(title: string): void {
 /** The frame of every page but the computer surface. */
 export function Page({ title, children }: { title: string; children: ComponentChildren }): VNode {
   useTitle(title);
+  const stop = useFleetStop();
   return (
     <>
       <Masthead />
+      <StopBanner stop={stop} />
       <main class="page">{children}</main>
     </>
   );

@@ -19,12 +19,15 @@ export const qualityHints: typeof english.qualityHints = {
 export const computer: typeof english.computer = {
   title: (agent) => `${owns(agent)} Computer`,
   unknownNode: "dieser Computer",
+  noNode: "kein Computer",
   stage: (agent, node, inControl) =>
     `Live-Ansicht von ${owns(agent)} Computer ${node}. ${inControl ? "Sie steuern" : "Sie sehen zu"}.`,
   watermark: (brand, agent, node) => `${brand} · LIVE-ANSICHT · ${agent} @ ${node}`,
   brief: "AUFTRAG",
   untitled: "Seite ohne Titel",
   watching: (agent) => `Sie sehen zu — ${agent} arbeitet weiter.`,
+  watchingShell: (node, canType) =>
+    `Sie sehen zu — diese Shell läuft auf ${node}.${canType ? " Übernehmen Sie, um zu tippen." : ""}`,
   notWatching: "Sie sehen nicht zu.",
   stale: "Das Bild steht still, die Arbeit nicht.",
   free: "Zusehen kostet weder Modell-Tokens noch Guthaben.",
@@ -39,6 +42,9 @@ export const strip: typeof english.strip = {
   staleClock: "(veraltet)",
   staleClockHint: (node) => `${node} hat seine Uhrzeit länger nicht gemeldet.`,
   channels: { screen: "Bildschirm", terminal: "Terminal" },
+  noQuality: "—",
+  readOnly: "nur lesbar",
+  readOnlyHint: "Was Sie tippen, erreicht diese Shell erst, wenn Sie übernehmen.",
   source: "Nur Browser",
   sourceHint: (agent) => `Das ist ${owns(agent)} eigener Browser, nicht der ganze Desktop.`,
   lowered: (active) => `Auf „${quality[active]}“ gesenkt — die Verbindung ist langsam`,
@@ -56,6 +62,7 @@ export const strip: typeof english.strip = {
 export const controls: typeof english.controls = {
   quality: "Qualität",
   refresh: "Auffrischen",
+  channel: "Kanal",
   fullScreen: "Vollbild",
   exitFullScreen: "Vollbild beenden",
   more: "Mehr",
@@ -81,9 +88,10 @@ export const shortcuts: typeof english.shortcuts = {
   title: "Tastatur",
   refresh: "Das Bild auffrischen",
   quality: "Qualität wechseln: Scharf → Flüssig → Sparsam",
+  channel: "Kanal wechseln: Bildschirm ↔ Terminal",
   sheet: "Diese Übersicht",
-  inControl:
-    "Solange Sie steuern, geht jede andere Taste an den Computer. Esc Esc bringt Sie immer zurück.",
+  inControl: (release) =>
+    `Solange Sie steuern, geht jede andere Taste an den Computer. ${release} bringt Sie immer zurück.`,
   toolbar: "F6 führt außerdem zur Adressleiste, und Tab von dort zu den übrigen Bedienelementen.",
   notForwarded: (mac) =>
     `Nicht übertragen werden ${mac ? "⌘W, ⌘T, ⌘N, ⌘Q, ⌘Tab" : "Strg+W, Strg+T, Strg+N, Strg+Q, Alt+Tab"}, Strg+Tab und die Kürzel Ihres Systems. Ebenso wenig Zwischenablage und abgelegte Dateien: Fügen Sie stattdessen in „Text tippen…“ ein.`,
@@ -92,6 +100,7 @@ export const shortcuts: typeof english.shortcuts = {
 export const waiting: typeof english.waiting = {
   title: "Die Ansicht wird geweckt…",
   asking: (node) => `${node} wird um ein Bild gebeten.`,
+  askingShell: (node) => `${node} wird um eine Shell gebeten.`,
   slow: (node) => `${node} hat noch nicht geantwortet und ist vielleicht ausgelastet.`,
   cancel: "Abbrechen",
   reconnecting: "Die Verbindung ist abgebrochen. Sie wird neu aufgebaut…",
@@ -104,7 +113,6 @@ export const stopped: typeof english.stopped = {
   refused: "Die Ansicht ließ sich nicht öffnen",
   reconnect: "Neu verbinden",
   signIn: "Anmelden",
-  watchScreen: "Stattdessen den Bildschirm ansehen",
   signedOut: { title: "Sie sind abgemeldet", body: "Melden Sie sich an, um weiter zuzusehen." },
   cutOff: {
     title: "Die Übertragung ist abgebrochen.",
@@ -119,15 +127,8 @@ export const stopped: typeof english.stopped = {
     title: "Dieser Browser kann kein H.264-Video abspielen",
     body: "Nehmen Sie Chrome, Edge oder Safari, oder geben Sie Firefox sein OpenH264-Plug-in oder FFmpeg.",
   },
-  offline: (node) => `${node} ist offline`,
-  lastHeard: (ago, when) => `Zuletzt gemeldet ${ago} (${when}).`,
-  bringBack: "Starten Sie Deskside auf diesem Rechner, um ihn zurückzuholen.",
-  noBrowser: (agent, node) => ({
-    title: `Kein Browser auf ${node} gefunden`,
-    body: `${agent} braucht auf einem Rechner einen eigenen Browser, bevor Sie zusehen können. Installieren Sie dort Chrome, Edge oder Chromium, oder nennen Sie Deskside einen vorhandenen.`,
-  }),
   nodeFull: (node, count) => `${node} hat schon ${views(count)}`,
-  organizationFull: (count) => `Ihre Organisation hat schon ${views(count)}`,
+  organizationFull: "Ihre Organisation hat so viele Live-Ansichten wie erlaubt",
   holder: (person, since) => `${person} — sieht seit ${since} zu`,
   controller: (person, since) => `${person} — steuert seit ${since}`,
   closeOne: "Schließen Sie eine, um eine weitere zu öffnen.",

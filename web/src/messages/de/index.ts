@@ -1,3 +1,4 @@
+export * from "./account.ts";
 export * from "./agents.ts";
 export * from "./audit.ts";
 export * from "./common.ts";
@@ -5,5 +6,10 @@ export * from "./computer.ts";
 export * from "./connection.ts";
 export * from "./control.ts";
 export * from "./external.ts";
+export * from "./home.ts";
+export * from "./people.ts";
+export * from "./picker.ts";
+export * from "./profile.ts";
 export * from "./signIn.ts";
 export * from "./task.ts";
+export * from "./terminal.ts";

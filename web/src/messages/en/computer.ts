@@ -19,6 +19,7 @@ export const qualityHints = {
 export const computer = {
   title: (agent: string) => `${owns(agent)} computer`,
   unknownNode: "this computer",
+  noNode: "no computer",
   stage: (agent: string, node: string, inControl: boolean) =>
     `Live view of ${owns(agent)} computer ${node}. ${inControl ? "In control" : "Watching"}.`,
   watermark: (brand: string, agent: string, node: string) =>
@@ -26,6 +27,8 @@ export const computer = {
   brief: "BRIEF",
   untitled: "Untitled page",
   watching: (agent: string) => `Watching — ${agent} keeps working.`,
+  watchingShell: (node: string, canType: boolean) =>
+    `Watching — this shell is on ${node}.${canType ? " Take over to type." : ""}`,
   notWatching: "Not watching.",
   stale: "The picture is stale; the work is not.",
   free: "Watching spends no model tokens and no credits.",
@@ -40,6 +43,9 @@ export const strip = {
   staleClock: "(stale)",
   staleClockHint: (node: string) => `${node} has not reported its time lately.`,
   channels: { screen: "Screen", terminal: "Terminal" } satisfies Record<Channel, string>,
+  noQuality: "—",
+  readOnly: "read-only",
+  readOnlyHint: "Nothing that you type reaches this shell until you take over.",
   source: "Browser only",
   sourceHint: (agent: string) => `This is ${owns(agent)} own browser, not the whole desktop.`,
   lowered: (active: Quality) => `Lowered to ${quality[active]} — the connection is slow`,
@@ -57,6 +63,7 @@ export const strip = {
 export const controls = {
   quality: "Quality",
   refresh: "Refresh",
+  channel: "Channel",
   fullScreen: "Full screen",
   exitFullScreen: "Exit full screen",
   more: "More",
@@ -82,9 +89,10 @@ export const shortcuts = {
   title: "Keyboard",
   refresh: "Refresh the picture",
   quality: "Cycle quality: Sharp → Smooth → Steady",
+  channel: "Switch channel: screen ↔ terminal",
   sheet: "This sheet",
-  inControl:
-    "While you have control every other key goes to the computer. Esc Esc always comes back to you.",
+  inControl: (release: string) =>
+    `While you have control every other key goes to the computer. ${release} always comes back to you.`,
   toolbar: "F6 also moves to the address bar, and Tab from there to the other controls.",
   notForwarded: (mac: boolean) =>
     `Not forwarded: ${mac ? "⌘W, ⌘T, ⌘N, ⌘Q, ⌘Tab" : "Ctrl+W, Ctrl+T, Ctrl+N, Ctrl+Q, Alt+Tab"}, Ctrl+Tab and your system's own shortcuts. Nor are your clipboard and dropped files: paste into “Type text…” instead.`,
@@ -93,6 +101,7 @@ export const shortcuts = {
 export const waiting = {
   title: "Waking up the view…",
   asking: (node: string) => `Asking ${node} for a picture.`,
+  askingShell: (node: string) => `Asking ${node} for a shell.`,
   slow: (node: string) => `${node} has not answered yet. It may be busy.`,
   cancel: "Cancel",
   reconnecting: "The connection dropped. Reconnecting…",
@@ -105,7 +114,6 @@ export const stopped = {
   refused: "The view could not be opened",
   reconnect: "Reconnect",
   signIn: "Sign in",
-  watchScreen: "Watch the screen instead",
   signedOut: { title: "You are signed out", body: "Sign in again to go on watching." },
   cutOff: {
     title: "The stream stopped.",
@@ -120,15 +128,8 @@ export const stopped = {
     title: "This browser cannot play H.264 video",
     body: "Use Chrome, Edge or Safari, or give Firefox its OpenH264 plug-in or FFmpeg.",
   },
-  offline: (node: string) => `${node} is offline`,
-  lastHeard: (ago: string, when: string) => `Last heard from ${ago} (${when}).`,
-  bringBack: "Start Deskside on that machine to bring it back.",
-  noBrowser: (agent: string, node: string): Explanation => ({
-    title: `No browser found on ${node}`,
-    body: `${agent} needs its own browser on a machine before you can watch it work. Install Chrome, Edge or Chromium there, or point the node at one you already have.`,
-  }),
   nodeFull: (node: string, count: number) => `${node} already has ${views(count)}`,
-  organizationFull: (count: number) => `Your organization already has ${views(count)}`,
+  organizationFull: "Your organization has as many live views as it may",
   holder: (person: string, since: string) => `${person} — watching since ${since}`,
   controller: (person: string, since: string) => `${person} — in control since ${since}`,
   closeOne: "Close one to open another.",
@@ -143,7 +144,7 @@ export const stopped = {
     "node-restarted": { title: `${node} restarted`, body: "Reconnect to start a new session." },
     "node-unavailable": {
       title: `${node} is no longer available`,
-      body: "Deskside was stopped there, or lost its connection. Reconnect when it is back.",
+      body: "Deskside was stopped there, or lost its connection. The view returns when it does.",
     },
     stopped: { title: "Live views were stopped", body: "An operator ended every session." },
     "access-revoked": { title: "You no longer have access to this computer" },

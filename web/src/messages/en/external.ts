@@ -11,7 +11,7 @@ export const external = {
   silent: "Not publishing",
   offline: (screen: string): Explanation => ({
     title: `Nothing is publishing to ${screen}`,
-    body: "Start its encoder, then try again.",
+    body: "Start its encoder, and the picture comes by itself.",
   }),
   noPicture: (screen: string): Explanation => ({
     title: `${screen} sent no picture`,
