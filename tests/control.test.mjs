@@ -5,10 +5,10 @@ import { controlOf, PAUSED, takeOver } from "./support/control.mjs";
 import { PATIENCE_MS, playwrightAgent, scene, signIn, until, up, watch } from "./support/index.mjs";
 import { button } from "./support/page.mjs";
 
-/** The audit trail, oldest first, less its `session.opened` rows. */
+/** The audit trail, oldest first, less its rows about people and opened sessions. */
 async function trail(desk) {
   const { items } = await desk.api("audit");
-  const rows = items.reverse().filter((row) => row.kind !== "session.opened");
+  const rows = items.reverse().filter((row) => !/^(session.opened|person\.)/.test(row.kind));
   return rows.map((row) => [row.kind, row.reason].filter(Boolean).join(" "));
 }
 

@@ -64,3 +64,15 @@ test("doctor names every fault in one run, each with what to change", async (t) 
   assert.match(text, /^FAIL +browser +.*\s+is not a program\.\n +Install Chromium/);
   assert.match(text, /\nNot ready/);
 });
+
+test("doctor reports a bad setting as JSON, lists a TURN server, and advises no port 0", async (t) => {
+  const data = join(await temporaryFolder(t), "data");
+  const bad = await doctor(t, data, { public_addresses: "192.0.2.1, desk" });
+  assert.deepEqual([bad.code, bad.ready], [2, false]);
+  assert.match(bad.settings.found, /PUBLIC_ADDRESSES .* entry 2/);
+
+  const turn = { turn_urls: "turn:127.0.0.1:3478", turn_secret: "a-secret-of-enough-length" };
+  const report = await doctor(t, data, { listen: "127.0.0.1:0", browser: "none", ...turn });
+  assert.match(report.turn.found, /turn:127\.0\.0\.1:3478/);
+  assert.match(report.addresses.advice, /0\.0\.0\.0:7420/);
+});

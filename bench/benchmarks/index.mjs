@@ -8,6 +8,7 @@
 import fanOut from "../fan-out/index.mjs";
 import agent from "./agent.mjs";
 import bytes from "./bytes.mjs";
+import echo from "./echo.mjs";
 import firstFrame from "./first-frame.mjs";
 import latency from "./latency.mjs";
 import still from "./still.mjs";
@@ -15,6 +16,7 @@ import unwatched from "./unwatched.mjs";
 
 export const BENCHMARKS = [
   ...latency,
+  ...echo,
   ...bytes,
   ...still,
   ...firstFrame,

@@ -97,6 +97,17 @@ export const TABLES = {
     ],
     ONLY_OURS,
   ),
+  echo: byRoute(
+    /^echo\//,
+    [
+      ["p50, ms", "p50Ms", 1],
+      ["p95, ms", "p95Ms", 1],
+      ["Echo arrived, p50, ms", "arrivedP50Ms", 1],
+      ["Ping, p50, ms", "pingP50Ms", 1],
+      ["Arrived ÷ ping", "timesPing", 2],
+    ],
+    ONLY_OURS,
+  ),
   bytes: byRoute(/^bytes\//, [
     ["kB in all", "kB", 0],
     ["Steps shown", "stepsShown", 0],

@@ -47,6 +47,7 @@ pub struct Dropped {
     pub unreadable_message: IntCounter,
     pub ping_over_rate: IntCounter,
     pub undeliverable_message: IntCounter,
+    pub terminal_message: IntCounter,
 }
 
 #[derive(Debug)]
@@ -139,6 +140,7 @@ impl Metrics {
                 unreadable_message: dropped("unreadable-message"),
                 ping_over_rate: dropped("ping-over-rate"),
                 undeliverable_message: dropped("undeliverable-message"),
+                terminal_message: dropped("terminal-message"),
             },
             refused: Refused {
                 viewer_limit: limits.with_label_values(&["viewers"]),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use deskside_protocol::agents::BrowserOptions;
 use deskside_protocol::{AgentId, Limits, WhilePaused};
 use url::Url;
 
@@ -10,11 +11,18 @@ pub struct Config {
     /// The server's `http` or `https` address.
     pub server: Url,
     pub token: String,
+    /// Whether people may watch and take over.
+    pub attend: bool,
+    /// Whether it is one of a cluster's workers, which are never watched.
+    pub cluster: bool,
     /// Each agent's profile and file root go in `agents/<id>` under this.
     pub data_dir: PathBuf,
     /// Agents whose browsers start with the node instead of on first use.
     pub warm: Vec<AgentId>,
     pub browser: BrowserConfig,
+    /// The terminal's shell: a path, a name on `PATH`, or `off`.
+    pub shell: Option<PathBuf>,
+    pub sandbox: crate::Sandbox,
     /// Cisco's OpenH264 library, to use in place of the one built in.
     pub openh264: Option<PathBuf>,
     pub limits: Limits,
@@ -38,6 +46,22 @@ impl Config {
     /// The one folder that an agent's browser may upload from, download to and open files in.
     pub fn file_root(&self, agent: AgentId) -> PathBuf {
         self.agent_dir(agent).join("files")
+    }
+
+    /// These settings, with an agent's own options laid over them.
+    pub(crate) fn with_options(&self, options: &BrowserOptions) -> Self {
+        let (mut config, options) = (self.clone(), options.clone());
+        let Self { browser, limits, .. } = &mut config;
+        browser.proxy = options.proxy.or(browser.proxy.take());
+        browser.locale = options.locale.or(browser.locale.take());
+        browser.time_zone = options.time_zone.or(browser.time_zone.take());
+        limits.window_width = options.width.unwrap_or(limits.window_width);
+        limits.window_height = options.height.unwrap_or(limits.window_height);
+        config
+    }
+
+    pub(crate) fn profile_dir(&self, agent: AgentId) -> PathBuf {
+        self.agent_dir(agent).join("profile")
     }
 
     pub(crate) fn agent_dir(&self, agent: AgentId) -> PathBuf {

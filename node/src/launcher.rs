@@ -1,17 +1,137 @@
 //! The one way that a node starts a child process.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::{env, fs, io};
 
+use deskside_protocol::AgentId;
+use deskside_protocol::profile::Isolation;
+use tempfile::TempDir;
 use tokio::process::Command;
+
+use crate::sandbox::{Guest, Sandbox, Tenancy, Wrapper};
+use crate::{Config, profile};
+
+/// All that a confined shell inherits, with `LC_*`: any other variable could be a credential.
+const FOR_SHELLS: &str = "PATH LANG LANGUAGE TZ USER LOGNAME SHELL SSL_CERT_FILE SSL_CERT_DIR \
+                          HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
+
+/// How to start a program in its sandbox. Keep it until the program has ended.
+///
+/// Spawn from a thread that lasts, as the runtime's workers do: the kernel ends the sandbox with
+/// the thread that started it.
+pub struct Launch {
+    pub program: OsString,
+    /// The program's own arguments follow these.
+    pub args: Vec<OsString>,
+    /// The whole environment.
+    pub env: Vec<(OsString, OsString)>,
+    pub cwd: PathBuf,
+    /// It has no `/dev/shm`, which it would share with other agents.
+    pub lacks_shared_memory: bool,
+    _scratch: Option<TempDir>,
+    tenancy: Option<Tenancy>,
+}
+
+/// An agent's browser, which has its profile and its file root.
+pub async fn browser(config: &Config, agent: AgentId, program: &Path) -> io::Result<Launch> {
+    let own = [config.profile_dir(agent), config.file_root(agent)];
+    for_agent(config, agent, Guest::Browser, program, &[&own[0], &own[1]]).await
+}
+
+/// An agent's shell, which has only its file root.
+pub async fn shell(config: &Config, agent: AgentId, program: &Path) -> io::Result<Launch> {
+    for_agent(config, agent, Guest::Shell, program, &[&config.file_root(agent)]).await
+}
+
+/// A browser that belongs to no agent.
+pub fn trial(sandbox: &Sandbox, program: &Path, profile: &Path) -> io::Result<Launch> {
+    Launch::new(sandbox, Guest::Browser, program, &[profile], profile)
+}
+
+/// Waits for a reset that is under way.
+async fn for_agent(
+    config: &Config,
+    agent: AgentId,
+    guest: Guest,
+    program: &Path,
+    own: &[&Path],
+) -> io::Result<Launch> {
+    let tenancy = config.sandbox.tenants.of(agent).enter().await;
+    profile::note_use(config, agent);
+    own.iter().try_for_each(fs::create_dir_all)?;
+    let launch = Launch::new(&config.sandbox, guest, program, own, &config.data_dir)?;
+    Ok(Launch { tenancy: Some(tenancy), ..launch })
+}
+
+impl Launch {
+    /// The first of its `own` folders is the guest's home.
+    fn new(
+        sandbox: &Sandbox,
+        guest: Guest,
+        program: &Path,
+        own: &[&Path],
+        data: &Path,
+    ) -> io::Result<Self> {
+        let Wrapper { words, scratch } = sandbox.wrap(guest, program, own, data)?;
+        let is_confined = sandbox.isolation() != Isolation::None;
+        let mut variables: Vec<_> = env::vars_os()
+            .filter(|(name, _)| !is_setting(name) && (!is_confined || is_inherited(guest, name)))
+            .collect();
+        if is_confined {
+            let temporary = scratch.as_ref().map_or(Path::new("/tmp"), TempDir::path);
+            variables.push(("TMPDIR".into(), temporary.into()));
+        }
+        if is_confined || guest == Guest::Shell {
+            variables.push(("HOME".into(), own[0].into()));
+        }
+        let mut args = words;
+        args.push(program.into());
+        Ok(Self {
+            program: args.remove(0),
+            args,
+            env: variables,
+            cwd: own[0].to_owned(),
+            lacks_shared_memory: scratch.is_some(),
+            _scratch: scratch,
+            tenancy: None,
+        })
+    }
+
+    /// Resolves when a reset is waiting for this program to end.
+    pub fn evicted(&self) -> impl Future<Output = ()> + use<> {
+        let evicted = self.tenancy.as_ref().map(Tenancy::evicted);
+        async move {
+            match evicted {
+                Some(evicted) => evicted.await,
+                None => std::future::pending().await,
+            }
+        }
+    }
+}
+
+fn is_setting(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b"DESKSIDE_")
+}
+
+fn is_inherited(guest: Guest, name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_ascii_uppercase();
+    match guest {
+        Guest::Shell => name.starts_with("LC_") || FOR_SHELLS.split(' ').any(|kept| kept == name),
+        // These name places that it cannot reach.
+        Guest::Browser => {
+            !["XDG_", "DBUS_"].iter().any(|prefix| name.starts_with(prefix))
+                && !["HOME", "TMPDIR", "DISPLAY", "WAYLAND_DISPLAY"].contains(&&*name)
+        }
+    }
+}
 
 /// A command that sees none of Deskside's settings, and whose process ends with its handle.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"DESKSIDE_") {
-            command.env_remove(name);
-        }
+    for (name, _) in env::vars_os().filter(|(name, _)| is_setting(name)) {
+        command.env_remove(name);
     }
     // Ctrl+C then reaches the node alone, which stops its children in order.
     #[cfg(unix)]

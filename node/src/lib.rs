@@ -11,16 +11,23 @@ mod cdp;
 pub mod config;
 mod control;
 mod drive;
+mod files;
 mod launcher;
 mod link;
 mod metrics;
 pub mod picture;
+mod profile;
+pub mod platform;
 pub mod publish;
+pub mod sandbox;
 mod screen;
+mod terminal;
 
 pub use browser::{NoBrowser, Trial, find as find_browser, try_browser};
 pub use config::{BrowserConfig, Config};
 use prometheus::Registry;
+pub use sandbox::{Sandbox, SandboxConfig};
+pub use terminal::find_shell;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +41,11 @@ pub enum Error {
          the browser through a pipe, so that there is no debug port. Remove it"
     )]
     ReservedArgument(&'static str),
+    #[error(
+        "the server does not accept this node's credential: it was revoked, or the computer was \
+         removed. Get a code under Settings, Computers, and run `deskside node enrol` with --replace"
+    )]
+    Revoked,
 }
 
 /// Runs a node until `stop`, then closes its browsers.
@@ -45,6 +57,10 @@ pub async fn run(
     if let Some(argument) = browser::reserved_argument(&config.browser) {
         return Err(Error::ReservedArgument(argument));
     }
+    if let Some(why) = config.sandbox.shortfall() {
+        let isolation = config.sandbox.isolation();
+        tracing::warn!(%isolation, "agents are not fully kept apart: {why}. See docs/isolation.md");
+    }
     let metrics = metrics::Metrics::new(registry)?;
     let fence = control::Fence::new(metrics.clone());
     let publishing = publish::Context::new(&config, fence.clone(), registry)?;
@@ -55,7 +71,7 @@ pub async fn run(
         let _ = browsers.of(*agent);
     }
     let linked = link::keep(&config, &mut browsers, &publishing, orders, &metrics);
-    tokio::join!(stop.run_until_cancelled(linked), control.run());
+    let (refused, _) = tokio::join!(stop.run_until_cancelled(linked), control.run());
     browsers.close().await;
-    Ok(())
+    refused.map_or(Ok(()), Err)
 }

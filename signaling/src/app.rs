@@ -21,9 +21,12 @@ use crate::{Asset, audit, auth, control, directory, health, node, pages, people,
 pub struct App {
     pub store: Store,
     pub desks: Desks,
+    /// Marked when any agent is changed, for the CDP connections that are open.
+    pub agent_changes: tokio::sync::watch::Sender<()>,
     pub addresses: Addresses,
     pub cors_origins: Vec<String>,
     pub cookie_name: String,
+    pub door: auth::Door,
     pub turn: crate::Turn,
     pub brand: String,
     pub limits: Limits,
@@ -44,9 +47,14 @@ pub fn router(app: &Arc<App>) -> Router {
         .routes(routes!(health::live))
         .routes(routes!(health::ready))
         .routes(routes!(auth::sign_in::with_link))
-        .routes(routes!(auth::sign_in::with_token))
+        .routes(routes!(auth::sign_in::with_token, auth::sign_in::ways))
+        .routes(routes!(auth::sign_in::with_password))
+        .routes(routes!(auth::oidc::begin))
+        .routes(routes!(auth::oidc::finish))
+        .merge(people::invitations::open_routes())
         .routes(routes!(watch::socket::connect))
         .routes(routes!(node::tunnel::connect))
+        .routes(routes!(crate::fleet::enrol::enrol_node))
         .merge(pages::open_routes())
         .split_for_parts();
     let (private, private_doc) = Routes::new()
@@ -56,11 +64,14 @@ pub fn router(app: &Arc<App>) -> Router {
         .routes(routes!(node::link::connect))
         .routes(routes!(node::media::connect))
         .routes(routes!(node::tunnel::answer))
+        .merge(crate::agents::routes())
         .merge(audit::routes())
         .merge(directory::routes())
+        .merge(crate::fleet::routes())
         .merge(crate::ingest::routes())
         .merge(people::routes())
         .merge(control::routes())
+        .merge(crate::profiles::routes())
         .merge(runs::routes())
         .merge(watch::routes())
         .merge(pages::private_routes())
@@ -69,7 +80,7 @@ pub fn router(app: &Arc<App>) -> Router {
     let private = private
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
-        .layer(axum::Extension(openapi::Document::new(open_doc, private_doc)))
+        .layer(axum::Extension(openapi::Document::new(open_doc, private_doc, &app.cookie_name)))
         .layer(from_fn_with_state(app.clone(), auth::require));
     open.method_not_allowed_fallback(wrong_method)
         .merge(private)

@@ -3,12 +3,14 @@
 //! [`Server`] binds the ports and runs it all. Inside, each node has one task, its *desk*, which
 //! owns that node's arbiter and carries out its effects. Handlers and sockets only talk to a desk.
 
+mod agents;
 mod app;
 mod audit;
 mod auth;
 mod control;
 mod desk;
 mod directory;
+mod fleet;
 mod health;
 mod http;
 mod ingest;
@@ -16,13 +18,16 @@ mod metrics;
 mod node;
 mod pages;
 mod people;
+mod profiles;
 mod runs;
 mod server;
 pub mod storage;
 mod watch;
 
-pub use auth::Credentials;
+pub use auth::oidc::OidcConfig;
+pub use auth::{Credentials, SignInConfig};
 pub use pages::Asset;
+pub use people::invitations::make_link;
 pub use server::{Config, DATABASE_FILE, Server, ServerError};
 pub use storage::Names;
 pub use watch::turn::Turn;

@@ -12,7 +12,7 @@ use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterV
 use prometheus::{Opts, Registry, TextEncoder};
 
 use crate::app::AppState;
-use crate::auth::SignedIn;
+use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult};
 
 /// Why a try for control can be refused.
@@ -130,7 +130,10 @@ pub async fn count(app: AppState, request: Request, next: Next) -> Response {
 
 /// Every metric of this process, as Prometheus text.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String)))]
-pub async fn scrape(app: AppState, _: SignedIn) -> ApiResult<Response> {
+pub async fn scrape(app: AppState, who: SignedIn) -> ApiResult<Response> {
+    if app.store.first_owner().await?.is_none_or(|(org, _)| org != who.org) {
+        return Err(forbidden("Metrics cover the whole server. Use its first organization's token."));
+    }
     let text = TextEncoder::new().encode_to_string(&app.registry.gather());
     let text = text.map_err(ApiError::internal)?;
     Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response())

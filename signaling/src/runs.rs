@@ -37,7 +37,9 @@ async fn start_run(
     Json(mut start): Json<StartRun>,
 ) -> ApiResult<(StatusCode, Json<Run>)> {
     caller.may_report_for(id)?;
-    app.store.agent(caller.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    let agent = app.store.agent(caller.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    crate::agents::refuse_paused(&agent)?;
+    crate::fleet::admit_agent(&app, caller.org, agent.node_id).await?;
     start.task.title = line("task.title", Some(start.task.title), MAX_NAME_CHARS)?
         .ok_or_else(|| ApiError::bad_request("task.title is empty. Say what the Task is."))?;
     start.task.url = line("task.url", start.task.url, MAX_URL_CHARS)?;

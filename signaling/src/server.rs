@@ -45,6 +45,7 @@ pub struct Config {
     /// The origins whose pages may use WHIP and WHEP with a token. `*` stands for all.
     pub cors_origins: Vec<String>,
     pub turn: crate::Turn,
+    pub sign_in: crate::SignInConfig,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],
@@ -91,6 +92,20 @@ impl Server {
     /// Raises the process's limit on open files, binds both ports, opens the database, and closes
     /// the spans of control and the sessions that a crash left open.
     pub async fn bind(config: Config, registry: &Registry) -> Result<Self, ServerError> {
+        // A node lives in this process, so it has restarted too.
+        Self::open(config, registry, CloseReason::NodeRestarted).await
+    }
+
+    /// The same, for a server whose nodes are all elsewhere, and may have run on meanwhile.
+    pub async fn bind_alone(config: Config, registry: &Registry) -> Result<Self, ServerError> {
+        Self::open(config, registry, CloseReason::NodeUnavailable).await
+    }
+
+    async fn open(
+        config: Config,
+        registry: &Registry,
+        left_open: CloseReason,
+    ) -> Result<Self, ServerError> {
         let max_connections = http::open_files::make_room();
         let (listener, bound) = listen(config.listen)
             .map_err(|cause| ServerError::Listen { address: config.listen, cause })?;
@@ -109,9 +124,8 @@ impl Server {
             Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?;
         let ended = ReleaseReason::SessionEnded;
         let spans = store.release_all_control(ended, Timestamp::now()).await?;
-        // The node lives in this process, so it has restarted too.
         let sessions =
-            store.close_all_sessions(CloseReason::NodeRestarted, Timestamp::now()).await?;
+            store.close_all_sessions(left_open, Timestamp::now()).await?;
         if sessions > 0 {
             tracing::warn!(sessions, spans, "closed the sessions that the last run left open");
         }
@@ -124,6 +138,7 @@ impl Server {
             cookie_name: auth::cookie_name(store.installation().await?),
             addresses: Addresses::new(bound, config.public_url),
             cors_origins: config.cors_origins,
+            door: auth::Door::new(config.sign_in),
             turn: config.turn,
             brand: config.brand,
             limits: config.limits,
@@ -131,10 +146,12 @@ impl Server {
             registry: registry.clone(),
             stop: services.stop.clone(),
             tasks: services.tasks.clone(),
+            agent_changes: Default::default(),
             desks: Desks::new(services),
             metrics,
             store,
         };
+        app.store.set_origin(app.addresses.origin()).await?;
         let _stop_on_drop = app.stop.clone().drop_guard();
         Ok(Self {
             app: Arc::new(app),
@@ -156,6 +173,12 @@ impl Server {
         Ok(auth::bootstrap(&self.app.store, names, kept.as_ref()).await?)
     }
 
+    /// Makes the first organization and its owner, if there is none, and returns that owner's API
+    /// token: `kept`, if it is still valid.
+    pub async fn bootstrap_owner(&self, name: &str, kept: Option<&str>) -> Result<String, ServerError> {
+        Ok(auth::bootstrap_owner(&self.app.store, name, kept).await?)
+    }
+
     /// The origin that people are given, with no trailing slash.
     pub fn url(&self) -> String {
         self.app.addresses.origin().to_owned()
@@ -168,22 +191,21 @@ impl Server {
 
     /// A new link that signs the owner in, once. It replaces the last one.
     pub async fn login_url(&self) -> Result<String, ServerError> {
-        let token = auth::issue_link(&self.app.store, self.home().await?).await?;
+        let (org, owner) = self.app.store.first_owner().await?.ok_or(ServerError::Missing)?;
+        let token = auth::issue_link(&self.app.store, org, owner).await?;
         Ok(format!("{}/sign-in/link?token={token}", self.url()))
     }
 
     pub fn watch_url(&self, agent: AgentId) -> String {
-        format!("{}/agents/{agent}/computer", self.url())
+        self.app.addresses.watch_url(agent)
     }
 
     pub fn cdp_url(&self, credentials: &Credentials) -> String {
-        let Credentials { agent_id, cdp_token, .. } = credentials;
-        let origin = self.url().replacen("http", "ws", 1);
-        format!("{origin}/api/v1/agents/{agent_id}/cdp?token={cdp_token}")
+        self.app.addresses.cdp_url(credentials.agent_id, &credentials.cdp_token)
     }
 
     pub async fn agent_name(&self, agent: AgentId) -> Result<String, ServerError> {
-        let agent = self.app.store.agent(self.home().await?.org, agent).await?;
+        let agent = self.app.store.any_agent(self.home().await?.org, agent).await?;
         Ok(agent.ok_or(ServerError::Missing)?.name)
     }
 

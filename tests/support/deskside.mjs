@@ -9,7 +9,7 @@ import { until } from "./wait.mjs";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const target = process.env.CARGO_TARGET_DIR ?? join(root, "target");
-const BINARY = process.env.DESKSIDE_TEST_BINARY ?? join(target, "debug/deskside");
+export const BINARY = process.env.DESKSIDE_TEST_BINARY ?? join(target, "debug/deskside");
 
 /** Starts the binary with exactly `args`. `settings` reach it as `DESKSIDE_*` variables. */
 export function launch(
@@ -71,10 +71,13 @@ async function keepLog(scope, run) {
  * Starts `deskside up` and waits until it is ready. The result has the fields of its JSON line,
  * and the process as `process`. With `listen: null` it takes its default address.
  */
-export async function up(scope, { data, listen = "127.0.0.1:0", args = [], ...options } = {}) {
+export async function up(
+  scope,
+  { command = "up", data, listen = "127.0.0.1:0", args = [], ...options } = {},
+) {
   data ??= join(await temporaryFolder(scope), "data");
   const flags = ["--json", "--data", data, ...(listen ? ["--listen", listen] : [])];
-  const run = launch(scope, ["up", ...flags, ...args], options);
+  const run = launch(scope, [command, ...flags, ...args], options);
   await until("deskside to be ready", () => run.stdout.includes("\n") || run.ended);
   if (run.ended) throw new Error(`deskside did not start:\n${run.stderr}`);
 

@@ -6,6 +6,7 @@ export function browserProcesses(desk) {
     .filter((name) => /^\d+$/.test(name))
     .map((name) => ({ pid: Number(name), command: commandOf(name) }))
     .filter(({ command }) => command.includes(`--user-data-dir=${desk.data}`))
+    .filter(({ command }) => !command.includes(" --die-with-parent ")) // The sandbox around one.
     .map((found) => ({ ...found, type: found.command.match(/--type=(\S+)/)?.[1] ?? "browser" }));
 }
 

@@ -3,6 +3,7 @@ import { ActivityPage } from "./activity/Activity.tsx";
 import { ComputerPage } from "./computer/Computer.tsx";
 import { HomePage } from "./home/Home.tsx";
 import { text } from "./messages.ts";
+import { NodesPage } from "./nodes/Nodes.tsx";
 import { AgentPage } from "./pages/agents/AgentPage.tsx";
 import { TaskPage } from "./pages/task.tsx";
 import { AccountPage } from "./people/Account.tsx";
@@ -28,6 +29,7 @@ const ROUTES: Record<string, (id: string) => VNode> = {
   "/agents/:id/computer": (id) => <ComputerPage id={id} />,
   "/settings/account": () => <AccountPage />,
   "/settings/people": () => <PeoplePage />,
+  "/settings/nodes": () => <NodesPage />,
   "/tasks/:id": (id) => <TaskPage id={id} />,
 };
 

@@ -28,6 +28,7 @@ pub enum Error {
 
 pub struct DataFolder {
     path: PathBuf,
+    tokens: &'static str,
     /// The system lets go of it when the process ends, however it ends.
     _lock: File,
 }
@@ -57,7 +58,12 @@ impl DataFolder {
         lock.set_len(0)
             .and_then(|()| write!(lock, "{}", std::process::id()))
             .map_err(unwritable)?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, tokens: "tokens.json", _lock: lock })
+    }
+
+    /// The folder of a node on its own, whose tokens file holds its one credential.
+    pub fn open_for_node(path: &Path) -> Result<Self, Error> {
+        Ok(Self { tokens: "node.json", ..Self::open(path)? })
     }
 
     pub fn path(&self) -> &Path {
@@ -65,7 +71,7 @@ impl DataFolder {
     }
 
     pub fn tokens_path(&self) -> PathBuf {
-        self.path.join("tokens.json")
+        self.path.join(self.tokens)
     }
 
     pub fn read_tokens<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {

@@ -5,7 +5,12 @@ mod audit;
 mod data;
 mod doctor;
 mod logging;
+mod node;
+mod people;
 mod ready;
+mod remote;
+mod running;
+mod serve;
 mod settings;
 mod signals;
 mod up;
@@ -33,12 +38,22 @@ enum Command {
                             in the environment: see docs/settings.md."
     )]
     Up(ServerFlags),
+    /// Run the server alone, for nodes on other machines to join
+    #[command(after_help = "See docs/fleet.md, and docs/settings.md for every other setting.")]
+    Serve(ServerFlags),
+    /// Make this machine a node of a server
+    #[command(subcommand)]
+    Node(node::Command),
     /// Check that this machine is ready for `up`, and say what to change
     #[command(after_help = "Exits with 1 if a check fails. See docs/operating.md.")]
     Doctor(ServerFlags),
     /// Work with the audit trail
     #[command(subcommand)]
     Audit(AuditCommand),
+    #[command(flatten)]
+    People(people::Command),
+    #[command(flatten)]
+    Remote(remote::Command),
 }
 
 #[derive(Subcommand)]
@@ -89,15 +104,26 @@ const BAD_SETTINGS: u8 = 2;
 const NOT_VERIFIED: u8 = 2;
 
 fn main() -> ExitCode {
+    deskside_node::sandbox::enter_if_asked();
     let ran = match Cli::parse().command {
+        Command::Remote(command) => {
+            return remote::run(command, <Cli as clap::CommandFactory>::command());
+        }
         Command::Up(ServerFlags { data, listen, config, json }) => {
             configure(config, [("data", data), ("listen", listen)])
-                .map(|settings| run_up(settings, json))
+                .map(|settings| to_exit_code(settings, |settings| up::run(settings, json)))
         }
+        Command::Serve(ServerFlags { data, listen, config, json }) => {
+            configure(config, [("data", data), ("listen", listen)])
+                .map(|settings| to_exit_code(settings, |settings| serve::run(settings, json)))
+        }
+        Command::Node(command) => node::run(command),
         Command::Doctor(ServerFlags { data, listen, config, json }) => {
             configure(config, [("data", data), ("listen", listen)])
                 .map(|settings| ExitCode::from(u8::from(!doctor::run(&settings, json))))
+                .inspect_err(|errors| doctor::bad_settings(errors, json))
         }
+        Command::People(command) => people::run(command),
         Command::Audit(AuditCommand::Verify(VerifyFlags { data, config, head, json })) => {
             configure(config, [("data", data)])
                 .map(|settings| run_verify(&settings, head.as_deref(), json))
@@ -135,9 +161,10 @@ fn run_verify(settings: &Settings, earlier_head: Option<&str>, json: bool) -> Ex
     }
 }
 
-fn run_up(settings: Settings, json: bool) -> ExitCode {
+/// Runs a command whose failure belongs in its log.
+fn to_exit_code(settings: Settings, run: impl FnOnce(Settings) -> anyhow::Result<()>) -> ExitCode {
     let log_format = settings.log_format;
-    let Err(error) = up::run(settings, json) else { return ExitCode::SUCCESS };
+    let Err(error) = run(settings) else { return ExitCode::SUCCESS };
     match log_format {
         LogFormat::Text => eprintln!("error: {error}"),
         LogFormat::Json => tracing::error!("{error}"),

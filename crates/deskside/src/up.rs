@@ -1,33 +1,36 @@
 //! `deskside up`: a server and one node in one process, joined over loopback like any other pair.
 
-use std::io::Write;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result};
+use deskside_protocol::{AgentId, NodeId};
 use deskside_signaling::{Credentials, Names, Server};
 use prometheus::Registry;
-use tokio::task::JoinSet;
+use serde::Deserialize;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
-use crate::assets::ASSETS;
 use crate::data::DataFolder;
 use crate::ready::{self, Ready};
+use crate::running::Parts;
 use crate::settings::Settings;
-use crate::signals::StopSignals;
+use crate::{node, serve};
 
 const LINK_WITHIN: Duration = Duration::from_secs(30);
-const STOP_WITHIN: Duration = Duration::from_secs(15);
 
 #[tokio::main]
 pub async fn run(settings: Settings, json: bool) -> Result<()> {
-    let mut signals = StopSignals::catch()?;
+    let mut parts = Parts::new()?;
     let data = DataFolder::open(&settings.data_folder()?)?;
     let registry = Registry::new();
 
-    let server = Server::bind(server_config(&settings, &data), &registry).await?;
+    let server = Server::bind(serve::config(&settings, &data), &registry).await?;
+    let _address = crate::remote::announce(data.path(), server.loopback_url().as_str())?;
     let credentials = bootstrap(&server, &settings, &data).await?;
-    let node = node_config(settings, &server, &credentials, &data);
+    let node = deskside_node::Config {
+        attend: true,
+        warm: vec![credentials.agent_id],
+        ..node::config(settings, &data, server.loopback_url(), credentials.node_token.clone())
+    };
 
     let no_browser = deskside_node::find_browser(&node.browser).err().map(|why| why.to_string());
     let ready = describe(&server, &node, &credentials).await?;
@@ -38,71 +41,38 @@ pub async fn run(settings: Settings, json: bool) -> Result<()> {
         ready.banner(&data.tokens_path(), no_browser.as_deref())
     };
     let linked = server.node_linked(credentials.node_id);
-    let announce = async {
-        if timeout(LINK_WITHIN, linked).await.is_err() {
-            return anyhow!("the node did not reach the server: the log above says why");
-        }
-        // Nobody may be reading, and that is no reason to stop.
-        let _ = writeln!(std::io::stdout(), "{announcement}");
-        std::future::pending().await
+    parts.start(|stop| async move { Ok(server.run(stop).await?) });
+    parts.start(|stop| async move { Ok(deskside_node::run(node, &registry, stop).await?) });
+    let ready = async {
+        let linked = timeout(LINK_WITHIN, linked).await;
+        linked.context("the node did not reach the server: the log above says why")?;
+        Ok(announcement)
     };
-
-    let stop = CancellationToken::new();
-    let mut parts = JoinSet::<Result<()>>::new();
-    let (stop_server, stop_node) = (stop.clone(), stop.clone());
-    parts.spawn(async move { Ok(server.run(stop_server).await?) });
-    parts.spawn(async move { Ok(deskside_node::run(node, &registry, stop_node).await?) });
-
-    let outcome = tokio::select! {
-        () = signals.next() => Ok(()),
-        error = announce => Err(error),
-        Some(ended) = parts.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
-    };
-    tracing::info!("stopping");
-    stop.cancel();
-    outcome.and(wind_down(parts, signals).await)
+    parts.run(ready).await
 }
 
-/// Waits for sessions to close and for the browser to save its profile.
-async fn wind_down(mut parts: JoinSet<Result<()>>, mut signals: StopSignals) -> Result<()> {
-    let all_stopped = async {
-        let mut outcome = Ok(());
-        while let Some(ended) = parts.join_next().await {
-            outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
-        }
-        outcome
-    };
-    // Ctrl+C under `make` or a service manager can arrive twice at once; only a later one insists.
-    let insisted = async {
-        let _ = timeout(Duration::from_secs(1), async {
-            loop {
-                signals.next().await;
-            }
-        })
-        .await;
-        signals.next().await;
-    };
-    tokio::select! {
-        stopped = timeout(STOP_WITHIN, all_stopped) => match stopped {
-            Ok(outcome) => outcome,
-            Err(_) => bail!("gave up waiting for a clean stop after {STOP_WITHIN:?}"),
-        },
-        () = insisted => bail!("stopped at once, on a second signal"),
-    }
+/// The tokens file, as `up` or `serve` left it.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Kept {
+    All(Credentials),
+    Owner { owner_token: String },
 }
 
-fn server_config(settings: &Settings, data: &DataFolder) -> deskside_signaling::Config {
-    deskside_signaling::Config {
-        data_dir: data.path().to_owned(),
-        listen: settings.listen,
-        media_listen: settings.media_listen.unwrap_or(settings.listen),
-        public_addresses: settings.public_addresses.clone(),
-        public_url: settings.public_url.clone(),
-        cors_origins: settings.cors_origins.clone(),
-        turn: settings.turn.clone(),
-        brand: settings.brand.clone(),
-        limits: settings.limits,
-        assets: ASSETS,
+impl From<Kept> for Credentials {
+    fn from(kept: Kept) -> Self {
+        match kept {
+            Kept::All(credentials) => credentials,
+            // What stands for nothing is replaced.
+            Kept::Owner { owner_token } => Self {
+                owner_token,
+                agent_id: AgentId::generate(),
+                node_id: NodeId::generate(),
+                agent_token: String::new(),
+                cdp_token: String::new(),
+                node_token: String::new(),
+            },
+        }
     }
 }
 
@@ -113,30 +83,12 @@ async fn bootstrap(server: &Server, settings: &Settings, data: &DataFolder) -> R
         agent: settings.agent_name.clone(),
         node: settings.node_name(),
     };
-    let kept: Option<Credentials> = data.read_tokens()?;
+    let kept = data.read_tokens::<Kept>()?.map(Credentials::from);
     let credentials = server.bootstrap(&names, kept.clone()).await?;
     if kept.as_ref() != Some(&credentials) {
         data.write_tokens(&credentials)?;
     }
     Ok(credentials)
-}
-
-fn node_config(
-    settings: Settings,
-    server: &Server,
-    credentials: &Credentials,
-    data: &DataFolder,
-) -> deskside_node::Config {
-    deskside_node::Config {
-        server: server.loopback_url(),
-        token: credentials.node_token.clone(),
-        data_dir: data.path().to_owned(),
-        warm: vec![credentials.agent_id],
-        browser: settings.browser,
-        openh264: settings.openh264_library,
-        limits: settings.limits,
-        while_paused: settings.while_paused,
-    }
 }
 
 async fn describe(

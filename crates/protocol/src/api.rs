@@ -43,6 +43,9 @@ wire! {
     /// The signed-in person, and how this server presents itself.
     pub struct Me {
         pub user: Person,
+        pub role: Role,
+        /// Its name.
+        pub organization: String,
         /// The first words of the watermark.
         pub brand: String,
     }
@@ -58,6 +61,7 @@ wire! {
         pub id: UserId,
         pub name: String,
         pub role: Role,
+        pub email: Option<String>,
     }
 
     pub struct NewMember {
@@ -76,10 +80,20 @@ wire! {
     pub struct Agent {
         pub id: AgentId,
         pub name: String,
-        /// The node that its work runs on.
+        /// The node that it is pinned to, which its work runs on.
         pub node_id: Option<NodeId>,
         /// `None` when it has no Run in flight.
         pub brief: Option<Brief>,
+        pub state: agents::AgentState,
+        /// A paused agent's calls are refused. People can still watch it and take over.
+        pub paused: bool,
+        pub archived_at: Option<String>,
+        pub browser: agents::BrowserOptions,
+        pub browser_state: agents::BrowserState,
+        /// This and the next two are left empty for a caller who may not watch its node.
+        pub ask: Option<control::Ask>,
+        pub watchers: Vec<Person>,
+        pub controller: Option<Person>,
     }
 
     pub struct Node {
@@ -94,6 +108,21 @@ wire! {
         /// Whoever may control may also watch.
         pub watch_policy: Policy,
         pub control_policy: Policy,
+        pub owner_id: UserId,
+        pub state: crate::fleet::NodeState,
+        /// Whether it has a credential.
+        pub enrolled: bool,
+        /// As it last reported them.
+        pub capabilities: Option<crate::fleet::Capabilities>,
+        /// As of its last heartbeat, while it is online.
+        pub clock: Option<crate::link::Clock>,
+        /// Why its screen cannot be watched, if it cannot.
+        pub screen: Option<crate::fleet::Unwatchable>,
+        pub terminal: Option<crate::fleet::Unwatchable>,
+        /// These three are about the caller.
+        pub may_watch: bool,
+        pub may_control: bool,
+        pub may_manage: bool,
     }
 
     pub struct NewExternalScreen {
@@ -250,5 +279,7 @@ wire! {
         #[ts(type = "number | null")]
         pub duration_ms: Option<i64>,
         pub reason: Option<String>,
+        /// The person, address or token that `actor` acted on, by its name at the time.
+        pub subject: Option<String>,
     }
 }

@@ -5,6 +5,7 @@
 
 use crate::control::Epoch;
 use crate::input::{Hint, Input, Prompt, Toolbar};
+use crate::terminal::{FromTerminal, TerminalId, ToTerminal};
 use crate::{Quality, ViewerId};
 
 pub const LABEL: &str = "deskside";
@@ -25,6 +26,8 @@ crate::wire! {
         /// Asks for the cursor, toolbar and prompt. The controller sends it on getting control, and
         /// on each new connection. It is fenced like input, but does not count as activity.
         Sync,
+        /// Only from a viewer on the terminal channel. What acts on the shell is fenced like input.
+        Terminal { terminal: TerminalId, frame: ToTerminal },
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -37,6 +40,7 @@ crate::wire! {
         /// Replaces the prompt on show, or takes it away.
         Prompt { prompt: Option<Prompt> },
         Hint { hint: Hint },
+        Terminal { terminal: TerminalId, frame: FromTerminal },
     }
 
     /// From the SFU to a node.
@@ -64,6 +68,13 @@ crate::wire! {
     }
 }
 
+impl FromViewer {
+    /// Whether a person did this, so that their grant is not idle.
+    pub fn is_activity(&self) -> bool {
+        matches!(self, Self::Input { .. } | Self::Terminal { frame: ToTerminal::Stdin { .. }, .. })
+    }
+}
+
 impl ToViewer {
     /// Names what this is the whole state of, if a later one makes it needless.
     pub fn state_of(&self) -> Option<&'static str> {
@@ -71,7 +82,9 @@ impl ToViewer {
             Self::Cursor { .. } => Some("cursor"),
             Self::Toolbar { .. } => Some("toolbar"),
             Self::Prompt { .. } => Some("prompt"),
-            Self::Pong { .. } | Self::Done { .. } | Self::Hint { .. } => None,
+            Self::Pong { .. } | Self::Done { .. } | Self::Hint { .. } | Self::Terminal { .. } => {
+                None
+            }
         }
     }
 }

@@ -30,7 +30,7 @@ crate::wire! {
     /// Each `*_in_ms` counts from when the message was sent, so no two clocks need agree.
     #[serde(tag = "type", rename_all = "kebab-case")]
     pub enum Mode {
-        /// Nobody has control of this node.
+        /// Nobody has control of this computer.
         Free,
         /// This viewer's grant waits for the node to close the gate.
         Taking,
@@ -44,7 +44,7 @@ crate::wire! {
             /// Someone who is asking for control.
             request: Option<Request>,
         },
-        /// Another viewer has control of this node.
+        /// Another viewer has control of this computer.
         Other {
             person: Person,
             since: String,

@@ -51,4 +51,10 @@ ids! {
     RunId,
     TaskId,
     AuditId,
+    InvitationId,
+    /// One API token of a person's.
+    TokenId,
+    EnrolmentId,
+    /// One request to a node, and its reply.
+    RequestId,
 }

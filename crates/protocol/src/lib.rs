@@ -4,27 +4,38 @@
 //! - [`viewer`]: the socket between a page and the server.
 //! - [`piped`]: the picture and input on that socket, where WebRTC finds no path.
 //! - [`link`]: the socket between a node and the server.
+//! - [`request`] and [`fleet`]: what is asked of a node on it, and what a node can do.
 //! - [`channel`]: WebRTC data channels, from a viewer through the SFU to a node.
+//! - [`terminal`]: the frames of a shell, on those channels.
 //! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
 //!
 //! The web page's types are generated from these; see `tests/typescript.rs`.
 
+pub mod agents;
 pub mod api;
 pub mod channel;
 pub mod control;
+pub mod files;
+pub mod fleet;
 mod id;
 pub mod input;
 pub mod limits;
 pub mod link;
+pub mod people;
 pub mod piped;
+pub mod profile;
 mod quality;
 mod reason;
+pub mod request;
+mod scope;
+pub mod terminal;
 pub mod viewer;
 
 pub use id::*;
 pub use limits::Limits;
 pub use quality::*;
 pub use reason::*;
+pub use scope::*;
 
 /// Declares wire types with the derives that all of them need.
 macro_rules! wire {
@@ -37,8 +48,9 @@ macro_rules! wire {
 pub(crate) use wire;
 
 /// Declares a closed set of names, spelled alike on the wire, in the database and in metrics.
+// `$text` is a `tt`: utoipa does not see a `literal`, and would document the Rust names.
 macro_rules! closed_set {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:tt,)* }) => {
         $crate::wire! {
             $(#[$meta])*
             #[derive(Copy, Eq, Hash, PartialOrd, Ord)]

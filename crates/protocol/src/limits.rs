@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Layer, PerQuality};
+use crate::{Layer, PerQuality, Scope};
 
 /// Describes one field of [`Limits`], for reading settings and for the settings reference.
 #[derive(Debug, Clone, Copy)]
@@ -18,11 +18,11 @@ pub struct Limit {
 macro_rules! limits {
     ($(#[doc = $doc:literal] $name:ident = $default:literal in $min:literal..=$max:literal;)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub struct Limits { $(#[doc = $doc] pub $name: u32,)* }
+        pub struct Limits { pub scope: Scope, $(#[doc = $doc] pub $name: u32,)* }
 
         impl Default for Limits {
             fn default() -> Self {
-                Self { $($name: $default,)* }
+                Self { scope: Scope::Node, $($name: $default,)* }
             }
         }
 
@@ -40,7 +40,7 @@ macro_rules! limits {
 }
 
 limits! {
-    /// Live sessions on one node. A session is one person on one agent.
+    /// Live sessions on one node or, by `scope`, on each of its agents. A session is one person on one agent.
     sessions_per_node = 2 in 1..=10;
     /// Live sessions in one organization.
     sessions_per_organization = 5 in 1..=50;
@@ -66,6 +66,10 @@ limits! {
     run_expiry_seconds = 300 in 10..=86400;
     /// CDP connections to one agent's browser.
     cdp_clients_per_agent = 16 in 1..=256;
+    /// Minutes after which a browser with no CDP connection and no viewer stops.
+    browser_idle_minutes = 20 in 1..=525600;
+    /// The largest file that the API puts in an agent's file root, in MiB.
+    upload_max_mib = 1024 in 1..=1048576;
     /// Width of the browser's pages, in pixels, until an agent sets another.
     window_width = 1280 in 320..=3840;
     /// Height of the browser's pages, in pixels, until an agent sets another.

@@ -6,8 +6,10 @@
 use std::time::Duration;
 
 use crate::control::{Epoch, Grant};
+use crate::fleet::Capabilities;
 use crate::input::Dialog;
-use crate::{AgentId, BootId, ReleaseReason, Restarted, TunnelId};
+use crate::request::{Reply, Request};
+use crate::{AgentId, BootId, ReleaseReason, RequestId, Restarted, TunnelId};
 
 pub const LINK_PATH: &str = "/api/v1/node/link";
 /// The node dials this, followed by `/` and a tunnel's id, with the same token. Each text frame on
@@ -36,13 +38,20 @@ crate::wire! {
             /// `linux`, `macos` or `windows`.
             platform: String,
             has_browser: bool,
+            #[serde(default)]
+            capabilities: Option<Capabilities>,
         },
         Heartbeat { clock: Clock },
+        /// Sent ahead of a heartbeat when they have changed.
+        Capabilities { capabilities: Capabilities },
+        Reply { id: RequestId, reply: Reply },
         /// Offers an agent's screen, after [`ToNode::Watch`]. A new offer replaces the last one.
         Offer { agent: AgentId, sdp: String },
         /// The page that is being captured, sent when it changes and after [`ToNode::Watch`].
         Page { agent: AgentId, page: Page },
         Restarted { agent: AgentId, what: Restarted },
+        /// Every browser that has been used, sent on each link and when one changes.
+        Browsers { browsers: Vec<crate::agents::BrowserReport> },
         /// The agent's browser does not start. The node keeps trying while it is watched.
         ScreenFailed { agent: AgentId, detail: String },
         /// The dialog that the page in view has open, sent like [`FromNode::Page`].
@@ -59,8 +68,13 @@ crate::wire! {
     pub enum ToNode {
         /// Answers [`FromNode::Heartbeat`].
         Heartbeat,
-        /// Start the agent's browser if need be, and publish its screen. A node stops publishing
-        /// when its link drops, so the server says this again on a new link.
+        /// Answered by the [`FromNode::Reply`] with the same id.
+        Request { id: RequestId, request: Request },
+        /// Which channels the agent's viewers are on. Said before each [`ToNode::Watch`], and again
+        /// whenever it changes.
+        Channels { agent: AgentId, screen: bool, terminal: bool },
+        /// Publish the agent's channels, starting its browser if the screen is one. A node stops
+        /// publishing when its link drops, so the server says this again on a new link.
         Watch { agent: AgentId },
         /// The last session on this screen has ended.
         Unwatch { agent: AgentId },
@@ -68,10 +82,11 @@ crate::wire! {
         OfferRefused { agent: AgentId, detail: String },
         /// An agent has connected to its CDP address: dial [`TUNNEL_PATH`].
         OpenTunnel { agent: AgentId, tunnel: TunnelId },
-        /// Close the agent's gate, and take input of this epoch. It replaces an older grant, with
-        /// no moment between in which the same agent can act: that is a hand-over.
-        Grant { grant: Grant },
-        Release { epoch: Epoch, reason: ReleaseReason },
+        Agent { agent: AgentId, order: crate::agents::AgentOrder },
+        /// Close the agent's gate, and take input of this epoch. It replaces an older grant in its
+        /// scope, with no moment between in which the same agent can act: that is a hand-over.
+        Grant { grant: Grant, scope: crate::Scope },
+        Release { agent: AgentId, epoch: Epoch, reason: ReleaseReason },
         ReleaseNoted { epoch: Epoch },
     }
 

@@ -8,7 +8,7 @@ use crate::api::{Brief, Problem};
 use crate::control::{ControlView, Notice};
 use crate::input::Dialog;
 use crate::link::{Clock, Page};
-use crate::{CloseReason, Quality, Restarted, SessionState};
+use crate::{Channel, CloseReason, Quality, Restarted, SessionState};
 
 crate::wire! {
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -32,6 +32,8 @@ crate::wire! {
         RestartIce { ufrag: String, password: String },
         /// Switches this viewer, and is remembered for the person and node.
         Quality { quality: Quality },
+        /// Switches this viewer, which keeps its connection and any control that it has.
+        Channel { channel: Channel },
         /// Asks for a keyframe.
         Refresh,
         /// Takes control if it is free, or moves it here from another of this person's pages.
@@ -95,10 +97,13 @@ crate::wire! {
     /// What one viewer needs to draw the surface.
     pub struct View {
         pub state: SessionState,
+        pub channel: Channel,
         /// The tier that this viewer asked for.
         pub chosen: Quality,
         /// The tier that it is sent: lower than `chosen` while its connection is slow.
         pub active: Quality,
+    /// The tiers that this screen has. An external one may have fewer than three.
+    pub qualities: Vec<Quality>,
         pub page: Option<Page>,
         /// `None` when the agent has no Run in flight.
         pub brief: Option<Brief>,

@@ -23,9 +23,17 @@ fn the_pages_types_match_the_wire_types() {
         input::Input, input::Button, input::Answer, input::Dialog, input::DialogKind, input::Prompt,
         input::PromptKind, input::Choice, input::File, input::Rect, input::Toolbar, input::Tab,
         input::Hint,
+        profile::Isolation,
+        profile::Profile,
+        EnrolmentId, fleet::NodeState, fleet::Unwatchable, fleet::Capabilities, fleet::NodeChange,
+        fleet::NewEnrolment, fleet::Enrolment, fleet::Fleet, fleet::FleetStop,
         link::Clock, link::Page,
         viewer::FromPage, viewer::ToPage, viewer::View, viewer::Ice, viewer::IceServer,
+        OrgId, InvitationId, TokenId, api::Member, people::SignInWays, people::ProviderSignIn,
+        people::ProviderRedirect, people::Account, people::AccountChange, people::Invitation,
+        people::InvitationOffer, people::ApiToken,
         channel::FromViewer, channel::ToViewer,
+        terminal::TerminalId, terminal::ToTerminal, terminal::FromTerminal, terminal::TerminalError,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
     let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::control::Epoch;
-use deskside_protocol::{Quality, StreamId, ViewerId};
+use deskside_protocol::{Channel, Quality, StreamId, ViewerId};
 use deskside_rtc_io::{Carrier, Lines};
 use str0m::IceCreds;
 use tokio::net::TcpStream;
@@ -225,6 +225,12 @@ impl Sfu {
     /// Moves the viewer to another layer, at that layer's next keyframe.
     pub async fn select(&self, viewer: ViewerId, quality: Quality) {
         self.tell(move |shard, now| shard.select(viewer, quality, now)).await;
+    }
+
+    /// On the terminal channel a viewer gets the node's terminal in place of its video. It holds
+    /// across the viewer's connections, and may be set before the first.
+    pub async fn set_channel(&self, viewer: ViewerId, channel: Channel) {
+        self.ask(move |shard, now| shard.set_channel(viewer, channel, now)).await;
     }
 
     /// Gets the viewer a fresh keyframe.

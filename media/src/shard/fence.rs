@@ -49,8 +49,7 @@ impl Shard {
     ) {
         let controller = self.controllers.get_mut(&stream).filter(|c| c.stamp.viewer == viewer);
         let Some(controller) = controller else { return self.metrics.inputs.no_grant.inc() };
-        if matches!(message, FromViewer::Input { .. })
-            && controller.announced.is_none_or(|at| now >= at + ANNOUNCE_EVERY)
+        if message.is_activity() && controller.announced.is_none_or(|at| now >= at + ANNOUNCE_EVERY)
         {
             controller.announced = Some(now);
             self.events.push_back(Event::Input { viewer });

@@ -59,7 +59,7 @@ impl Shard {
         let rewriter = Rewriter::new(sequence, self.random.u32(..));
         let role = Role::Viewer(Box::new(Viewer::new(viewer, rewriter, now)));
         let key = self.admit(stream, role, rtc, video, now);
-        self.room(stream).stream.subscribe(key, quality);
+        self.subscribe(stream, viewer, key, quality);
         self.settle(now);
         Ok(answer)
     }
@@ -72,6 +72,7 @@ impl Shard {
     }
 
     pub fn unsubscribe(&mut self, viewer: ViewerId, now: Instant) {
+        self.on_terminal.remove(&viewer);
         if let Some(&key) = self.viewers.get(&viewer) {
             self.close(key, now);
             self.settle(now);

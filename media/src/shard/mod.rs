@@ -11,6 +11,7 @@ mod membership;
 mod orders;
 mod pipe;
 mod relay;
+mod terminal;
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -31,6 +32,7 @@ use self::orders::{Claim, Order};
 pub use self::orders::{Post, Report, Restart};
 pub use self::pipe::{Mailbox, Piped, PipedFrame};
 use self::pipe::{Outlet, Unpacked};
+use self::terminal::Allowance;
 use crate::Event;
 use crate::metrics::Metrics;
 use crate::stream::{Delivery, Stream};
@@ -79,6 +81,7 @@ pub struct Shard {
     rooms: HashMap<StreamId, Room>,
     /// Kept apart from the rooms, because a grant outlasts connections.
     controllers: HashMap<StreamId, Controller>,
+    on_terminal: HashMap<ViewerId, Allowance>,
     timers: Timers<Timer>,
     /// Streams that may have something for their publisher. Empty between calls.
     touched: Vec<StreamId>,
@@ -119,6 +122,7 @@ impl Shard {
             max_viewers,
             rooms: HashMap::new(),
             controllers: HashMap::new(),
+            on_terminal: HashMap::new(),
             timers: Timers::default(),
             touched: Vec::new(),
             deliveries: VecDeque::new(),

@@ -95,6 +95,15 @@ impl Shard {
                 let ping = ToPublisher::Viewer { viewer, epoch: None, message };
                 self.relay(self.publisher(id), Waits::AsSpare, serde_json::to_vec(&ping), now);
             }
+            Signal::FromViewer(viewer, FromViewer::Terminal { terminal, frame }) => {
+                self.relay_to_terminal(id, viewer, (terminal, frame), now);
+            }
+            Signal::FromPublisher(FromPublisher::Viewer {
+                viewer,
+                message: ToViewer::Terminal { .. },
+            }) if !self.on_terminal.contains_key(&viewer) => {
+                self.metrics.dropped.terminal_message.inc();
+            }
             Signal::FromViewer(viewer, message) => self.fence(id, viewer, message, now),
             Signal::FromPublisher(FromPublisher::Viewer { viewer, message }) => {
                 // A publisher reaches only its own viewers.
@@ -122,7 +131,7 @@ impl Shard {
     }
 
     /// Nothing is sent to the lobby, where a later message could overtake it.
-    fn relay(
+    pub(super) fn relay(
         &mut self,
         to: Option<PeerKey>,
         waits: Waits,

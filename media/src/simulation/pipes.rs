@@ -4,7 +4,8 @@ use deskside_protocol::Quality::{Sharp, Steady};
 use deskside_protocol::channel::{FromViewer, ToViewer};
 use deskside_protocol::control::Epoch;
 use deskside_protocol::input::Input;
-use deskside_protocol::{Health, ViewerId};
+use deskside_protocol::terminal::{SHELL, ToTerminal};
+use deskside_protocol::{Channel, Health, ViewerId};
 use openh264::decoder::Decoder;
 
 use super::node::hash_pixels;
@@ -117,4 +118,37 @@ fn a_pipes_input_passes_the_same_fence_and_its_pings_the_same_rate() {
     assert_eq!(world.metrics.inputs.no_grant.get(), 1);
     assert_eq!(reader.messages, Vec::from_iter((0..20).map(|id| ToViewer::Pong { id })));
     assert_eq!(world.metrics.dropped.ping_over_rate.get(), 10);
+}
+
+#[test]
+fn a_viewer_on_the_terminal_gets_no_video_and_types_only_under_a_grant() {
+    let mut world = World::playing(&[Sharp]);
+    let mut reader = world.pipe(Sharp);
+    let say = |world: &mut World, frame| {
+        let message = FromViewer::Terminal { terminal: SHELL, frame };
+        world.shard.handle_piped(reader.key, message, world.now);
+    };
+    let stdin = || ToTerminal::Stdin { data: "x".into() };
+    say(&mut world, ToTerminal::Attach);
+    assert_eq!(world.metrics.dropped.terminal_message.get(), 1);
+
+    world.shard.set_channel(reader.id, Channel::Terminal, world.now);
+    for frame in [stdin(), ToTerminal::Resize { cols: 80, rows: 24 }, ToTerminal::Restart] {
+        say(&mut world, frame);
+    }
+    assert_eq!(world.metrics.inputs.no_grant.get(), 3);
+    (0..50).for_each(|seq| say(&mut world, ToTerminal::Ack { seq }));
+    assert_eq!(world.metrics.dropped.terminal_message.get(), 11);
+    world.shard.grant(world.stream, reader.id, Epoch(4), world.now);
+    say(&mut world, stdin());
+    world.read(&mut reader, ms(500));
+    assert_eq!(world.node().inputs.iter().filter(|got| got.epoch == Some(Epoch(4))).count(), 1);
+    assert!(world.events.contains(&Event::Input { viewer: reader.id }));
+
+    let seen = reader.frames.len();
+    world.read(&mut reader, ms(500));
+    assert_eq!(reader.frames.len(), seen);
+    world.shard.set_channel(reader.id, Channel::Screen, world.now);
+    world.read(&mut reader, ms(500));
+    assert!(reader.frames[seen].is_keyframe);
 }

@@ -47,8 +47,16 @@ struct Subscriber {
     wanted: Quality,
     /// Whether its transport can carry frames yet.
     ready: bool,
+    /// It wants no video for now.
+    paused: bool,
     receiving: Option<Quality>,
     next_timing: Timing,
+}
+
+impl Subscriber {
+    fn takes_frames(&self) -> bool {
+        self.ready && !self.paused
+    }
 }
 
 #[derive(Debug)]
@@ -99,7 +107,8 @@ impl<K: Copy + Ord> Stream<K> {
     /// The layer is demanded from now on, so that a picture is waiting by [`Self::start`].
     pub fn subscribe(&mut self, key: K, wanted: Quality) {
         let next_timing = Timing::Restarts;
-        let subscriber = Subscriber { wanted, ready: false, receiving: None, next_timing };
+        let subscriber =
+            Subscriber { wanted, ready: false, paused: false, receiving: None, next_timing };
         self.subscribers.insert(key, subscriber);
         self.layers[self.nearest[wanted]].hurry();
         self.changed = true;
@@ -113,6 +122,23 @@ impl<K: Copy + Ord> Stream<K> {
     pub fn start(&mut self, key: K, out: &mut VecDeque<Delivery<K>>) {
         let Some(subscriber) = self.subscribers.get_mut(&key) else { return };
         subscriber.ready = true;
+        self.catch_up(key, out);
+    }
+
+    /// Stops its video and its demand. After they resume, call [`Self::catch_up`].
+    pub fn pause(&mut self, key: K, paused: bool) {
+        let Some(subscriber) = self.subscribers.get_mut(&key) else { return };
+        if std::mem::replace(&mut subscriber.paused, paused) != paused {
+            subscriber.receiving = None;
+            subscriber.next_timing = Timing::Restarts;
+            self.changed = true;
+        }
+    }
+
+    /// Gets a picture to a subscriber that waits for one.
+    pub fn catch_up(&mut self, key: K, out: &mut VecDeque<Delivery<K>>) {
+        let waits = |s: &&mut Subscriber| s.takes_frames() && s.receiving.is_none();
+        let Some(subscriber) = self.subscribers.get_mut(&key).filter(waits) else { return };
         let layer = self.nearest[subscriber.wanted];
         let replay = self.layers[layer].replay();
         if replay.is_empty() {
@@ -132,13 +158,13 @@ impl<K: Copy + Ord> Stream<K> {
         subscriber.wanted = layer;
         let layer = self.nearest[layer];
         self.changed = true;
-        if subscriber.ready && subscriber.receiving != Some(layer) {
+        if subscriber.takes_frames() && subscriber.receiving != Some(layer) {
             self.want_keyframe(layer);
         }
     }
 
     pub fn refresh(&mut self, key: K) {
-        if let Some(subscriber) = self.subscribers.get(&key) {
+        if let Some(subscriber) = self.subscribers.get(&key).filter(|s| !s.paused) {
             self.want_keyframe(self.nearest[subscriber.wanted]);
         }
     }
@@ -185,7 +211,7 @@ impl<K: Copy + Ord> Stream<K> {
             let mut wanted = PerQuality([self.is_external; 3]);
             let mut receivers = PerQuality::<i64>::default();
             for subscriber in self.subscribers.values() {
-                wanted[subscriber.wanted] = true;
+                wanted[subscriber.wanted] |= !subscriber.paused;
                 if let Some(layer) = subscriber.receiving {
                     receivers[layer] += 1;
                 }
@@ -252,7 +278,7 @@ impl<K: Copy + Ord> Stream<K> {
             for (&to, subscriber) in &mut self.subscribers {
                 if subscriber.receiving != Some(layer) {
                     let is_wanted = self.nearest[subscriber.wanted] == layer;
-                    if !(frame.is_keyframe && subscriber.ready && is_wanted) {
+                    if !(frame.is_keyframe && subscriber.takes_frames() && is_wanted) {
                         continue;
                     }
                     subscriber.receiving = Some(layer);

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::BrowserConfig;
+use crate::{BrowserConfig, platform};
 
 const NAMES: &[&str] = &[
     "chromium",
@@ -14,23 +14,6 @@ const NAMES: &[&str] = &[
     "microsoft-edge",
     "microsoft-edge-stable",
     "msedge",
-];
-const LINUX: &[&str] = &[
-    "/usr/bin/chromium",
-    "/usr/bin/chromium-browser",
-    "/opt/google/chrome/chrome",
-    "/opt/microsoft/msedge/msedge",
-    "/snap/bin/chromium",
-];
-const MACOS: &[&str] = &[
-    "Applications/Chromium.app/Contents/MacOS/Chromium",
-    "Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-    "Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
-];
-const WINDOWS: &[&str] = &[
-    r"Chromium\Application\chrome.exe",
-    r"Google\Chrome\Application\chrome.exe",
-    r"Microsoft\Edge\Application\msedge.exe",
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -57,7 +40,7 @@ pub fn find(config: &BrowserConfig) -> Result<PathBuf, NoBrowser> {
             found.or_else(as_path).ok_or_else(|| NoBrowser::NotThere(given.clone()))
         }
         None => (NAMES.iter().find_map(|name| on_path(Path::new(name))))
-            .or_else(|| usual_places().into_iter().find(|path| runnable(path)))
+            .or_else(|| (platform::current().browsers)().into_iter().find(|path| runnable(path)))
             .ok_or(NoBrowser::NoneInstalled),
     }
 }
@@ -68,21 +51,6 @@ fn on_path(name: &Path) -> Option<PathBuf> {
         Some(_) => name.to_owned(),
     };
     env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(&name)).find(|path| runnable(path))
-}
-
-fn usual_places() -> Vec<PathBuf> {
-    let folder = |name| env::var_os(name).map(PathBuf::from);
-    let (bases, places) = match env::consts::OS {
-        "macos" => (vec![Some("/".into()), folder("HOME")], MACOS),
-        "windows" => {
-            (["ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"].map(folder).to_vec(), WINDOWS)
-        }
-        _ => (vec![Some("/".into())], LINUX),
-    };
-    places
-        .iter()
-        .flat_map(|place| bases.iter().flatten().map(move |base| base.join(place)))
-        .collect()
 }
 
 fn runnable(path: &Path) -> bool {

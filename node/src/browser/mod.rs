@@ -1,6 +1,7 @@
-//! One browser for each agent, kept running.
+//! One browser for each agent, which runs while it is in use.
 
 mod arguments;
+mod demand;
 mod find;
 mod process;
 mod profile;
@@ -10,8 +11,10 @@ mod trial;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use arguments::reserved_argument;
+use deskside_protocol::agents::{BrowserOptions, BrowserReport, MAX_AGENTS};
 use deskside_protocol::{AgentId, WhilePaused};
 pub use find::{NoBrowser, find};
 use tokio::sync::watch;
@@ -20,16 +23,20 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 pub use trial::{Trial, try_browser};
 
+use self::demand::{Demand, Use};
 use self::supervisor::Supervisor;
 use crate::Config;
 use crate::cdp::Cdp;
 use crate::metrics::Metrics;
 use crate::screen::Screen;
 
-const MAX_BROWSERS: usize = 64;
+const MAX_AWAKE: usize = 64;
+/// Leaves room for agents that have been archived, and keeps a report within one message.
+const MAX_KNOWN: usize = MAX_AGENTS as usize + 300;
 
 #[derive(Clone)]
 pub enum State {
+    /// Or asleep, which it is only while nobody uses it.
     Starting,
     Running(Cdp),
     /// It did not start, for this reason, and will be tried again.
@@ -45,6 +52,9 @@ pub struct Browser {
     pub paused: watch::Sender<Option<WhilePaused>>,
     /// The agent's file root. It exists once the browser has run.
     pub files: PathBuf,
+    /// Set while an admin has paused the agent, whose commands are then refused.
+    pub halted: watch::Sender<bool>,
+    _use: Option<Arc<Use>>,
 }
 
 impl Browser {
@@ -65,39 +75,98 @@ impl Browser {
     }
 }
 
+struct Known {
+    browser: Browser,
+    demand: Demand,
+    options: watch::Sender<BrowserOptions>,
+}
+
 pub struct Browsers {
     config: Arc<Config>,
     metrics: Metrics,
-    browsers: HashMap<AgentId, Browser>,
+    known: HashMap<AgentId, Known>,
+    reports: watch::Sender<Vec<BrowserReport>>,
     supervisors: TaskTracker,
     stop: CancellationToken,
 }
 
 impl Browsers {
     pub fn new(config: Arc<Config>, metrics: Metrics) -> Self {
-        let (supervisors, stop) = (TaskTracker::new(), CancellationToken::new());
-        Self { config, metrics, browsers: HashMap::new(), supervisors, stop }
+        let (known, reports, supervisors, stop) = Default::default();
+        Self { config, metrics, known, reports, supervisors, stop }
     }
 
-    /// The agent's browser, which is started if need be.
+    /// The agent's browser, which is started if need be. It runs while any clone of this is held.
     pub fn of(&mut self, agent: AgentId) -> Result<Browser, String> {
-        if let Some(browser) = self.browsers.get(&agent) {
-            return Ok(browser.clone());
+        let others = self.known.iter().filter(|(id, it)| **id != agent && it.demand.is_wanted());
+        if others.count() >= MAX_AWAKE {
+            return Err(format!("this node already runs {MAX_AWAKE} browsers: use another"));
         }
-        if self.browsers.len() >= MAX_BROWSERS {
-            return Err(format!("this node already runs {MAX_BROWSERS} browsers: use another"));
+        let Known { browser, demand, .. } = self.know(agent)?;
+        Ok(Browser { _use: Some(Arc::new(demand.begin_use())), ..browser.clone() })
+    }
+
+    /// The same handle, but one that neither wakes the browser nor keeps it awake.
+    pub fn peek(&mut self, agent: AgentId) -> Result<Browser, String> {
+        Ok(self.know(agent)?.browser.clone())
+    }
+
+    /// A browser that runs with other options starts again, once nobody has control of it.
+    pub fn configure(&mut self, agent: AgentId, options: BrowserOptions, halted: bool) -> Result<(), String> {
+        let known = self.know(agent)?;
+        known.options.send_replace(options);
+        known.browser.halted.send_replace(halted);
+        Ok(())
+    }
+
+    /// Stops the browser as soon as nobody uses it.
+    pub fn dismiss(&self, agent: AgentId) {
+        if let Some(known) = self.known.get(&agent) {
+            known.demand.dismiss();
         }
+    }
+
+    /// Starts out as changed if there is anything to tell.
+    pub fn reports(&self) -> watch::Receiver<Vec<BrowserReport>> {
+        let mut reports = self.reports.subscribe();
+        if !reports.borrow().is_empty() {
+            reports.mark_changed();
+        }
+        reports
+    }
+
+    fn know(&mut self, agent: AgentId) -> Result<&Known, String> {
+        if !self.known.contains_key(&agent) {
+            if self.known.len() >= MAX_KNOWN {
+                return Err(format!("this node has served {MAX_KNOWN} agents: restart it"));
+            }
+            let known = self.supervise(agent);
+            self.known.insert(agent, known);
+        }
+        Ok(&self.known[&agent])
+    }
+
+    fn supervise(&self, agent: AgentId) -> Known {
         let (state, watched) = watch::channel(State::Starting);
         let screen = Arc::new(Screen::new(self.metrics.clone()));
-        let ((paused, is_paused), files) = (watch::channel(None), self.config.file_root(agent));
-        let browser = Browser { state: watched, screen: screen.clone(), paused, files };
-        let (config, metrics, stop) =
-            (self.config.clone(), self.metrics.clone(), self.stop.clone());
-        let supervisor =
-            Supervisor { config, metrics, agent, state, screen, paused: is_paused, stop };
+        let (paused, options) = (watch::Sender::new(None), watch::Sender::default());
+        let demand = Demand::new(Duration::from_secs(60) * self.config.limits.browser_idle_minutes);
+        let supervisor = Supervisor {
+            config: self.config.clone(),
+            metrics: self.metrics.clone(),
+            agent,
+            state,
+            screen: screen.clone(),
+            paused: paused.subscribe(),
+            demand: demand.clone(),
+            options: options.subscribe(),
+            reports: self.reports.clone(),
+            stop: self.stop.clone(),
+        };
         self.supervisors.spawn(supervisor.run().instrument(tracing::info_span!("browser", %agent)));
-        self.browsers.insert(agent, browser.clone());
-        Ok(browser)
+        let (files, halted) = (self.config.file_root(agent), watch::Sender::new(false));
+        let browser = Browser { state: watched, screen, paused, files, halted, _use: None };
+        Known { browser, demand, options }
     }
 
     /// Lets each browser save its profile and exit.

@@ -12,7 +12,8 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::{BrowserConfig, launcher};
+use crate::BrowserConfig;
+use crate::launcher::{self, Launch};
 
 const VERSION_WITHIN: Duration = Duration::from_secs(10);
 /// How much of its standard error is kept, to say why a browser did not start.
@@ -22,15 +23,18 @@ const COMPLAINT_CHARS: usize = 300;
 pub struct Process {
     pub child: Child,
     complaints: JoinHandle<Vec<u8>>,
+    _launch: Launch,
 }
 
 impl Process {
     pub fn start(
-        program: &Path,
+        launch: Launch,
         arguments: Vec<OsString>,
         config: &BrowserConfig,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let mut command = with_pipe(program);
+        let mut command = with_pipe(Path::new(&launch.program));
+        command.args(&launch.args).env_clear().envs(launch.env.clone()).current_dir(&launch.cwd);
+        command.args(launch.lacks_shared_memory.then_some("--disable-dev-shm-usage"));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(zone) = &config.time_zone {
             command.env("TZ", zone);
@@ -45,7 +49,8 @@ impl Process {
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
-        Ok((Self { child, complaints: tokio::spawn(first_bytes(stderr)) }, reader, writer))
+        let complaints = tokio::spawn(first_bytes(stderr));
+        Ok((Self { child, complaints, _launch: launch }, reader, writer))
     }
 
     /// Ends a browser that did not start, and says what is known of why.

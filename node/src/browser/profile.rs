@@ -10,6 +10,12 @@ use crate::cdp::{DOWNLOADS, FileRoot};
 /// Sets the preferences that the node relies on, and keeps the rest.
 pub fn prepare(profile: &Path, root: &FileRoot) -> io::Result<()> {
     let file = profile.join("Default").join("Preferences");
+    // The browser could have left a link for the node to follow out of the sandbox.
+    for path in [profile.join("Default"), file.clone(), file.with_extension("new")] {
+        if path.is_symlink() {
+            fs::remove_file(path)?;
+        }
+    }
     fs::create_dir_all(profile.join("Default"))?;
     let kept = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut preferences = kept.unwrap_or_default();

@@ -1,8 +1,9 @@
-//! Starts an agent's browser, and starts it again when it exits or hangs.
+//! Runs an agent's browser while it is wanted, and starts it again when it exits or hangs.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use deskside_protocol::agents::{BrowserOptions, BrowserReport, BrowserState};
 use deskside_protocol::{AgentId, Restarted, WhilePaused};
 use serde_json::json;
 use tokio::sync::watch;
@@ -11,13 +12,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
+use super::demand::Demand;
 use super::process::{self, Process};
 use super::{State, arguments, find, profile};
-use crate::Config;
 use crate::backoff::Backoff;
 use crate::cdp::{Cdp, FileRoot, Hub};
 use crate::metrics::{Counted, Metrics};
 use crate::screen::{Follower, Screen};
+use crate::{Config, launcher};
 
 const START_WITHIN: Duration = Duration::from_secs(60);
 const EXIT_WITHIN: Duration = Duration::from_secs(5);
@@ -29,6 +31,9 @@ pub struct Supervisor {
     pub state: watch::Sender<State>,
     pub screen: Arc<Screen>,
     pub paused: watch::Receiver<Option<WhilePaused>>,
+    pub demand: Demand,
+    pub options: watch::Receiver<BrowserOptions>,
+    pub reports: watch::Sender<Vec<BrowserReport>>,
     pub stop: CancellationToken,
 }
 
@@ -41,10 +46,21 @@ struct Running {
 
 impl Supervisor {
     pub async fn run(self) {
+        while self.stop.run_until_cancelled(self.demand.wanted()).await.is_some() {
+            self.set(State::Starting);
+            self.keep_running().await;
+            // The next user must wait for a new start, and not be given an old failure.
+            self.state.send_replace(State::Starting);
+            self.report(BrowserState::Asleep);
+        }
+    }
+
+    async fn keep_running(&self) {
         let mut backoff = Backoff::new(Duration::from_secs(15));
         let (mut has_run, mut last_failure) = (false, None);
-        loop {
-            let start = self.start(last_failure.is_some());
+        while self.demand.is_wanted() {
+            let options = self.options.borrow().clone();
+            let start = self.start(&options, last_failure.is_some());
             match self.stop.run_until_cancelled(start).await {
                 None => return,
                 Some(Ok(running)) => {
@@ -52,30 +68,63 @@ impl Supervisor {
                         self.screen.restarted(Restarted::Browser);
                     }
                     last_failure = None;
-                    self.attend(running).await;
+                    self.attend(running, &options).await;
                 }
                 Some(Err(why)) => {
                     if last_failure.replace(why.clone()).as_ref() != Some(&why) {
                         tracing::error!("{why}");
                     }
-                    self.state.send_replace(State::Failed(why));
+                    self.set(State::Failed(why));
                 }
             }
-            if self.stop.run_until_cancelled(sleep(backoff.next_delay())).await.is_none() {
-                return;
+            tokio::select! {
+                () = self.stop.cancelled() => return,
+                () = self.demand.unwanted() => return,
+                () = self.reconfigured(&options) => {}
+                () = sleep(backoff.next_delay()) => {}
             }
         }
     }
 
-    async fn start(&self, failed_before: bool) -> Result<Running, String> {
-        let config = &*self.config;
+    fn set(&self, state: State) {
+        self.report(match state {
+            State::Starting => BrowserState::Starting,
+            State::Running(_) => BrowserState::Running,
+            State::Failed(_) => BrowserState::Failed,
+        });
+        self.state.send_replace(state);
+    }
+
+    fn report(&self, state: BrowserState) {
+        self.reports.send_modify(|reports| {
+            reports.retain(|report| report.agent != self.agent);
+            reports.push(BrowserReport { agent: self.agent, state });
+        });
+    }
+
+    /// Waits for other options, and then for any take-over to end.
+    async fn reconfigured(&self, old: &BrowserOptions) {
+        let (mut options, mut paused) = (self.options.clone(), self.paused.clone());
+        if options.wait_for(|new| new != old).await.is_err() {
+            return std::future::pending().await;
+        }
+        let _ = paused.wait_for(Option::is_none).await;
+    }
+
+    async fn start(
+        &self,
+        options: &BrowserOptions,
+        failed_before: bool,
+    ) -> Result<Running, String> {
+        let config = &self.config.with_options(options);
         let program = find(&config.browser).map_err(|why| why.to_string())?;
         let folder = config.agent_dir(self.agent);
         let unwritable = |error| {
             format!("cannot write to {}: {error}. Check its owner and free space", folder.display())
         };
+        let launch = launcher::browser(config, self.agent, &program).await.map_err(unwritable)?;
         let root = FileRoot::create(&config.file_root(self.agent)).map_err(unwritable)?;
-        let profile = folder.join("profile");
+        let profile = config.profile_dir(self.agent);
         profile::prepare(&profile, &root).map_err(unwritable)?;
         if failed_before {
             profile::unlock(&profile);
@@ -83,7 +132,8 @@ impl Supervisor {
 
         let did_not_start = |why: String| {
             format!(
-                "the browser {} did not start: {why}. Check the browser and browser_args settings",
+                "the browser {} did not start: {why}. Check the browser, browser_args and sandbox \
+                 settings",
                 program.display()
             )
         };
@@ -96,7 +146,7 @@ impl Supervisor {
         let version = process::version(&program).await;
         let arguments =
             arguments::arguments(&config.browser, &config.limits, &profile, &version, as_root);
-        let (process, reader, writer) = Process::start(&program, arguments, &config.browser)
+        let (process, reader, writer) = Process::start(launch, arguments, &config.browser)
             .map_err(|error| did_not_start(error.to_string()))?;
         let (hub, cdp, notices) =
             Hub::new(root.clone(), config.limits.cdp_clients_per_agent as _, self.metrics.clone());
@@ -111,8 +161,8 @@ impl Supervisor {
         }
     }
 
-    async fn attend(&self, Running { mut process, cdp, follower, _hub }: Running) {
-        let _counted = Counted::new(&self.metrics.browsers);
+    /// Lets clients in, behind a gate that is closed if a person has control.
+    async fn open(&self, cdp: &Cdp) {
         // The take-over may begin or end while this waits.
         let mut applied = None;
         loop {
@@ -120,8 +170,7 @@ impl Supervisor {
                 // Held until the browser is known to run, so that no change falls in between.
                 let paused = self.paused.borrow();
                 if *paused == applied {
-                    self.state.send_replace(State::Running(cdp.clone()));
-                    break;
+                    return self.set(State::Running(cdp.clone()));
                 }
                 applied = *paused;
             }
@@ -130,15 +179,35 @@ impl Supervisor {
                 None => cdp.open_gate().await,
             }
         }
-        tokio::select! {
-            why = follower.run() => tracing::warn!("{why}; starting it again"),
-            _ = process.child.wait() => tracing::warn!("the browser exited; starting it again"),
-            () = self.stop.cancelled() => {
+    }
+
+    async fn attend(&self, running: Running, options: &BrowserOptions) {
+        let Running { mut process, cdp, follower, _hub } = running;
+        let _counted = Counted::new(&self.metrics.browsers);
+        let follow = async {
+            self.open(&cdp).await;
+            follower.run().await
+        };
+        let lost = tokio::select! {
+            biased;
+            () = self.stop.cancelled() => None,
+            () = self.demand.unwanted() => None,
+            () = self.reconfigured(options) => None,
+            () = crate::profile::attend(&self.config, self.agent, &cdp) => None,
+            why = follow => Some(why.to_string()),
+            _ = process.child.wait() => Some("the browser exited".into()),
+        };
+        self.set(State::Starting);
+        match lost {
+            Some(why) => tracing::warn!("{why}; starting it again"),
+            None => {
+                crate::profile::note(&self.config, self.agent, &cdp).await;
+                // A browser that is killed can lose its newest cookies.
                 cdp.tell(None, "Browser.close", json!({}));
                 let _ = timeout(EXIT_WITHIN, process.child.wait()).await;
+                tracing::info!("stopped");
             }
         }
-        self.state.send_replace(State::Starting);
         let _ = process.child.kill().await;
     }
 }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::arguments::{arguments, reserved_argument};
 use super::process::{self, Process};
-use crate::BrowserConfig;
+use crate::{BrowserConfig, Sandbox, launcher};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(30);
 const EXIT_WITHIN: Duration = Duration::from_secs(5);
@@ -24,6 +24,7 @@ pub async fn try_browser(
     program: &Path,
     config: &BrowserConfig,
     limits: &Limits,
+    sandbox: &Sandbox,
 ) -> Result<Trial, String> {
     if let Some(argument) = reserved_argument(config) {
         return Err(crate::Error::ReservedArgument(argument).to_string());
@@ -32,8 +33,9 @@ pub async fn try_browser(
     let (version, as_root) = (process::version(program).await, process::running_as_root());
     let arguments = arguments(config, limits, profile.path(), &version, as_root);
     let sandboxed = !arguments.iter().any(|argument| argument == "--no-sandbox");
-    let (mut process, mut reader, mut writer) =
-        Process::start(program, arguments, config).map_err(|error| error.to_string())?;
+    let (mut process, mut reader, mut writer) = launcher::trial(sandbox, program, profile.path())
+        .and_then(|launch| Process::start(launch, arguments, config))
+        .map_err(|error| error.to_string())?;
     let answer = async {
         writer.write_all(b"{\"id\":1,\"method\":\"Browser.getVersion\"}\0").await?;
         reader.read_u8().await

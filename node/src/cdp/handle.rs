@@ -128,6 +128,11 @@ impl Connection {
         let _ = self.hub.send(FromClient::Message(self.id, text)).await;
     }
 
+    /// Has its later commands refused with these words or, with none, taken again.
+    pub async fn halt(&self, why: Option<String>) {
+        let _ = self.hub.send(FromClient::Halt(self.id, why)).await;
+    }
+
     pub async fn close(self) {
         let _ = self.hub.send(FromClient::Leave(self.id)).await;
     }

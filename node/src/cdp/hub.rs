@@ -37,6 +37,7 @@ pub enum FromNode {
 pub enum FromClient {
     Join(Outbox, Joined),
     Message(ClientId, String),
+    Halt(ClientId, Option<String>),
     Leave(ClientId),
 }
 
@@ -128,6 +129,7 @@ impl Hub {
         match message {
             FromClient::Join(outbox, joined) => self.router.join(outbox, joined),
             FromClient::Message(client, text) => self.router.on_client(client, &text),
+            FromClient::Halt(client, why) => self.router.halt(client, why),
             FromClient::Leave(client) => self.router.leave(client, Farewell::Asked),
         }
     }

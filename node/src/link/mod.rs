@@ -1,22 +1,26 @@
 //! The node's WebSocket to the server, and what the server asks for over it.
 
+mod agents;
 mod proxy;
+mod requests;
 pub mod socket;
 mod tunnel;
 mod watched;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deskside_protocol::fleet::Capabilities;
 use deskside_protocol::limits::MAX_MESSAGE_BYTES;
 use deskside_protocol::link::{
     Clock, FromNode, HEARTBEAT_EVERY, LINK_PATH, LINK_TIMEOUT, PROTOCOL_VERSION, ToNode,
 };
+use deskside_protocol::request::Request;
 use deskside_protocol::{AgentId, BootId, ReleaseReason};
 use futures_util::{SinkExt, StreamExt};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, sleep_until, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
@@ -24,21 +28,25 @@ use self::socket::SocketError;
 use self::watched::Watched;
 use crate::backoff::Backoff;
 use crate::browser::Browsers;
-use crate::control::{Event, Order};
+use crate::control::Order;
 use crate::metrics::Metrics;
-use crate::{Config, find_browser, publish};
+use crate::{Config, Error, platform, publish};
 
 /// Messages waiting for the socket. Their senders wait when it is full.
 const QUEUE: usize = 64;
 
-/// Keeps the link up for ever, dialling again whenever it drops.
+/// Why agents' commands are refused, while they are. It outlasts a link, as their connections do.
+type Halt = watch::Sender<Option<String>>;
+
+/// Keeps the link up, dialling again whenever it drops, until the server refuses the credential.
 pub async fn keep(
     config: &Arc<Config>,
     browsers: &mut Browsers,
     publishing: &publish::Context,
     control: mpsc::Sender<Order>,
     metrics: &Metrics,
-) -> Infallible {
+) -> Error {
+    let halt = Halt::default();
     let (boot, mut backoff) = (BootId::generate(), Backoff::new(Duration::from_secs(8)));
     loop {
         let (to_server, queued) = mpsc::channel(QUEUE);
@@ -49,9 +57,15 @@ pub async fn keep(
             control: &control,
             metrics,
             to_server,
+            halt: &halt,
+            halt_is_stale: true,
             watched: HashMap::new(),
+            screenless: HashSet::new(),
         };
         let Err(cause) = link.run(boot, queued).await;
+        if matches!(cause, SocketError::Token) {
+            return Error::Revoked;
+        }
         let delay = backoff.next_delay();
         // In one process with the server, a stop closes the link a moment before it reaches here.
         sleep(delay).await;
@@ -66,7 +80,12 @@ struct Link<'a> {
     control: &'a mpsc::Sender<Order>,
     metrics: &'a Metrics,
     to_server: mpsc::Sender<FromNode>,
+    halt: &'a Halt,
+    /// Until this link has said the halt again, or gone on to a heartbeat without one.
+    halt_is_stale: bool,
     watched: HashMap<AgentId, Watched>,
+    /// Agents that are watched on the terminal channel alone.
+    screenless: HashSet<AgentId>,
 }
 
 impl Link<'_> {
@@ -78,16 +97,20 @@ impl Link<'_> {
         let mut socket = socket::dial(self.config, LINK_PATH, MAX_MESSAGE_BYTES).await?;
         self.metrics.links.inc();
         self.order(Order::Linked(self.to_server.clone()))?;
+        tracing::info!("linked to the server");
+        let mut reported = self.capabilities();
         let mut outgoing = Some(FromNode::Hello {
             protocol: PROTOCOL_VERSION,
             boot,
             version: env!("CARGO_PKG_VERSION").into(),
             platform: std::env::consts::OS.into(),
-            has_browser: find_browser(&self.config.browser).is_ok(),
+            has_browser: reported.browser,
+            capabilities: Some(reported.clone()),
         });
         let mut heartbeat = interval(HEARTBEAT_EVERY);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut heard = Instant::now();
+        let mut reports = self.browsers.reports();
         loop {
             if let Some(message) = outgoing {
                 let text = serde_json::to_string(&message).expect("wire types serialise");
@@ -107,7 +130,17 @@ impl Link<'_> {
                     }
                 }
                 message = queued.recv() => message,
-                _ = heartbeat.tick() => Some(FromNode::Heartbeat { clock: clock() }),
+                Ok(()) = reports.changed() => {
+                    Some(FromNode::Browsers { browsers: reports.borrow_and_update().clone() })
+                }
+                _ = heartbeat.tick() => match self.capabilities() {
+                    same if same == reported => Some(FromNode::Heartbeat { clock: clock() }),
+                    capabilities => {
+                        reported = capabilities.clone();
+                        heartbeat.reset_immediately();
+                        Some(FromNode::Capabilities { capabilities })
+                    }
+                },
                 () = sleep_until(heard + LINK_TIMEOUT) => return Err(SocketError::Silent),
             };
         }
@@ -116,19 +149,31 @@ impl Link<'_> {
     /// Returns an answer to send, if there is one now.
     fn obey(&mut self, message: ToNode) -> Result<Option<FromNode>, SocketError> {
         match message {
-            ToNode::Heartbeat => self.order(Order::Other(Event::Heard))?,
-            ToNode::Watch { agent } => {
-                // The old publisher must let go of the screen before the new one takes it.
-                self.watched.remove(&agent);
-                let browser = match self.browsers.of(agent) {
-                    Ok(browser) => browser,
-                    Err(detail) => return Ok(Some(FromNode::ScreenFailed { agent, detail })),
-                };
-                let to_server = self.to_server.clone();
-                self.watched
-                    .insert(agent, Watched::start(self.publishing, agent, browser, to_server));
+            ToNode::Heartbeat => {
+                if std::mem::take(&mut self.halt_is_stale) {
+                    self.halt.send_replace(None);
+                }
+                self.order(Order::Heard)?;
             }
-            ToNode::Unwatch { agent } => drop(self.watched.remove(&agent)),
+            ToNode::Request { id, request } => {
+                self.halt_is_stale &= !matches!(request, Request::Halt { .. });
+                let (answer, to) = (requests::answer(request, self.config, self.halt), self.to_server.clone());
+                tokio::spawn(async move { to.send(FromNode::Reply { id, reply: answer.await }).await.ok() });
+            }
+            // Whoever starts the node decides this, whatever the server says.
+            ToNode::Watch { .. } | ToNode::Channels { .. } | ToNode::Grant { .. }
+                if !self.config.attend =>
+            {
+                tracing::warn!("ignored the server: live view is switched off");
+            }
+            ToNode::Watch { agent } => return Ok(watched::failure(agent, self.watch(agent))),
+            ToNode::Channels { agent, screen, .. } => {
+                return Ok(watched::failure(agent, self.want_screen(agent, screen)));
+            }
+            ToNode::Unwatch { agent } => {
+                self.watched.remove(&agent);
+                self.screenless.remove(&agent);
+            }
             ToNode::Answer { agent, sdp } => {
                 if let Some(watched) = self.watched.get(&agent) {
                     watched.publisher.answer(sdp);
@@ -139,24 +184,29 @@ impl Link<'_> {
                     watched.publisher.refused(detail);
                 }
             }
+            ToNode::Agent { agent, order } => self.obey_for(agent, order),
             ToNode::OpenTunnel { agent, tunnel } => {
                 let (config, metrics) = (self.config.clone(), self.metrics.clone());
-                tokio::spawn(tunnel::serve(config, tunnel, self.browsers.of(agent), metrics));
+                let (browser, halt) = (self.browsers.of(agent), self.halt.subscribe());
+                tokio::spawn(tunnel::serve(config, tunnel, browser, halt, metrics));
             }
-            ToNode::Grant { grant } => {
-                let refused =
-                    Order::Other(Event::Release(grant.epoch, ReleaseReason::SessionEnded));
-                let browser = self.browsers.of(grant.agent);
-                self.order(browser.map_or(refused, |browser| Order::Grant(grant, browser)))?;
+            ToNode::Grant { grant, scope } => {
+                let order = match self.browsers.peek(grant.agent) {
+                    Ok(browser) => Order::Grant(grant, scope, browser),
+                    Err(_) => Order::Release(grant.agent, grant.epoch, ReleaseReason::SessionEnded),
+                };
+                self.order(order)?;
             }
-            ToNode::Release { epoch, reason } => {
-                self.order(Order::Other(Event::Release(epoch, reason)))?
+            ToNode::Release { agent, epoch, reason } => {
+                self.order(Order::Release(agent, epoch, reason))?
             }
-            ToNode::ReleaseNoted { epoch } => {
-                self.order(Order::Other(Event::ReleaseNoted(epoch)))?
-            }
+            ToNode::ReleaseNoted { epoch } => self.order(Order::ReleaseNoted(epoch))?,
         }
         Ok(None)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        platform::capabilities(self.config, self.publishing.terminals.can_serve())
     }
 
     /// Never waits, since control may be waiting for this link. A new link puts both ends in step.

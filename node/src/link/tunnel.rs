@@ -7,6 +7,7 @@ use deskside_protocol::TunnelId;
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
 use deskside_protocol::link::TUNNEL_PATH;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
@@ -20,12 +21,15 @@ use crate::metrics::{Counted, Metrics};
 
 /// RFC 6455, section 5.5.
 const MAX_REASON_BYTES: usize = 123;
+const AGENT_PAUSED: &str = "Paused: an admin has paused this agent. Wait until they resume it, \
+                            then carry on with the same connection";
 const CLOSE_WITHIN: Duration = Duration::from_secs(5);
 
 pub async fn serve(
     config: Arc<Config>,
     id: TunnelId,
     browser: Result<Browser, String>,
+    halt: watch::Receiver<Option<String>>,
     metrics: Metrics,
 ) {
     let path = format!("{TUNNEL_PATH}/{id}");
@@ -33,7 +37,7 @@ pub async fn serve(
         Ok(socket) => socket,
         Err(error) => return tracing::warn!(%error, "cannot open a CDP tunnel"),
     };
-    let (code, reason) = match carry(&mut socket, browser, &metrics).await {
+    let (code, reason) = match carry(&mut socket, browser, halt, &metrics).await {
         Ok(Farewell::Asked) => (CloseCode::Normal, Farewell::Asked.to_string()),
         Ok(why) => (CloseCode::Again, why.to_string()),
         Err(why) => (CloseCode::Error, why),
@@ -50,9 +54,12 @@ pub async fn serve(
 async fn carry(
     socket: &mut Socket,
     browser: Result<Browser, String>,
+    halt: watch::Receiver<Option<String>>,
     metrics: &Metrics,
 ) -> Result<Farewell, String> {
-    let (connection, inbox) = match browser?.running().await?.connect().await {
+    // Held to the end, because that keeps the browser awake.
+    let mut browser = browser?;
+    let (connection, inbox) = match browser.running().await?.connect().await {
         Ok(connected) => connected,
         Err(why) => return Ok(why),
     };
@@ -65,15 +72,35 @@ async fn carry(
     };
     let why = tokio::select! {
         () = stuck => Farewell::Slow,
-        () = inbound(from_client, &connection) => Farewell::Asked,
+        () = inbound(from_client, halt, browser.halted.subscribe(), &connection) => Farewell::Asked,
         sent = outbound(inbox, to_client) => sent.unwrap_or(Farewell::Asked),
     };
     connection.close().await;
     Ok(why)
 }
 
-async fn inbound(mut from: impl Stream<Item = Result<Message, Error>> + Unpin, to: &Connection) {
-    while let Some(Ok(message)) = from.next().await {
+async fn inbound(
+    mut from: impl Stream<Item = Result<Message, Error>> + Unpin,
+    mut halt: watch::Receiver<Option<String>>,
+    mut halted: watch::Receiver<bool>,
+    to: &Connection,
+) {
+    halt.mark_changed();
+    loop {
+        let message = tokio::select! {
+            // No command may overtake a halt.
+            biased;
+            Ok(()) = halt.changed() => None,
+            Ok(()) = halted.changed() => None,
+            message = from.next() => Some(message),
+        };
+        let Some(message) = message else {
+            let own = halted.borrow_and_update().then(|| AGENT_PAUSED.to_owned());
+            let why = halt.borrow_and_update().clone().or(own);
+            to.halt(why).await;
+            continue;
+        };
+        let Some(Ok(message)) = message else { return };
         match message {
             Message::Text(text) => to.send(text.as_str().to_owned()).await,
             Message::Binary(bytes) => to.send(String::from_utf8_lossy(&bytes).into_owned()).await,

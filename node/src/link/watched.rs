@@ -5,32 +5,52 @@ use deskside_protocol::link::FromNode;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::Link;
 use crate::browser::{Browser, State};
-use crate::publish::{Context, Publisher};
+use crate::publish::Publisher;
 
 pub struct Watched {
     pub publisher: Publisher,
-    _reporter: AbortOnDropHandle<()>,
+    /// While somebody is on the screen channel. It keeps the browser awake.
+    reporter: Option<AbortOnDropHandle<()>>,
 }
 
-impl Watched {
-    pub fn start(
-        context: &Context,
-        agent: AgentId,
-        browser: Browser,
-        to: mpsc::Sender<FromNode>,
-    ) -> Self {
-        let publisher = Publisher::start(context, agent, browser.screen.clone(), to.clone());
-        let reporter = tokio::spawn(report(agent, browser, to));
-        Self { publisher, _reporter: AbortOnDropHandle::new(reporter) }
+impl Link<'_> {
+    /// Publishes the connection that both channels use.
+    pub(super) fn watch(&mut self, agent: AgentId) -> Result<(), String> {
+        // The old publisher must let go of the screen before the new one takes it.
+        self.watched.remove(&agent);
+        let screen = self.browsers.peek(agent)?.screen;
+        let publisher = Publisher::start(self.publishing, agent, screen, self.to_server.clone());
+        self.watched.insert(agent, Watched { publisher, reporter: None });
+        self.want_screen(agent, !self.screenless.contains(&agent))
+    }
+
+    /// The terminal alone needs no browser.
+    pub(super) fn want_screen(&mut self, agent: AgentId, is_wanted: bool) -> Result<(), String> {
+        if is_wanted {
+            self.screenless.remove(&agent);
+        } else {
+            self.screenless.insert(agent);
+        }
+        let Some(Watched { reporter, .. }) = self.watched.get_mut(&agent) else { return Ok(()) };
+        if !is_wanted {
+            *reporter = None;
+        } else if reporter.is_none() {
+            let reporting = report(agent, self.browsers.of(agent)?, self.to_server.clone());
+            *reporter = Some(AbortOnDropHandle::new(tokio::spawn(reporting)));
+        }
+        Ok(())
     }
 }
 
-async fn report(
-    agent: AgentId,
-    Browser { mut state, screen, .. }: Browser,
-    to: mpsc::Sender<FromNode>,
-) {
+/// Tells the server if the screen cannot be shown.
+pub fn failure(agent: AgentId, outcome: Result<(), String>) -> Option<FromNode> {
+    outcome.err().map(|detail| FromNode::ScreenFailed { agent, detail })
+}
+
+async fn report(agent: AgentId, browser: Browser, to: mpsc::Sender<FromNode>) {
+    let (mut state, screen) = (browser.state.clone(), &browser.screen);
     let (mut page, mut restarts) = (screen.page.subscribe(), screen.restarts.subscribe());
     let mut dialog = screen.dialog.subscribe();
     state.mark_changed();

@@ -68,6 +68,9 @@ pub struct Screen {
     /// The way to the controller, which holds across connections.
     pub to_viewers: mpsc::Sender<FromPublisher>,
     pub for_viewers: mpsc::Receiver<FromPublisher>,
+    /// The same from the terminal, which is read only while nothing else waits to be sent.
+    pub terminal_out: mpsc::Sender<FromPublisher>,
+    pub from_terminal: mpsc::Receiver<FromPublisher>,
     /// How many attempts found no path to the server. Each moves on to the next way.
     pub dead_ends: usize,
 }
@@ -116,6 +119,7 @@ impl Screen {
             context,
             agent: self.agent,
             to_viewers: self.to_viewers.clone(),
+            terminal_out: self.terminal_out.clone(),
             peer,
             way,
             sender,
@@ -125,7 +129,8 @@ impl Screen {
             behind: PerQuality::default(),
             open: None,
         };
-        let outcome = connection.run(receiver, &mut self.for_viewers).await;
+        let outcome =
+            connection.run(receiver, &mut self.for_viewers, &mut self.from_terminal).await;
         if connection.open.is_some() && way == Way::WebSocket {
             // UDP gets another try once the memory of this has faded.
             self.dead_ends = 0;
@@ -155,6 +160,7 @@ struct Connection<'a> {
     context: &'a Context,
     agent: AgentId,
     to_viewers: mpsc::Sender<FromPublisher>,
+    terminal_out: mpsc::Sender<FromPublisher>,
     peer: Peer,
     way: Way,
     sender: Sender,
@@ -173,6 +179,7 @@ impl Connection<'_> {
         &mut self,
         mut receiver: Receiver,
         for_viewers: &mut mpsc::Receiver<FromPublisher>,
+        from_terminal: &mut mpsc::Receiver<FromPublisher>,
     ) -> Result<Infallible, Lost> {
         let mut reports = PerQuality::<BacklogReport>::default();
         let began = Instant::now();
@@ -202,6 +209,9 @@ impl Connection<'_> {
                     for message in std::iter::once(message).chain(rest) {
                         self.peer.tell(&message);
                     }
+                }
+                Some(frame) = from_terminal.recv(), if self.peer.has_room() => {
+                    self.peer.tell(&frame);
                 }
                 () = sleep_until(wake.into()) => {}
             }
@@ -289,6 +299,16 @@ impl Connection<'_> {
             ToPublisher::Viewer { viewer, message: FromViewer::Ping { id }, .. } => {
                 // A pong that finds no room is as good as late.
                 self.peer.tell(&FromPublisher::Viewer { viewer, message: ToViewer::Pong { id } });
+            }
+            ToPublisher::Viewer {
+                viewer,
+                epoch,
+                message: FromViewer::Terminal { terminal, frame },
+            } => {
+                if !frame.needs_control() || self.context.fence.admits(self.agent, epoch) {
+                    let reply = control::Reply { viewer, channel: self.terminal_out.clone() };
+                    self.context.terminals.hear(self.agent, terminal, frame, reply);
+                }
             }
             ToPublisher::Viewer { viewer, epoch, message } => {
                 let reply = control::Reply { viewer, channel: self.to_viewers.clone() };

@@ -1,4 +1,4 @@
-//! Publishes a screen's layers to the SFU.
+//! Publishes a screen's layers, and its agent's terminal, to the SFU.
 
 mod backlog;
 mod connection;
@@ -34,11 +34,14 @@ use crate::control::Fence;
 use crate::picture::metrics::{SECONDS, by_layer, register};
 use crate::picture::source::Source;
 use crate::picture::{Library, Metrics, Pipeline, Settings};
+use crate::terminal::Terminals;
 
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
 /// Messages for the controller that the connection has yet to take: an answer to every input that
 /// can be waiting, and as many again.
 const VIEWER_QUEUE: usize = 4096;
+/// A terminal waits while this is full, so it is short.
+const TERMINAL_QUEUE: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -58,6 +61,7 @@ pub struct Context {
     config: Arc<Config>,
     picture: Settings,
     fence: Fence,
+    pub(crate) terminals: Terminals,
     server_is_local: bool,
     /// When UDP was last found to be blocked.
     carried_at: watch::Sender<Option<Instant>>,
@@ -88,8 +92,10 @@ impl Context {
         }
         let limited =
             IntGauge::new("deskside_publishers_limited", "Screens held to a weak uplink's rate.");
+        let shared = Arc::new(config.clone());
         Ok(Self {
-            config: Arc::new(config.clone()),
+            terminals: Terminals::new(shared.clone()),
+            config: shared,
             carried_at: watch::Sender::new(None),
             routes,
             limited: register(registry, limited)?,
@@ -127,9 +133,19 @@ impl Publisher {
     ) -> Self {
         let (sender, replies) = mpsc::channel(1);
         let pipeline = Arc::new(Pipeline::new(context.picture.clone(), source));
-        let (context, (to_viewers, for_viewers)) = (context.clone(), mpsc::channel(VIEWER_QUEUE));
-        let screen =
-            Screen { context, agent, to_server, replies, to_viewers, for_viewers, dead_ends: 0 };
+        let (to_viewers, for_viewers) = mpsc::channel(VIEWER_QUEUE);
+        let (terminal_out, from_terminal) = mpsc::channel(TERMINAL_QUEUE);
+        let screen = Screen {
+            context: context.clone(),
+            agent,
+            to_server,
+            replies,
+            to_viewers,
+            for_viewers,
+            terminal_out,
+            from_terminal,
+            dead_ends: 0,
+        };
         let span = tracing::info_span!("publish", %agent);
         let task = tokio::spawn(keep_publishing(screen, pipeline.clone()).instrument(span));
         Self { replies: sender, pipeline, _task: AbortOnDropHandle::new(task) }

@@ -147,6 +147,11 @@ impl Peer {
         self.outbox.push(waits, serde_json::to_vec(message).expect("wire types serialise"))
     }
 
+    /// Whether a message would leave with none ahead of it here.
+    pub fn has_room(&self) -> bool {
+        self.outbox.is_empty()
+    }
+
     /// Returns whether anything was written.
     fn flush_messages(&mut self) -> bool {
         !self.outbox.is_empty()

@@ -25,9 +25,13 @@ fn config() -> Config {
         while_paused: deskside_protocol::WhilePaused::Fail,
         server: "http://127.0.0.1".parse().unwrap(),
         token: String::new(),
+        attend: true,
+        cluster: false,
         data_dir: PathBuf::new(),
         warm: vec![],
         browser: Default::default(),
+        shell: None,
+        sandbox: Default::default(),
         openh264: None,
         limits: Limits::default(),
     }

@@ -4,7 +4,7 @@ use deskside_protocol::api::AuditRow;
 
 type Cell = fn(&AuditRow) -> Option<String>;
 
-const COLUMNS: [(&str, Cell); 14] = [
+const COLUMNS: [(&str, Cell); 15] = [
     ("seq", |row| Some(row.seq.to_string())),
     ("at", |row| Some(row.at.clone())),
     ("kind", |row| Some(row.kind.to_string())),
@@ -19,6 +19,7 @@ const COLUMNS: [(&str, Cell); 14] = [
     ("node_id", |row| row.node_id.map(|id| id.to_string())),
     ("session_id", |row| row.session_id.map(|id| id.to_string())),
     ("id", |row| Some(row.id.to_string())),
+    ("subject", |row| row.subject.as_deref().map(text)),
 ];
 
 const MONTHS: &str =

@@ -8,7 +8,9 @@ use deskside_protocol::{AgentId, NodeId, OrgId, UserId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::storage::{Bearer, Home, Names, NewToken, Result, Store, TokenHash, TokenKind};
+use crate::storage::{
+    Bearer, FIRST_ORGANIZATION, Names, NewToken, Result, Store, TokenHash, TokenKind,
+};
 
 const LINK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 pub(super) const COOKIE_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -48,30 +50,53 @@ pub async fn bootstrap(
 ) -> Result<Credentials> {
     let home = match store.home().await? {
         Some(home) => home,
-        None => store.add_organization(names, Timestamp::now()).await?,
+        None => {
+            let first = first_owner(store, &names.owner).await?;
+            store.furnish_organization(first, names, Timestamp::now()).await?
+        }
     };
-    let token = |kind, kept| keep_or_replace(store, home, kind, kept);
+    let token = |kind, kept| {
+        let subject = match kind {
+            TokenKind::Node => home.node.to_string(),
+            _ => home.agent.to_string(),
+        };
+        keep_or_replace(store, home.org, kind, subject, kept)
+    };
+    let kept_owner = kept.map(|kept| &*kept.owner_token);
     Ok(Credentials {
         agent_id: home.agent,
         node_id: home.node,
-        owner_token: token(TokenKind::Api, kept.map(|kept| &*kept.owner_token)).await?,
+        owner_token: bootstrap_owner(store, &names.owner, kept_owner).await?,
         agent_token: token(TokenKind::Agent, kept.map(|kept| &*kept.agent_token)).await?,
         cdp_token: token(TokenKind::Cdp, kept.map(|kept| &*kept.cdp_token)).await?,
         node_token: token(TokenKind::Node, kept.map(|kept| &*kept.node_token)).await?,
     })
 }
 
+pub async fn bootstrap_owner(store: &Store, name: &str, kept: Option<&str>) -> Result<String> {
+    let (org, owner) = first_owner(store, name).await?;
+    let token = keep_or_replace(store, org, TokenKind::Api, owner.to_string(), kept).await?;
+    if kept != Some(&*token) {
+        // Whoever had the old token may have signed in with it.
+        store.sign_out_everywhere(owner).await?;
+    }
+    Ok(token)
+}
+
+async fn first_owner(store: &Store, name: &str) -> Result<(OrgId, UserId)> {
+    match store.first_owner().await? {
+        Some(first) => Ok(first),
+        None => store.found_organization(FIRST_ORGANIZATION, name, Timestamp::now()).await,
+    }
+}
+
 async fn keep_or_replace(
     store: &Store,
-    home: Home,
+    org: OrgId,
     kind: TokenKind,
+    subject: String,
     kept: Option<&str>,
 ) -> Result<String> {
-    let subject = match kind {
-        TokenKind::Api | TokenKind::Link | TokenKind::Cookie => home.owner.to_string(),
-        TokenKind::Agent | TokenKind::Cdp => home.agent.to_string(),
-        TokenKind::Node | TokenKind::Publish => home.node.to_string(),
-    };
     if let Some(kept) = kept
         && let Some((_, found, bearer)) =
             store.token(&TokenHash::of(kept), Timestamp::now()).await?
@@ -80,12 +105,7 @@ async fn keep_or_replace(
     {
         return Ok(kept.to_owned());
     }
-    if kind == TokenKind::Api {
-        // Whoever had the old token may have signed in with it.
-        store.sign_out_everywhere(home.owner).await?;
-    }
-    issue(store, NewToken { org: home.org, kind, subject, label: "up", expires: None, keep: 1 })
-        .await
+    issue(store, NewToken { org, kind, subject, label: "up", expires: None, keep: 1 }).await
 }
 
 fn id_of(bearer: &Bearer) -> String {
@@ -96,11 +116,11 @@ fn id_of(bearer: &Bearer) -> String {
     }
 }
 
-pub async fn issue_link(store: &Store, home: Home) -> Result<String> {
+pub async fn issue_link(store: &Store, org: OrgId, owner: UserId) -> Result<String> {
     let token = NewToken {
-        org: home.org,
+        org,
         kind: TokenKind::Link,
-        subject: home.owner.to_string(),
+        subject: owner.to_string(),
         label: "up",
         expires: Some(Timestamp::now() + LINK_LIFETIME),
         keep: 1,
@@ -113,16 +133,31 @@ pub async fn issue_api_token(store: &Store, org: OrgId, user: UserId) -> Result<
     issue(store, NewToken { org, kind, subject, label: "added", expires: None, keep: 1 }).await
 }
 
-pub(super) async fn issue_cookie(store: &Store, org: OrgId, user: UserId) -> Result<String> {
-    let token = NewToken {
+fn new_cookie(org: OrgId, user: UserId) -> NewToken {
+    NewToken {
         org,
         kind: TokenKind::Cookie,
         subject: user.to_string(),
         label: "sign-in",
         expires: Some(Timestamp::now() + COOKIE_LIFETIME),
         keep: COOKIES_PER_PERSON,
-    };
-    issue(store, token).await
+    }
+}
+
+pub(super) async fn issue_cookie(store: &Store, org: OrgId, user: UserId) -> Result<String> {
+    issue(store, new_cookie(org, user)).await
+}
+
+/// A cookie that is void once the API token `parent` is. `None` if it already is.
+pub(super) async fn issue_cookie_for_token(
+    store: &Store,
+    org: OrgId,
+    user: UserId,
+    parent: &TokenHash,
+) -> Result<Option<String>> {
+    let secret = new_secret(TokenKind::Cookie.as_str());
+    let (hash, cookie) = (TokenHash::of(&secret), new_cookie(org, user));
+    Ok(store.add_cookie_for_token(&hash, cookie, parent, Timestamp::now()).await?.then_some(secret))
 }
 
 async fn issue(store: &Store, token: NewToken) -> Result<String> {

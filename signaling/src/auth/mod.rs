@@ -1,6 +1,9 @@
 //! Who is asking.
 
+mod door;
 mod issue;
+pub mod oidc;
+mod password;
 pub mod sign_in;
 
 use axum::extract::{FromRequestParts, Request};
@@ -15,7 +18,9 @@ use uuid::Uuid;
 use crate::app::{App, AppState};
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{Bearer, TokenHash, TokenKind};
-pub use issue::{Credentials, bootstrap, issue_api_token, issue_link, new_secret};
+pub use door::{Door, Peer, SignInConfig};
+pub use issue::{Credentials, bootstrap, bootstrap_owner, issue_api_token, issue_link, new_secret};
+pub use password::{normal_email, valid_email};
 
 #[derive(Debug, Clone)]
 pub struct Caller {
@@ -48,7 +53,7 @@ pub struct SignedIn {
     pub person: Person,
 }
 
-/// The cookie whose signing out ends a ticket or a viewer. `None` for one got with a token.
+/// The cookie or API token that a ticket or a viewer was got with, and ends with.
 pub type Browser = Option<TokenHash>;
 
 /// Cookies ignore the port, so two servers on one machine need different names.
@@ -81,17 +86,21 @@ pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-/// The browser that a request is from, if its cookie is what authenticates it.
+/// The credential that authenticates a request.
 pub fn browser(app: &App, headers: &HeaderMap) -> Browser {
-    cookie(app, headers).filter(|_| bearer_token(headers).is_none()).map(TokenHash::of)
+    bearer_token(headers).or_else(|| cookie(app, headers)).map(TokenHash::of)
 }
 
 fn cookie<'a>(app: &App, headers: &'a HeaderMap) -> Option<&'a str> {
+    named_cookie(headers, &app.cookie_name)
+}
+
+fn named_cookie<'a>(headers: &'a HeaderMap, wanted: &str) -> Option<&'a str> {
     // As bytes, because another program on this host may have set a cookie that is not ASCII.
     (headers.get_all(header::COOKIE).iter())
         .flat_map(|value| value.as_bytes().split(|&byte| byte == b';'))
         .filter_map(|pair| str::from_utf8(pair).ok()?.trim().split_once('='))
-        .find_map(|(name, value)| (name == app.cookie_name).then_some(value))
+        .find_map(|(name, value)| (name == wanted).then_some(value))
 }
 
 /// Stands before every route that is not listed as open, unknown ones included.
@@ -114,8 +123,8 @@ pub fn no_publish_token() -> ApiError {
 }
 
 fn unauthenticated() -> ApiError {
-    let detail = "The token is missing or wrong. Sign in, or send owner_token or agent_token from \
-                  the tokens file as Authorization: Bearer.";
+    let detail = "The token is missing or wrong. Sign in, or send an API token or an \
+                  agent's token as Authorization: Bearer.";
     ApiError::new(ProblemCode::Unauthenticated, detail)
 }
 

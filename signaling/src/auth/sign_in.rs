@@ -1,20 +1,21 @@
-//! Exchanging a token for a cookie.
+//! Exchanging a token or a password for a cookie.
 
 use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use deskside_protocol::ProblemCode;
 use deskside_protocol::api::SignIn;
+use deskside_protocol::people::{PasswordSignIn, SignInWays};
+use deskside_protocol::{OrgId, ProblemCode, UserId};
 use serde::Deserialize;
 
-use super::issue::{COOKIE_LIFETIME, issue_cookie};
-use super::{Caller, check, cookie, identify};
+use super::issue::{COOKIE_LIFETIME, issue_cookie, issue_cookie_for_token};
+use super::{Caller, Peer, check, cookie, identify, normal_email};
 use crate::app::{App, AppState};
 use crate::http::{ApiError, ApiResult, Json, Query};
 use crate::storage::{Bearer, TokenHash, TokenKind};
 
-type SetCookie = [(HeaderName, String); 1];
+pub type SetCookie = [(HeaderName, String); 1];
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -23,7 +24,7 @@ pub struct TokenQuery {
     pub token: String,
 }
 
-/// Signs in with the link that `deskside up` prints, once.
+/// Signs in with the link that the server prints, once.
 #[utoipa::path(
     get, path = "/sign-in/link", operation_id = "sign_in_with_link", params(TokenQuery),
     responses((status = 303, description = "To the first page, or to the sign-in page"))
@@ -54,10 +55,46 @@ pub async fn with_token(
     Json(body): Json<SignIn>,
 ) -> ApiResult<(StatusCode, SetCookie)> {
     let cookie = exchange(&app, body.token.trim(), &[TokenKind::Api, TokenKind::Link]).await?;
-    let detail = "This token signs nobody in. Use the owner's token, or the link that \
-                  `deskside up` prints.";
+    let detail = "This token signs nobody in. Use an API token, or the link that \
+                  the server prints.";
     let cookie = cookie.ok_or_else(|| ApiError::new(ProblemCode::Unauthenticated, detail))?;
     Ok((StatusCode::NO_CONTENT, cookie))
+}
+
+/// The ways to sign in that this server has besides tokens.
+#[utoipa::path(
+    get, path = "/api/v1/sign-in", operation_id = "read_sign_in_ways",
+    responses((status = 200, body = SignInWays))
+)]
+pub async fn ways(app: AppState) -> ApiResult<Json<SignInWays>> {
+    let passwords = app.store.has_passwords().await?;
+    Ok(Json(SignInWays { passwords, provider: app.door.provider_name() }))
+}
+
+/// Signs a browser in, with an email address and a password.
+#[utoipa::path(
+    post, path = "/api/v1/sign-in/password", operation_id = "sign_in_with_password",
+    request_body = PasswordSignIn, responses((status = 204, description = "The cookie is set"))
+)]
+pub async fn with_password(
+    app: AppState,
+    peer: Peer,
+    Json(body): Json<PasswordSignIn>,
+) -> ApiResult<(StatusCode, SetCookie)> {
+    let email = normal_email(&body.email).unwrap_or_default();
+    app.door.admit(peer)?;
+    app.door.admit_account(&email)?;
+    let login = app.store.login_by_email(&email).await?;
+    let hash = login.as_ref().and_then(|login| login.password_hash.clone());
+    let right = app.door.hasher.verify(body.password, hash).await?;
+    let Some(login) = login.filter(|_| right) else {
+        tracing::info!(?peer, "a password was refused");
+        let detail = "The email address or the password is wrong. An owner can make a reset link.";
+        return Err(ApiError::new(ProblemCode::Unauthenticated, detail));
+    };
+    app.door.refund(peer);
+    app.door.refund_account(&email);
+    Ok((StatusCode::NO_CONTENT, signed_in(&app, login.org, login.member.id).await?))
 }
 
 /// Signs this browser out, and ends what it is watching.
@@ -70,7 +107,7 @@ pub async fn sign_out(app: AppState, headers: HeaderMap) -> ApiResult<(StatusCod
         app.store.revoke_token(&cookie, TokenKind::Cookie).await?;
         app.desks.signed_out(&cookie).await;
     }
-    Ok((StatusCode::NO_CONTENT, set_cookie(&app, "", Duration::ZERO)))
+    Ok((StatusCode::NO_CONTENT, cookie_header(&app, &app.cookie_name, "", Duration::ZERO)))
 }
 
 async fn exchange(app: &App, token: &str, kinds: &[TokenKind]) -> ApiResult<Option<SetCookie>> {
@@ -79,19 +116,26 @@ async fn exchange(app: &App, token: &str, kinds: &[TokenKind]) -> ApiResult<Opti
         return Ok(None);
     };
     // Of two requests with one link, only the one that removes it gets in.
-    let admitted = app.store.revoke_token(&TokenHash::of(token), TokenKind::Link).await?
-        || check(app, token, &[TokenKind::Api]).await?.is_some();
-    if !admitted {
-        return Ok(None);
+    let hash = TokenHash::of(token);
+    if app.store.revoke_token(&hash, TokenKind::Link).await? {
+        return signed_in(app, org, person.id).await.map(Some);
     }
-    let cookie = issue_cookie(&app.store, org, person.id).await?;
-    tracing::info!(user = %person.id, "signed in");
-    Ok(Some(set_cookie(app, &cookie, COOKIE_LIFETIME)))
+    let cookie = issue_cookie_for_token(&app.store, org, person.id, &hash).await?;
+    Ok(cookie.map(|cookie| welcome(app, person.id, &cookie)))
+}
+
+pub async fn signed_in(app: &App, org: OrgId, user: UserId) -> ApiResult<SetCookie> {
+    Ok(welcome(app, user, &issue_cookie(&app.store, org, user).await?))
+}
+
+fn welcome(app: &App, user: UserId, cookie: &str) -> SetCookie {
+    tracing::info!(%user, "signed in");
+    cookie_header(app, &app.cookie_name, cookie, COOKIE_LIFETIME)
 }
 
 /// `Lax`, so that a link from another site opens signed in. The guard refuses that site's writes.
-fn set_cookie(app: &App, value: &str, lifetime: Duration) -> SetCookie {
-    let (name, seconds) = (&app.cookie_name, lifetime.as_secs());
+pub(super) fn cookie_header(app: &App, name: &str, value: &str, lifetime: Duration) -> SetCookie {
+    let seconds = lifetime.as_secs();
     let secure = if app.addresses.is_https() { "; Secure" } else { "" };
     let cookie =
         format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use deskside_arbiter::control;
 use deskside_arbiter::session::Event;
-use deskside_protocol::{AgentId, CloseReason, NodeId, OrgId, Role, UserId};
+use deskside_protocol::{AgentId, CloseReason, Role, UserId};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
@@ -24,17 +24,13 @@ use crate::storage::TokenHash;
 pub enum Whose {
     Person(UserId),
     Agent(AgentId),
-    Node(NodeId),
-    Organization(OrgId),
 }
 
 impl Whose {
-    fn includes(self, node: NodeId, session: &Session) -> bool {
+    fn includes(self, session: &Session) -> bool {
         match self {
             Self::Person(id) => session.person.id == id,
             Self::Agent(id) => session.agent == id,
-            Self::Node(id) => node == id,
-            Self::Organization(id) => session.org == id,
         }
     }
 }
@@ -43,8 +39,7 @@ impl Desks {
     pub async fn end_sessions(&self, whose: Whose, reason: CloseReason) {
         self.on_all(move |desk| async move {
             on_desk!(desk, |state| {
-                let node = state.node;
-                state.close_sessions(move |session| whose.includes(node, session), reason).await;
+                state.close_sessions(move |session| whose.includes(session), reason).await;
                 // The nodes of a person who is removed pass to someone else.
                 if let Whose::Person(user) = whose
                     && state.access.is_some_and(|access| access.owner == user)

@@ -8,7 +8,7 @@ use deskside_protocol::api::{Node, Policies};
 use deskside_protocol::control::AgentControl;
 use deskside_protocol::link::{FromNode, ToNode};
 use deskside_protocol::viewer::FromPage;
-use deskside_protocol::{AgentId, OrgId, Quality, SessionId, TunnelId, ViewerId};
+use deskside_protocol::{AgentId, Channel, OrgId, Quality, SessionId, TunnelId, ViewerId};
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -28,6 +28,7 @@ pub(super) type Job = Box<dyn for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, ()>
 pub struct Desk {
     pub(super) jobs: mpsc::Sender<Job>,
     pub(super) heard_at: watch::Receiver<Option<Timestamp>>,
+    pub(super) report: watch::Receiver<Option<super::standing::Report>>,
 }
 
 /// Runs an expression on the desk's task, with `$state` as its state, and gives its value.
@@ -36,9 +37,10 @@ macro_rules! on_desk {
         $desk.call(move |$state| Box::pin(async move { $work })).await
     };
 }
+pub(super) use on_desk;
 
 impl Desk {
-    async fn call<T: Send + 'static>(
+    pub(super) async fn call<T: Send + 'static>(
         &self,
         work: impl for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, T> + Send + 'static,
     ) -> ApiResult<T> {
@@ -65,7 +67,7 @@ impl Desk {
 
     /// Replaces the node's link. The messages end when the desk drops this one.
     pub async fn link_up(&self, hello: Hello) -> ApiResult<(LinkId, mpsc::Receiver<ToNode>)> {
-        on_desk!(self, |state| state.link_up(hello).await)
+        on_desk!(self, |state| state.link_up(hello).await)?
     }
 
     pub async fn link_down(&self, link: LinkId) {
@@ -87,16 +89,18 @@ impl Desk {
     }
 
     /// Opens the person's session or finds it. Also says whether it is new.
-    pub async fn open(&self, watcher: Watcher) -> ApiResult<(SessionId, bool)> {
-        on_desk!(self, |state| state.open_for_page(watcher).await)?
+    pub async fn open(&self, watcher: Watcher, channel: Channel) -> ApiResult<(SessionId, bool)> {
+        on_desk!(self, |state| state.open_for_page(watcher, channel).await)?
     }
 
-    pub async fn ticket(&self, session: SessionId, browser: Browser) -> ApiResult<String> {
-        on_desk!(self, |state| state.ticket(session, browser))?
-    }
-
-    pub async fn signed_out(&self, cookie: TokenHash) {
-        let _ = on_desk!(self, |state| state.signed_out(cookie).await);
+    /// Its viewer starts on `channel`.
+    pub async fn ticket(
+        &self,
+        session: SessionId,
+        browser: Browser,
+        channel: Channel,
+    ) -> ApiResult<String> {
+        on_desk!(self, |state| state.ticket(session, browser, channel))?
     }
 
     pub async fn close(&self, session: SessionId) -> ApiResult<()> {

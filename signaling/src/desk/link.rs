@@ -1,5 +1,6 @@
 //! What a desk does with its node's messages, and the tunnels that it asks the node for.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,24 +8,32 @@ use std::time::Instant;
 use axum::extract::ws::WebSocket;
 use deskside_arbiter::control;
 use deskside_arbiter::session::{Event, Refusal};
+use deskside_protocol::fleet::{Capabilities, Unwatchable};
 use deskside_protocol::link::{Clock, FromNode, ToNode};
+use deskside_protocol::request::{Reply, Request};
 use deskside_protocol::viewer::ToPage;
-use deskside_protocol::{AgentId, BootId, ProblemCode, TunnelId};
+use deskside_protocol::{AgentId, BootId, ProblemCode, RequestId, TunnelId};
 use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::standing::label;
 use super::task::{Screen, State, now};
+use crate::auth::forbidden;
+use crate::fleet::refusal;
 use crate::http::{ApiError, ApiResult};
+use crate::storage::TokenHash;
 
 /// A node that is this far behind loses its link, and starts afresh on the next.
 const NODE_QUEUE: usize = 1024;
-const MAX_PLATFORM_CHARS: usize = 32;
 
 pub struct Hello {
     pub boot: BootId,
     pub platform: String,
-    pub has_browser: bool,
+    pub capabilities: Capabilities,
+    /// The credential that the link was opened with.
+    pub token: TokenHash,
     pub via: IpAddr,
 }
 
@@ -37,6 +46,7 @@ pub(super) struct Link {
     hello: Hello,
     outbox: Option<mpsc::Sender<ToNode>>,
     clock: Option<(Clock, Instant)>,
+    pub requests: HashMap<RequestId, oneshot::Sender<Reply>>,
 }
 
 impl Link {
@@ -53,23 +63,47 @@ pub struct Tunnel {
     pub node_end: oneshot::Receiver<WebSocket>,
     /// One of the agent's CDP connections, for as long as it is held.
     pub slot: OwnedSemaphorePermit,
+    /// Cancelled when the node may no longer have this connection.
+    pub cut: CancellationToken,
 }
 
 impl State {
-    pub async fn link_up(&mut self, mut hello: Hello) -> (LinkId, mpsc::Receiver<ToNode>) {
-        let printable = hello.platform.chars().filter(|letter| !letter.is_control());
-        hello.platform = printable.take(MAX_PLATFORM_CHARS).collect();
-        let (id, boot, has_browser) = (LinkId(Uuid::new_v4()), hello.boot, hello.has_browser);
-        tracing::info!(%boot, has_browser, "node linked");
+    pub async fn link_up(
+        &mut self,
+        mut hello: Hello,
+    ) -> ApiResult<(LinkId, mpsc::Receiver<ToNode>)> {
+        // Checked again here, where no revocation can come between the check and the link.
+        let found = self.services.store.token(&hello.token, Timestamp::now()).await?;
+        let (org, ..) = found.ok_or_else(|| forbidden("This node's credential is revoked."))?;
+        let bar = self.read_bar(org).await?;
+        hello.platform = label(&hello.platform);
+        let (id, boot) = (LinkId(Uuid::new_v4()), hello.boot);
+        let capabilities = hello.capabilities.clone();
+        tracing::info!(%boot, has_browser = capabilities.browser, "node linked");
         self.write_seen(&hello.platform, Timestamp::now()).await;
         let (outbox, messages) = mpsc::channel(NODE_QUEUE);
-        if self.link.replace(Link { id, hello, outbox: Some(outbox), clock: None }).is_none() {
+        let link = Link { id, hello, outbox: Some(outbox), clock: None, requests: HashMap::new() };
+        if self.link.replace(link).is_none() {
             self.services.metrics.nodes_online.inc();
         }
+        if let Some(bar) = bar {
+            let request = Request::Halt { why: Some(bar.why) };
+            self.tell_node(ToNode::Request { id: RequestId::generate(), request });
+        }
+        self.hosted.browsers.clear();
+        self.configure(None).await;
+        self.node_reported(capabilities).await;
         self.note_control(control::Event::LinkUp { boot }).await;
-        self.note(Event::LinkUp { boot, has_browser }).await;
+        self.note(Event::LinkUp { boot }).await;
         self.heard_at.send_replace(Some(Timestamp::now()));
-        (id, messages)
+        Ok((id, messages))
+    }
+
+    /// What is already queued for the node still reaches it.
+    pub async fn drop_link(&mut self) {
+        if let Some(id) = self.link.as_ref().map(|link| link.id) {
+            self.link_down(id).await;
+        }
     }
 
     pub async fn link_down(&mut self, id: LinkId) {
@@ -77,6 +111,7 @@ impl State {
         tracing::info!("the node's link dropped");
         self.services.metrics.nodes_online.dec();
         self.tunnels.clear();
+        self.standing.report.send_replace(None);
         let heard_at = self.heard_at.send_replace(None).unwrap_or_else(Timestamp::now);
         self.write_seen(&link.hello.platform, heard_at).await;
         // Nobody can answer these now. The node tells of them again on its next link.
@@ -97,12 +132,30 @@ impl State {
         }
     }
 
+    /// Ends the link, which the node then dials again.
+    pub fn drop_outbox(&mut self) {
+        if let Some(link) = &mut self.link {
+            link.outbox = None;
+        }
+    }
+
     pub async fn node_said(&mut self, id: LinkId, message: FromNode) {
         let Some(link) = self.link.as_mut().filter(|link| link.id == id) else { return };
         match message {
             FromNode::Hello { .. } => {}
+            FromNode::Capabilities { capabilities } => self.node_reported(capabilities).await,
+            FromNode::Reply { id, reply } => {
+                if let Some(waiting) = link.requests.remove(&id) {
+                    let _ = waiting.send(reply);
+                }
+            }
             FromNode::Heartbeat { clock } => {
                 link.clock = Some((clock, now()));
+                self.standing.report.send_modify(|report| {
+                    if let Some(report) = report {
+                        report.clock = Some(clock);
+                    }
+                });
                 self.heard_at.send_replace(Some(Timestamp::now()));
                 self.tell_node(ToNode::Heartbeat);
                 self.notify(|viewer| self.tick(viewer));
@@ -115,6 +168,7 @@ impl State {
                 // A page means that the browser runs.
                 (screen.page, screen.failure) = (Some(page), None);
             }),
+            FromNode::Browsers { browsers } => self.hosted.browsers = browsers,
             FromNode::Restarted { agent, what } => {
                 self.notify(|viewer| (viewer.agent == agent).then_some(ToPage::Restarted { what }));
             }
@@ -156,9 +210,10 @@ impl State {
     }
 
     pub fn open_tunnel(&mut self, agent: AgentId) -> ApiResult<Tunnel> {
-        let link = self.link.as_ref().ok_or_else(|| self.explain(Refusal::NodeOffline))?;
-        if !link.hello.has_browser {
-            return Err(self.explain(Refusal::NoBrowser));
+        match self.standing.report.borrow().as_ref().map(|report| report.capabilities.browser) {
+            None => return Err(self.explain(Refusal::NodeOffline)),
+            Some(false) => return Err(refusal::because(Unwatchable::NoBrowser)),
+            Some(true) => {}
         }
         let limit = self.services.limits.cdp_clients_per_agent;
         let slots = self.cdp_slots.entry(agent);
@@ -174,7 +229,7 @@ impl State {
         self.tunnels.retain(|_, waiting| !waiting.is_closed());
         self.tunnels.insert(tunnel, waiting);
         self.tell_node(ToNode::OpenTunnel { agent, tunnel });
-        Ok(Tunnel { node_end, slot })
+        Ok(Tunnel { cut: self.standing.connections.clone(), node_end, slot })
     }
 
     pub fn claim_tunnel(&mut self, tunnel: TunnelId) -> ApiResult<oneshot::Sender<WebSocket>> {

@@ -4,13 +4,19 @@
 //! [`Desk`] is the handle that others hold. A desk never waits for a page or a node, so a slow one
 //! holds up nobody else.
 
+mod channels;
 mod control;
+mod ending;
 mod external;
 mod handle;
+mod hosted;
 mod ice;
 mod link;
+mod presence;
+mod requests;
 mod routes;
 mod sessions;
+mod standing;
 mod task;
 mod tickets;
 mod viewers;
@@ -22,15 +28,18 @@ use deskside_arbiter::control::Tries;
 use deskside_arbiter::rate::RateLimiter;
 use deskside_media::{Event, Sfu};
 use deskside_protocol::{AgentId, Limits, NodeId, StreamId, UserId, ViewerId};
+use futures_util::future::join_all;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::metrics::Metrics;
-use crate::storage::{Store, TokenHash};
+use crate::storage::Store;
+pub use ending::Whose;
 pub use external::Published;
 pub use handle::Desk;
 pub use link::{Hello, LinkId, Tunnel};
+pub use presence::Presence;
 pub use routes::Routed;
 pub use sessions::Watcher;
 pub use viewers::{Attached, Player};
@@ -92,20 +101,14 @@ impl Desks {
         lock(&self.desks).entry(node).or_insert_with(start).clone()
     }
 
-    /// Has every desk that shows this agent read its brief again.
-    pub async fn runs_changed(&self, agent: AgentId) {
-        let desks: Vec<Desk> = lock(&self.desks).values().cloned().collect();
-        for desk in desks {
-            desk.runs_changed(agent).await;
-        }
+    /// The desks that have started, of every organization.
+    pub fn all(&self) -> Vec<Desk> {
+        lock(&self.desks).values().cloned().collect()
     }
 
-    /// Ends the viewers and tickets that were got with this cookie.
-    pub async fn signed_out(&self, cookie: &TokenHash) {
-        let desks: Vec<Desk> = lock(&self.desks).values().cloned().collect();
-        for desk in desks {
-            desk.signed_out(cookie.to_owned()).await;
-        }
+    /// Has every desk that shows this agent read its brief again.
+    pub async fn runs_changed(&self, agent: AgentId) {
+        join_all(self.all().iter().map(|desk| desk.runs_changed(agent))).await;
     }
 
     /// Hands each of the SFU's events to its desk, until the SFU stops.

@@ -3,17 +3,18 @@
 use deskside_arbiter::control;
 use deskside_arbiter::rate::RateLimiter;
 use deskside_arbiter::session::{Admission, Event, Refusal};
-use deskside_protocol::api::Person;
+use deskside_protocol::api::{self, Person};
 use deskside_protocol::{AgentId, Channel, CloseReason, OpenReason, OrgId, ProblemCode};
 use deskside_protocol::{Role, SessionId, StreamId, UserId};
 use jiff::Timestamp;
 
+use super::control::access_of;
 use super::task::{Screen, State, now};
 use super::tickets::Tickets;
 use super::{Peer, lock};
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
-use crate::storage::{NewSession, Opening};
+use crate::storage::{NewSession, Opening, Store};
 
 /// Unused tickets that a session keeps, beyond one for each viewer that it may have.
 const SPARE_TICKETS: usize = 32;
@@ -32,9 +33,17 @@ pub(super) struct Session {
     pub person: Person,
     pub role: Role,
     pub agent: AgentId,
+    /// The one that it was last on.
+    pub channel: Channel,
     pub tickets: Tickets,
     /// Video sent to its viewers since it opened.
     pub bytes: u64,
+}
+
+impl Session {
+    pub fn watcher(&self) -> Watcher {
+        Watcher { org: self.org, person: self.person.clone(), role: self.role, agent: self.agent }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -46,23 +55,38 @@ pub(super) struct Closing {
 }
 
 impl State {
-    pub async fn open_for_page(&mut self, watcher: Watcher) -> ApiResult<(SessionId, bool)> {
-        match self.admit(&watcher).await? {
+    pub async fn open_for_page(
+        &mut self,
+        watcher: Watcher,
+        channel: Channel,
+    ) -> ApiResult<(SessionId, bool)> {
+        match self.admit(&watcher, channel).await? {
             Admission::Join(session) => Ok((session, false)),
             Admission::Open => {
                 let stream = self.stream_for(watcher.agent);
-                Ok((self.open(watcher, OpenReason::Watch, stream).await?, true))
+                Ok((self.open(watcher, OpenReason::Watch, channel, stream).await?, true))
             }
         }
     }
 
-    pub async fn admit(&mut self, watcher: &Watcher) -> ApiResult<Admission> {
+    pub async fn admit(&mut self, watcher: &Watcher, channel: Channel) -> ApiResult<Admission> {
         self.may_watch(watcher).await?;
-        match self.arbiter.admit(watcher.person.id, watcher.agent) {
+        let (user, agent) = (watcher.person.id, watcher.agent);
+        // A page that reloads gets back into its session, even while the node drains or relinks.
+        let rejoins = (self.sessions.values())
+            .any(|open| (open.person.id, open.agent, open.channel) == (user, agent, channel));
+        if !rejoins {
+            self.check_open(watcher, channel).await?;
+        }
+        match self.arbiter.admit(user, agent) {
             Ok(admission) => Ok(admission),
             Err(Refusal::NodeFull) => {
                 let mut open = self.services.store.open_sessions(watcher.org).await?;
-                open.retain(|session| session.node_id == self.node);
+                let scope = self.services.limits.scope;
+                open.retain(|session| {
+                    session.node_id == self.node
+                        && scope.computer_of(session.agent_id) == scope.computer_of(agent)
+                });
                 Err(self.explain(Refusal::NodeFull).with_sessions(open))
             }
             Err(refusal) => Err(self.explain(refusal)),
@@ -81,15 +105,18 @@ impl State {
         &mut self,
         watcher: Watcher,
         reason: OpenReason,
+        channel: Channel,
         stream: StreamId,
     ) -> ApiResult<SessionId> {
+        let watcher = self.confirm(watcher).await?;
+        self.may_watch(&watcher).await?;
         let Watcher { org, agent, person, role } = watcher.clone();
         let user = person.id;
         let brief = self.services.store.brief(org, agent).await?;
         let session = SessionId::generate();
         self.with_open_rate(user, |rate| rate.admit(now()))
             .map_err(|refusal| ApiError::too_often("sessions opened", refusal.retry_after))?;
-        if let Err(error) = self.write_opening(session, watcher, reason).await {
+        if let Err(error) = self.write_opening(session, watcher, reason, channel).await {
             self.with_open_rate(user, RateLimiter::refund);
             return Err(error);
         }
@@ -106,11 +133,12 @@ impl State {
         self.route(Peer::Stream(stream));
         let tickets =
             Tickets::new(self.services.limits.viewers_per_session as usize + SPARE_TICKETS);
-        self.sessions.insert(session, Session { org, person, role, agent, tickets, bytes: 0 });
+        self.sessions
+            .insert(session, Session { org, person, role, agent, channel, tickets, bytes: 0 });
         self.services.metrics.sessions.inc();
         self.services.metrics.sessions_opened.inc();
-        tracing::info!(%session, %agent, %user, %reason, "session opened");
-        self.note(Event::Open { session, user, agent, run }).await;
+        tracing::info!(%session, %agent, %user, %reason, %channel, "session opened");
+        self.note(Event::Open { session, user, agent, run, channel }).await;
         Ok(session)
     }
 
@@ -122,8 +150,9 @@ impl State {
     async fn write_opening(
         &mut self,
         id: SessionId,
-        Watcher { org, person: user, agent, .. }: Watcher,
+        Watcher { org, person: user, agent, role }: Watcher,
         reason: OpenReason,
+        channel: Channel,
     ) -> ApiResult<()> {
         self.write_closings().await;
         if !self.closings.is_empty() {
@@ -131,23 +160,28 @@ impl State {
             return Err(ApiError::new(ProblemCode::Unavailable, detail));
         }
         let (store, limit) = (&self.services.store, self.services.limits.sessions_per_organization);
-        let channel = Channel::Screen;
+        let asking = user.id;
         let new = NewSession { id, org, user, agent, node: self.node, channel, reason };
         match store.open_session(new, limit, Timestamp::now()).await? {
             Opening::Opened => Ok(()),
             Opening::OrganizationFull => {
                 let error =
                     ApiError::new(ProblemCode::OrgSessionLimit, full("organization", limit));
-                Err(error.with_sessions(store.open_sessions(org).await?))
+                Err(error.with_sessions(sessions_shown_to(store, org, asking, role).await?))
             }
         }
     }
 
-    pub fn ticket(&mut self, session: SessionId, browser: Browser) -> ApiResult<String> {
+    pub fn ticket(
+        &mut self,
+        session: SessionId,
+        browser: Browser,
+        channel: Channel,
+    ) -> ApiResult<String> {
         // A browser hides why a socket was refused, so a full session says so now.
         self.arbiter.has_room(session).map_err(|refusal| self.explain(refusal))?;
         let open = self.sessions.get_mut(&session).ok_or_else(|| ApiError::session_ended(None))?;
-        Ok(open.tickets.issue(browser, now()))
+        Ok(open.tickets.issue(browser, channel, now()))
     }
 
     pub async fn close(&mut self, session: SessionId) {
@@ -199,11 +233,6 @@ impl State {
                 ProblemCode::NodeOffline,
                 "This computer is offline. Start Deskside on it, then try again.",
             ),
-            Refusal::NoBrowser => ApiError::new(
-                ProblemCode::NoBrowser,
-                "No browser found on this computer. Install Chromium, Chrome or Edge there, \
-                 or name one in the browser setting, then start Deskside again.",
-            ),
             Refusal::NodeFull => ApiError::new(
                 ProblemCode::NodeSessionLimit,
                 full("computer", limits.sessions_per_node),
@@ -220,6 +249,24 @@ impl State {
             Refusal::TooOften(refusal) => ApiError::too_often("refreshes", refusal.retry_after),
         }
     }
+}
+
+/// The organization's open sessions, less, for a member, others' on nodes that they may not watch.
+async fn sessions_shown_to(
+    store: &Store,
+    org: OrgId,
+    user: UserId,
+    role: Role,
+) -> ApiResult<Vec<api::Session>> {
+    let mut shown = Vec::new();
+    for session in store.open_sessions(org).await? {
+        let node = store.node(org, session.node_id).await?;
+        let watchable = node.is_some_and(|node| access_of(&node).may_watch(user, role).is_ok());
+        if watchable || role != Role::Member || session.user.id == user {
+            shown.push(session);
+        }
+    }
+    Ok(shown)
 }
 
 fn full(what: &str, limit: u32) -> String {

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use axum::extract::ws::WebSocket;
 use deskside_arbiter::access::Access;
-use deskside_arbiter::control::{self, Control};
+use deskside_arbiter::control::{self, Controls};
 use deskside_arbiter::session::{Effect, Event, Refusal, Sessions};
 use deskside_protocol::api::Brief;
 use deskside_protocol::input::Dialog;
 use deskside_protocol::link::{Page, ToNode};
 use deskside_protocol::{
-    AgentId, CloseReason, NodeId, OrgId, SessionId, StreamId, TunnelId, ViewerId,
+    AgentId, Channel, CloseReason, NodeId, OrgId, SessionId, StreamId, TunnelId, ViewerId,
 };
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
@@ -48,12 +48,15 @@ pub(super) struct State {
     pub node: NodeId,
     pub services: Arc<Services>,
     pub arbiter: Sessions,
-    pub control: Control,
+    pub control: Controls,
     /// Read from the database when someone first asks to watch.
     pub access: Option<Access>,
+    /// Known once the node has been read.
+    pub org: Option<OrgId>,
     /// One for each agent on this node that has used, or been under, control.
     pub agents: HashMap<AgentId, Agent>,
     pub link: Option<Link>,
+    pub standing: super::standing::Standing,
     /// Set, once the node has been read, if it is an external screen.
     pub external: Option<External>,
     pub heard_at: watch::Sender<Option<Timestamp>>,
@@ -69,6 +72,7 @@ pub(super) struct State {
     /// Each holds one of its agent's `cdp_slots`.
     pub tunnels: HashMap<TunnelId, oneshot::Sender<WebSocket>>,
     pub cdp_slots: HashMap<AgentId, Arc<Semaphore>>,
+    pub hosted: super::hosted::Hosted,
     media: mpsc::Sender<deskside_media::Event>,
 }
 
@@ -79,11 +83,13 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
     let state = State {
         node,
         arbiter: Sessions::new(services.limits),
-        control: Control::new(services.limits),
+        control: Controls::new(services.limits),
         access: None,
+        org: None,
         agents: HashMap::new(),
         services: services.clone(),
         link: None,
+        standing: Default::default(),
         external: None,
         heard_at,
         screens: HashMap::new(),
@@ -94,11 +100,13 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
         releases: VecDeque::new(),
         tunnels: HashMap::new(),
         cdp_slots: HashMap::new(),
+        hosted: Default::default(),
         media,
     };
+    let report = state.standing.report.subscribe();
     let span = tracing::info_span!(parent: None, "desk", %node);
     services.tasks.spawn(state.run(job_queue, media_queue).instrument(span));
-    Desk { jobs, heard_at: heard }
+    Desk { jobs, report, heard_at: heard }
 }
 
 /// The runtime's clock, which a test can move.
@@ -156,6 +164,9 @@ impl State {
     async fn carry_out(&mut self, effect: Effect) {
         let Services { store, sfu, metrics, .. } = &*self.services.clone();
         match effect {
+            Effect::Channels { agent, screen, terminal } => {
+                self.tell_node(ToNode::Channels { agent, screen, terminal });
+            }
             Effect::Watch { agent } => self.tell_node(ToNode::Watch { agent }),
             Effect::Unwatch { agent } => {
                 self.tell_node(ToNode::Unwatch { agent });
@@ -167,7 +178,9 @@ impl State {
                 }
             }
             Effect::Live { session, waited } => {
-                metrics.first_frame.observe(waited.as_secs_f64());
+                if self.sessions.get(&session).is_some_and(|open| open.channel == Channel::Screen) {
+                    metrics.first_frame.observe(waited.as_secs_f64());
+                }
                 if let Err(error) = store.session_live(session, Timestamp::now()).await {
                     tracing::error!(%session, %error, "cannot record that a session is live");
                 }

@@ -9,7 +9,7 @@ use deskside_arbiter::session::{Admission, Event};
 use deskside_media::Event as Media;
 use deskside_protocol::viewer::{FromPage, ToPage, View};
 use deskside_protocol::{AgentId, CloseReason, Health, NodeId, OpenReason, OrgId, ProblemCode};
-use deskside_protocol::{Quality, SessionId, UserId, ViewerId};
+use deskside_protocol::{Channel, Quality, SessionId, UserId, ViewerId};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::task::{State, now};
@@ -17,7 +17,6 @@ use super::{Desk, Peer, Routed, Watcher};
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
 use crate::ingest::IceCredentials;
-use crate::storage::TokenHash;
 
 /// A page that is this far behind misses the newer notices.
 const NOTICE_QUEUE: usize = 16;
@@ -26,9 +25,10 @@ pub(super) struct Viewer {
     pub id: ViewerId,
     pub session: SessionId,
     pub agent: AgentId,
+    pub channel: Channel,
     pub tier: Tier,
     pub via: IpAddr,
-    browser: Browser,
+    pub browser: Browser,
     /// A WHEP player has none.
     page: Option<Outbox>,
 }
@@ -80,14 +80,17 @@ impl State {
         via: IpAddr,
     ) -> ApiResult<Attached> {
         let open = self.sessions.get_mut(&session).ok_or_else(Attached::bad_ticket)?;
-        let browser = open.tickets.redeem(ticket, now()).ok_or_else(Attached::bad_ticket)?;
+        let (browser, channel) =
+            open.tickets.redeem(ticket, now()).ok_or_else(Attached::bad_ticket)?;
         let (org, user, agent) = (open.org, open.person.id, open.agent);
+        self.confirm_credential(&browser).await?;
         let tier = Tier::new(self.chosen_quality(user).await?);
         let id = ViewerId::generate();
-        let attaching = self.apply(Event::Attach { session, viewer: id }).await;
+        let attaching = self.apply(Event::Attach { session, viewer: id, channel }).await;
         attaching.map_err(|refusal| self.explain(refusal))?;
+        self.record_channel(session, channel).await;
 
-        let mut viewer = Viewer { id, session, agent, tier, via, browser, page: None };
+        let mut viewer = Viewer { id, session, agent, channel, tier, via, browser, page: None };
         let (view_in, view) = watch::channel(self.view(&viewer));
         let (notices_in, notices) = mpsc::channel(NOTICE_QUEUE);
         let (ended_in, ended) = oneshot::channel();
@@ -109,7 +112,9 @@ impl State {
         via: IpAddr,
         browser: Browser,
     ) -> ApiResult<Player> {
-        let admission = self.admit(&watcher).await?;
+        let channel = Channel::Screen;
+        self.confirm_credential(&browser).await?;
+        let admission = self.admit(&watcher, channel).await?;
         let quality = match quality {
             Some(quality) => quality,
             None => self.chosen_quality(watcher.person.id).await?,
@@ -122,12 +127,20 @@ impl State {
             let answer = self.services.sfu.subscribe(stream, id, offer, quality, via).await?;
             let session = match admission {
                 Admission::Join(session) => session,
-                Admission::Open => self.open(watcher, OpenReason::Whep, stream).await?,
+                Admission::Open => self.open(watcher, OpenReason::Whep, channel, stream).await?,
             };
-            let attaching = self.apply(Event::Attach { session, viewer: id }).await;
+            let attaching = self.apply(Event::Attach { session, viewer: id, channel }).await;
             attaching.map_err(|refusal| self.explain(refusal))?;
-            let viewer =
-                Viewer { id, session, agent, tier: Tier::new(quality), via, browser, page: None };
+            let viewer = Viewer {
+                id,
+                session,
+                agent,
+                channel,
+                tier: Tier::new(quality),
+                via,
+                browser,
+                page: None,
+            };
             self.viewers.insert(id, viewer);
             Ok(Player { session, viewer: id, answer })
         };
@@ -156,29 +169,19 @@ impl State {
     }
 
     pub async fn dismiss_viewers(&mut self, session: SessionId, reason: CloseReason) {
-        let leaving: Vec<_> =
-            self.viewers.extract_if(|_, viewer| viewer.session == session).collect();
-        for (id, viewer) in leaving {
-            if let Some(page) = viewer.page {
-                let _ = page.ended.send(reason);
-            }
-            self.stop_media(id).await;
+        let own = self.viewers.values().filter(|viewer| viewer.session == session);
+        let leaving: Vec<_> = own.map(|viewer| viewer.id).collect();
+        for id in leaving {
+            self.dismiss(id, reason).await;
         }
     }
 
-    /// The sessions stay, for the person's other browsers and players.
-    pub async fn signed_out(&mut self, cookie: TokenHash) {
-        self.sessions.values_mut().for_each(|session| session.tickets.void(&cookie));
-        let leaving: Vec<_> =
-            self.viewers.extract_if(|_, viewer| viewer.browser.as_ref() == Some(&cookie)).collect();
-        for (id, viewer) in leaving {
-            if let Some(page) = viewer.page {
-                let _ = page.ended.send(CloseReason::AccessRevoked);
-            }
-            self.stop_media(id).await;
-            self.note_control(Control::SignedOut { viewer: id }).await;
-            self.note(Event::Detach { session: viewer.session, viewer: id }).await;
+    /// Stops a viewer's media, and tells its page why.
+    pub(super) async fn dismiss(&mut self, id: ViewerId, reason: CloseReason) {
+        if let Some(page) = self.viewers.remove(&id).and_then(|viewer| viewer.page) {
+            let _ = page.ended.send(reason);
         }
+        self.stop_media(id).await;
     }
 
     async fn stop_media(&self, id: ViewerId) {
@@ -209,6 +212,7 @@ impl State {
                     sfu.select(id, active).await;
                 }
             }
+            FromPage::Channel { channel } => self.switch_channel(id, channel).await?,
             FromPage::Refresh => {
                 let asking = self.apply(Event::Refresh { session }).await;
                 asking.map_err(|refusal| self.explain(refusal))?;
@@ -303,8 +307,10 @@ impl State {
         let screen = self.screens.get(&viewer.agent);
         View {
             state: self.arbiter.state(viewer.session),
+            channel: viewer.channel,
             chosen: viewer.tier.chosen(),
             active: viewer.tier.active(),
+            qualities: self.external.as_ref().map_or(&Quality::ALL[..], |e| e.qualities).to_vec(),
             page: screen.and_then(|screen| screen.page.clone()),
             brief: screen.and_then(|screen| screen.brief.clone()),
             failure: screen.and_then(|screen| screen.failure.clone()),

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use deskside_protocol::AgentId;
 use url::{Host, Url};
 
 /// Bridges of containers and virtual machines, which other machines cannot reach.
@@ -25,6 +26,14 @@ impl Addresses {
 
     pub fn origin(&self) -> &str {
         &self.origin
+    }
+
+    pub fn watch_url(&self, agent: AgentId) -> String {
+        format!("{}/agents/{agent}/computer", self.origin)
+    }
+
+    pub fn cdp_url(&self, agent: AgentId, token: &str) -> String {
+        format!("{}/api/v1/agents/{agent}/cdp?token={token}", self.origin.replacen("http", "ws", 1))
     }
 
     pub fn local(&self) -> Url {

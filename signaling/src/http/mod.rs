@@ -14,4 +14,4 @@ pub use addresses::Addresses;
 pub use extract::{Json, ListQuery, Path, Query, Sdp, read_body, without_values};
 pub use guard::guard;
 pub use problem::{ApiError, ApiResult};
-pub use serve::{Via, serve};
+pub use serve::{Remote, Via, serve};

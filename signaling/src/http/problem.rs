@@ -81,6 +81,9 @@ fn status(code: ProblemCode) -> StatusCode {
     match code {
         BadRequest | BadOffer => StatusCode::BAD_REQUEST,
         Unauthenticated => StatusCode::UNAUTHORIZED,
+        WrongPassword => StatusCode::FORBIDDEN,
+        LastOwner | EmailTaken => StatusCode::CONFLICT,
+        CodeWithdrawn => StatusCode::GONE,
         Forbidden | CrossSite | ControlPolicy => StatusCode::FORBIDDEN,
         NotFound => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
@@ -88,7 +91,13 @@ fn status(code: ProblemCode) -> StatusCode {
         | NodeOffline | NoBrowser | NoTerminal | ControlHeld | NotInControl | AlreadyExtended => {
             StatusCode::CONFLICT
         }
+        AgentPaused | AgentArchived | FileConflict => StatusCode::CONFLICT,
+        RunLive => StatusCode::CONFLICT,
         SessionEnded => StatusCode::GONE,
+        FleetStopped | NodePaused | NodeDisabled | NodeDraining | NotAttended | ClusterNode
+        | NoDisplay => StatusCode::CONFLICT,
+        CodeUnknown => StatusCode::NOT_FOUND,
+        CodeUsed | CodeExpired => StatusCode::GONE,
         PreconditionFailed => StatusCode::PRECONDITION_FAILED,
         PreconditionRequired => StatusCode::PRECONDITION_REQUIRED,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,

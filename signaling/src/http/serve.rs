@@ -27,6 +27,10 @@ const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(250);
 #[derive(Debug, Clone, Copy)]
 pub struct Via(pub IpAddr);
 
+/// The address that a request came from, which may be a proxy's.
+#[derive(Debug, Clone, Copy)]
+pub struct Remote(pub IpAddr);
+
 pub async fn serve(
     listener: TcpListener,
     sharer: Option<Sfu>,
@@ -76,9 +80,11 @@ async fn connection(
     // CDP is many small messages, each of which Nagle's algorithm could hold for 40 ms.
     stream.set_nodelay(true)?;
     let via = Via(stream.local_addr()?.ip().to_canonical());
+    let remote = Remote(stream.peer_addr()?.ip().to_canonical());
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
         request.extensions_mut().insert(via);
+        request.extensions_mut().insert(remote);
         router.call(request)
     });
     let served = http1::Builder::new()

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::app::{App, AppState};
 use crate::auth::{SignedIn, new_secret};
-use crate::directory::with_presence;
+use crate::fleet::with_presence;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people::require_owner;
 use crate::runs::line;

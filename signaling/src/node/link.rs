@@ -4,17 +4,20 @@ use std::net::IpAddr;
 
 use axum::Extension;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use axum::http::HeaderMap;
 use axum::response::Response;
+use deskside_protocol::fleet::Capabilities;
 use deskside_protocol::limits::MAX_MESSAGE_BYTES;
 use deskside_protocol::link::{FromNode, LINK_TIMEOUT, PROTOCOL_VERSION, ToNode};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
 use crate::app::AppState;
-use crate::auth::Caller;
+use crate::auth::{Caller, bearer_token};
 use crate::desk::{Desk, Hello, LinkId};
 use crate::http::socket::{self, Sizes, Upgrade, farewell};
 use crate::http::{ApiResult, Via};
+use crate::storage::TokenHash;
 
 const SIZES: Sizes = Sizes { message: MAX_MESSAGE_BYTES, read_buffer: 4 << 10 };
 
@@ -29,16 +32,18 @@ type Ending = Option<CloseFrame>;
 pub async fn connect(
     app: AppState,
     caller: Caller,
+    headers: HeaderMap,
     Extension(Via(via)): Extension<Via>,
     upgrade: Upgrade,
 ) -> ApiResult<Response> {
     let (node, stop) = (caller.node()?, app.stop.clone());
     let desk = app.desks.of(node);
+    let token = TokenHash::of(bearer_token(&headers).unwrap_or_default());
     Ok(upgrade.accept(&app, SIZES, move |mut socket| async move {
         let ending = tokio::select! {
             biased;
             () = stop.cancelled() => Some(farewell(close_code::AWAY, "the server is stopping")),
-            ending = serve(&mut socket, &desk, via) => ending.inspect(|frame| {
+            ending = serve(&mut socket, &desk, token, via) => ending.inspect(|frame| {
                 tracing::warn!(%node, reason = %frame.reason, "closing a node's link");
             }),
         };
@@ -46,10 +51,19 @@ pub async fn connect(
     }))
 }
 
-async fn serve(socket: &mut WebSocket, desk: &Desk, via: IpAddr) -> Ending {
+async fn serve(socket: &mut WebSocket, desk: &Desk, token: TokenHash, via: IpAddr) -> Ending {
     let hello = match next(socket, &mut Instant::now()).await {
-        Ok(FromNode::Hello { protocol: PROTOCOL_VERSION, boot, platform, has_browser, .. }) => {
-            Hello { boot, platform, has_browser, via }
+        Ok(FromNode::Hello {
+            protocol: PROTOCOL_VERSION,
+            boot,
+            version,
+            platform,
+            has_browser,
+            capabilities,
+        }) => {
+            let assumed = || Capabilities::assumed(has_browser, platform.clone(), version);
+            let capabilities = capabilities.unwrap_or_else(assumed);
+            Hello { boot, platform, capabilities, token, via }
         }
         Ok(FromNode::Hello { protocol, .. }) => {
             let reason = format!(
@@ -82,7 +96,7 @@ async fn relay(
             },
             message = outbox.recv() => {
                 let Some(message) = message else {
-                    let reason = "this link fell behind, or a newer one replaced it";
+                    let reason = "this link fell behind, was revoked, or a newer one replaced it";
                     return Some(farewell(close_code::POLICY, reason));
                 };
                 socket::send(socket, socket::json(&message)).await?;

@@ -19,8 +19,8 @@ use crate::auth::{self, Caller, sign_in::TokenQuery};
 use crate::desk::Tunnel;
 use crate::http::socket::{self, Sizes, Upgrade, farewell};
 use crate::http::{ApiError, ApiResult, Path, Query};
-use crate::runs;
 use crate::storage::{Bearer, TokenKind};
+use crate::{agents, fleet, runs};
 
 const SIZES: Sizes = Sizes { message: MAX_CDP_MESSAGE_BYTES, read_buffer: 32 << 10 };
 const DIAL_WITHIN: Duration = Duration::from_secs(15);
@@ -30,6 +30,7 @@ const PING_EVERY: Duration = Duration::from_secs(20);
 /// An end that takes nothing for this long gives up its slot. A pause in a debugger is shorter.
 const WRITE_WITHIN: Duration = Duration::from_secs(10 * 60);
 const CLIENT_LOST: &str = "the agent's connection was lost";
+const NODE_BARRED: &str = "the agent's computer was stopped, disabled or revoked";
 const NODE_LOST: &str = "the connection to the agent's computer was lost";
 
 /// The agent's browser, as a CDP WebSocket.
@@ -47,21 +48,27 @@ pub async fn connect(
     let Some(Caller { org, .. }) = caller.filter(|caller| caller.bearer == Bearer::Agent(id))
     else {
         let detail = "The token in this address is missing or wrong. \
-                      Use the whole CDP address that `deskside up` prints.";
+                      Use the whole CDP address that `deskside up` prints, or that the agent was given.";
         return Err(ApiError::new(ProblemCode::Unauthenticated, detail));
     };
     let upgrade = upgrade?;
     let offline = |detail| ApiError::new(ProblemCode::NodeOffline, detail);
-    let node = app.store.agent(org, id).await?.and_then(|agent| agent.node_id);
-    let node = node.ok_or_else(|| offline("This agent has no computer."))?;
-    let Tunnel { node_end, slot } = app.desks.of(node).open_tunnel(id).await?;
+    let agent = app.store.agent(org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    agents::refuse_paused(&agent)?;
+    let node = agent.node_id.ok_or_else(|| offline("This agent has no computer. Pin it to one."))?;
+    fleet::admit_agent(&app, org, node).await?;
+    let Tunnel { node_end, slot, cut } = app.desks.of(node).open_tunnel(id).await?;
     let Ok(Ok(node_end)) = timeout(DIAL_WITHIN, node_end).await else {
         return Err(offline("The agent's computer did not answer. Check it, then try again."));
     };
     let shared = app.0.clone();
     Ok(upgrade.accept(&app, SIZES, move |client| async move {
         shared.metrics.cdp_clients.inc();
-        let closing = join(&shared, id, client, node_end).await;
+        let barred = async {
+            let cut_off = agents::cut_off(&shared, (org, id), node, &query.token);
+            cut.run_until_cancelled(cut_off).await.unwrap_or(NODE_BARRED)
+        };
+        let closing = join(&shared, id, client, node_end, barred).await;
         shared.metrics.cdp_clients.dec();
         drop(slot);
         futures_util::future::join_all(closing.map(|(end, frame)| socket::close(end, frame))).await;
@@ -91,6 +98,7 @@ async fn join(
     agent: AgentId,
     client: WebSocket,
     node: WebSocket,
+    barred: impl Future<Output = &'static str>,
 ) -> [(WebSocket, Option<CloseFrame>); 2] {
     let (mut to_client, mut from_client) = client.split();
     let (mut to_node, mut from_node) = node.split();
@@ -99,6 +107,7 @@ async fn join(
     let away = |reason| Some(farewell(close_code::AWAY, reason));
     let frame = tokio::select! {
         biased;
+        why = barred => away(why),
         stop = pump(&mut from_client, &mut to_node, WRITE_WITHIN, said) => match stop {
             Stop::Closed(frame) => frame,
             Stop::SourceLost => away(CLIENT_LOST),

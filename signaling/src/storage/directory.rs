@@ -1,14 +1,15 @@
 //! Organizations, and the people, agents and nodes in them.
 
-use deskside_protocol::api::{Agent, List, Node};
+use deskside_protocol::api::{List, Node};
 use deskside_protocol::{AgentId, NodeId, OrgId, Quality, UserId};
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, query};
+use sqlx::query;
 use uuid::Uuid;
 
+use super::agents::insert_agent;
 use super::row::Columns;
-use super::{Paging, Result, Store};
+use super::{FIRST_ORGANIZATION, Paging, Result, Store};
 
 /// What the first start calls the owner, the agent and the node. Later starts keep the first names.
 #[derive(Debug, Clone)]
@@ -58,23 +59,19 @@ impl Store {
 
     /// Makes an organization with an owner, a node and an agent. The first one is [`Store::home`].
     pub async fn add_organization(&self, names: &Names, now: Timestamp) -> Result<Home> {
-        let (org, owner, node) = (OrgId::generate(), UserId::generate(), NodeId::generate());
+        let first = self.found_organization(FIRST_ORGANIZATION, &names.owner, now).await?;
+        self.furnish_organization(first, names, now).await
+    }
+
+    /// Gives an organization and its owner a node and an agent.
+    pub async fn furnish_organization(
+        &self,
+        (org, owner): (OrgId, UserId),
+        names: &Names,
+        now: Timestamp,
+    ) -> Result<Home> {
+        let node = NodeId::generate();
         let mut tx = self.writer.begin().await?;
-        query("INSERT INTO organizations (id, created_at) VALUES ($1, $2)")
-            .bind(org.to_string())
-            .bind(now.as_millisecond())
-            .execute(&mut *tx)
-            .await?;
-        query(
-            "INSERT INTO users (id, organization_id, name, role, created_at)
-             VALUES ($1, $2, $3, 'owner', $4)",
-        )
-        .bind(owner.to_string())
-        .bind(org.to_string())
-        .bind(names.owner.clone())
-        .bind(now.as_millisecond())
-        .execute(&mut *tx)
-        .await?;
         query(
             "INSERT INTO nodes (id, organization_id, owner_id, name, created_at)
              VALUES ($1, $2, $3, $4, $5)",
@@ -99,49 +96,6 @@ impl Store {
         .await?;
         tx.commit().await?;
         Ok(Home { org, owner, agent, node })
-    }
-
-    pub async fn add_agent(
-        &self,
-        org: OrgId,
-        node: NodeId,
-        name: &str,
-        now: Timestamp,
-    ) -> Result<AgentId> {
-        insert_agent(&mut *self.writer.acquire().await?, org, node, name, now).await
-    }
-
-    pub async fn agent(&self, org: OrgId, id: AgentId) -> Result<Option<Agent>> {
-        let row = query("SELECT * FROM agents WHERE organization_id = $1 AND id = $2")
-            .bind(org.to_string())
-            .bind(id.to_string())
-            .fetch_optional(&self.reader)
-            .await?;
-        match row {
-            Some(row) => self.read_agent(org, row).await.map(Some),
-            None => Ok(None),
-        }
-    }
-
-    pub async fn agents(&self, org: OrgId, paging: Paging<AgentId>) -> Result<List<Agent>> {
-        let rows = query(
-            "SELECT * FROM agents WHERE organization_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
-        )
-        .bind(org.to_string())
-        .bind(paging.before_id())
-        .bind(paging.fetch())
-        .fetch_all(&self.reader)
-        .await?;
-        let mut agents = Vec::new();
-        for row in rows {
-            agents.push(self.read_agent(org, row).await?);
-        }
-        Ok(paging.list(agents, |agent| agent.id))
-    }
-
-    async fn read_agent(&self, org: OrgId, row: AnyRow) -> Result<Agent> {
-        let (id, name, node_id) = (row.parse("id")?, row.parse("name")?, row.maybe("node_id")?);
-        Ok(Agent { id, name, node_id, brief: self.brief(org, id).await? })
     }
 
     pub async fn node(&self, org: OrgId, id: NodeId) -> Result<Option<NodeRecord>> {
@@ -210,28 +164,6 @@ impl Store {
     }
 }
 
-async fn insert_agent(
-    connection: &mut AnyConnection,
-    org: OrgId,
-    node: NodeId,
-    name: &str,
-    now: Timestamp,
-) -> Result<AgentId> {
-    let id = AgentId::generate();
-    query(
-        "INSERT INTO agents (id, organization_id, node_id, name, created_at)
-         VALUES ($1, $2, $3, $4, $5)",
-    )
-    .bind(id.to_string())
-    .bind(org.to_string())
-    .bind(node.to_string())
-    .bind(name.to_owned())
-    .bind(now.as_millisecond())
-    .execute(connection)
-    .await?;
-    Ok(id)
-}
-
 pub(super) fn node(row: &AnyRow) -> Result<Node> {
     Ok(Node {
         id: row.parse("id")?,
@@ -242,5 +174,17 @@ pub(super) fn node(row: &AnyRow) -> Result<Node> {
         external_agent_id: row.maybe("external_agent_id")?,
         watch_policy: row.parse("watch_policy")?,
         control_policy: row.parse("control_policy")?,
+        owner_id: row.parse("owner_id")?,
+        state: row.parse("state")?,
+        enrolled: row.maybe_time("revoked_at")?.is_none(),
+        // What another release wrote may not fit, and the node's next link replaces it.
+        capabilities: (row.maybe::<String>("capabilities")?)
+            .and_then(|json| serde_json::from_str(&json).ok()),
+        clock: None,
+        screen: None,
+        terminal: None,
+        may_watch: false,
+        may_control: false,
+        may_manage: false,
     })
 }

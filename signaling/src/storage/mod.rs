@@ -1,8 +1,11 @@
 //! Everything that is kept, and all of the SQL. Each statement runs on both SQLite and Postgres.
 
+mod agents;
 mod audit;
 mod directory;
+mod enrolments;
 mod external;
+mod fleet;
 mod people;
 mod row;
 mod runs;
@@ -20,10 +23,16 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr, query};
 use url::Url;
 
+pub use agents::{AgentAct, AgentEdit, AgentRefusal, AgentTokens};
 pub use audit::{AuditEntry, Ledger};
 pub use directory::{Home, Names, NodeRecord};
+pub use enrolments::{CODE_LIFETIME, IssuedCode, MAX_NODES, MAX_OPEN_CODES, Redeemed};
 pub use external::{MAX_EXTERNAL_SCREENS, ScreenChange};
-pub use people::MAX_PEOPLE;
+pub use fleet::FleetAct;
+pub use people::{
+    Decided, Declined, FIRST_ORGANIZATION, Invited, Joined, Login, LoginChange, MAX_API_TOKENS, MAX_INVITATIONS,
+    MAX_PEOPLE, PeopleChange,
+};
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
 pub use sessions::{NewSession, Opening};
@@ -44,7 +53,7 @@ macro_rules! migrations {
 
 /// In order of version. A released migration is never edited: its checksum is in every database.
 const MIGRATIONS: &[(&str, &str, &str)] =
-    &migrations!["0001_watch", "0002_control", "0003_external"];
+    &migrations!["0001_watch", "0002_control", "0003_external", "0004_people", "0005_fleet", "0006_agents", "0007_scope"];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]

@@ -3,6 +3,7 @@
 use deskside_protocol::api::{List, Person, RunBinding, Session};
 use deskside_protocol::{AgentId, AuditId, AuditKind, Channel, CloseReason, NodeId, OpenReason};
 use deskside_protocol::{OrgId, RunId, SessionId, SessionState};
+use deskside_protocol::UserId;
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
@@ -140,6 +141,15 @@ impl Store {
         Ok(())
     }
 
+    pub async fn set_session_channel(&self, id: SessionId, channel: Channel) -> Result<()> {
+        query("UPDATE sessions SET channel = $2 WHERE id = $1")
+            .bind(id.to_string())
+            .bind(channel.as_str())
+            .execute(&self.writer)
+            .await?;
+        Ok(())
+    }
+
     /// Adds a binding record after those that the session has.
     pub async fn bind_run(
         &self,
@@ -180,6 +190,30 @@ impl Store {
             .bind(paging.fetch())
             .fetch_all(&self.reader)
             .await?;
+        Ok(paging.list(self.with_history(rows).await?, |session| session.id))
+    }
+
+    /// A member's own sessions, and those on nodes that they may watch. With `only`, that one.
+    pub async fn sessions_seen_by(
+        &self,
+        org: OrgId,
+        member: UserId,
+        only: Option<SessionId>,
+        paging: Paging<SessionId>,
+    ) -> Result<List<Session>> {
+        let rows = select_sessions!(
+            "s.id < $2 AND $5 IN ('', s.id) AND (s.user_id = $4 OR s.node_id IN (
+                SELECT id FROM nodes WHERE organization_id = $1
+                    AND (owner_id = $4 OR 'members' IN (watch_policy, control_policy))))
+             ORDER BY s.id DESC LIMIT $3"
+        )
+        .bind(org.to_string())
+        .bind(paging.before_id())
+        .bind(paging.fetch())
+        .bind(member.to_string())
+        .bind(only.map(|id| id.to_string()).unwrap_or_default())
+        .fetch_all(&self.reader)
+        .await?;
         Ok(paging.list(self.with_history(rows).await?, |session| session.id))
     }
 

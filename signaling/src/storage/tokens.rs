@@ -4,6 +4,7 @@ use deskside_protocol::api::Person;
 use deskside_protocol::{AgentId, NodeId, OrgId, UserId};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
+use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, query};
 use uuid::Uuid;
 
@@ -22,6 +23,14 @@ impl TokenHash {
     pub fn of(token: &str) -> Self {
         Self(sha256_hex(token))
     }
+
+    pub(super) fn text(&self) -> String {
+        self.0.clone()
+    }
+}
+
+pub(super) fn hashes(rows: &[AnyRow]) -> Result<Vec<TokenHash>> {
+    rows.iter().map(|row| row.parse("hash").map(TokenHash)).collect()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -130,7 +139,7 @@ impl Store {
     ) -> Result<Option<(OrgId, TokenKind, Bearer)>> {
         let row = query(
             "SELECT t.organization_id, t.kind, t.subject_id, u.name
-             FROM tokens t LEFT JOIN users u ON u.id = t.subject_id
+             FROM tokens t LEFT JOIN users u ON u.id = t.subject_id AND u.removed_at IS NULL
              WHERE t.hash = $1 AND (t.expires_at IS NULL OR t.expires_at > $2)",
         )
         .bind(hash.0.clone())

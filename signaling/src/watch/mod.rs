@@ -7,7 +7,7 @@ mod whep;
 
 use axum::http::{HeaderMap, StatusCode};
 use deskside_protocol::api::{List, OpenSession, Session, SessionTicket};
-use deskside_protocol::{AgentId, Channel, NodeId, ProblemCode, SessionId};
+use deskside_protocol::{AgentId, Channel, NodeId, Role, SessionId};
 use jiff::Timestamp;
 use utoipa_axum::routes;
 
@@ -16,6 +16,7 @@ use crate::auth::{SignedIn, browser, forbidden};
 use crate::desk::{Desk, Watcher};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people;
+use crate::storage::Paging;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -43,16 +44,14 @@ async fn open_session(
     Json(open): Json<OpenSession>,
 ) -> ApiResult<(StatusCode, Json<SessionTicket>)> {
     let (desk, watcher) = locate(&app, &who, id, open.node_id).await?;
-    if open.channel == Some(Channel::Terminal) {
-        let detail = "This computer serves no terminal. Open its screen instead.";
-        return Err(ApiError::new(ProblemCode::NoTerminal, detail));
-    }
-    let (session, is_new) = desk.open(watcher).await?;
+    let channel = open.channel.unwrap_or(Channel::Screen);
+    let (session, is_new) = desk.open(watcher, channel).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, with_ticket(&app, &headers, find(&app, &who, session).await?).await?))
+    let session = Session { channel, ..find(&app, &who, session).await? };
+    Ok((status, with_ticket(&app, &headers, session).await?))
 }
 
-/// Open and ended sessions.
+/// Open and ended sessions. A member sees their own, and those on nodes that they may watch.
 #[utoipa::path(
     get, path = "/api/v1/sessions", params(ListQuery),
     responses((status = 200, body = List<Session>))
@@ -62,7 +61,11 @@ async fn list_sessions(
     who: SignedIn,
     Query(list): Query<ListQuery>,
 ) -> ApiResult<Json<List<Session>>> {
-    Ok(Json(app.store.sessions(who.org, list.paging()?).await?))
+    let paging = list.paging()?;
+    Ok(Json(match people::role(&app, &who).await? {
+        Role::Member => app.store.sessions_seen_by(who.org, who.person.id, None, paging).await?,
+        Role::Owner | Role::Admin => app.store.sessions(who.org, paging).await?,
+    }))
 }
 
 /// One session, with the Runs seen in it.
@@ -109,7 +112,8 @@ async fn with_ticket(
     if session.close_reason.is_some() {
         return Err(ApiError::session_ended(session.close_reason));
     }
-    let ticket = app.desks.of(session.node_id).ticket(session.id, browser(app, headers)).await?;
+    let desk = app.desks.of(session.node_id);
+    let ticket = desk.ticket(session.id, browser(app, headers), session.channel).await?;
     let ice_servers = app.turn.ice_servers(session.id, &app.limits, Timestamp::now());
     Ok(Json(SessionTicket { session, ticket, ice_servers }))
 }
@@ -132,7 +136,14 @@ pub async fn locate(
 }
 
 async fn find(app: &App, who: &SignedIn, id: SessionId) -> ApiResult<Session> {
-    app.store.session(who.org, id).await?.ok_or_else(|| ApiError::not_found("session"))
+    let session = match people::role(app, who).await? {
+        Role::Member => {
+            let one = Paging { before: None, limit: 1 };
+            app.store.sessions_seen_by(who.org, who.person.id, Some(id), one).await?.items.pop()
+        }
+        Role::Owner | Role::Admin => app.store.session(who.org, id).await?,
+    };
+    session.ok_or_else(|| ApiError::not_found("session"))
 }
 
 async fn own(app: &App, who: &SignedIn, id: SessionId) -> ApiResult<Session> {

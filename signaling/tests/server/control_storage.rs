@@ -15,7 +15,7 @@ async fn claim(store: &Store, Home { org, owner, agent, node }: Home) -> Claim {
     let (channel, reason) = (Channel::Screen, OpenReason::Watch);
     let new = NewSession { id, org, user: user.clone(), agent, node, channel, reason };
     store.open_session(new, 5, at(0)).await.unwrap();
-    Claim { org, node, agent, session: id, person: user }
+    Claim { org, node, agent, session: id, person: user, scope: Scope::Node }
 }
 
 /// The reasons of the rows after the session's opening, oldest first. A grant has none.
@@ -31,20 +31,59 @@ async fn reasons(store: &Store, org: OrgId) -> Vec<String> {
 #[tokio::test]
 async fn a_node_has_one_open_span_and_each_span_one_release_row() {
     on_both(async |Db { store, home, .. }| {
-        let (claim, Home { org, node, .. }) = (claim(&store, home).await, home);
+        let (claim, Home { org, node, agent, .. }) = (claim(&store, home).await, home);
         let grant = |replaces| store.grant_control(claim.clone(), replaces, at(1));
         let racing = join_all((0..4).map(|_| grant(None))).await;
         assert_eq!(racing.into_iter().flatten().collect::<Vec<_>>(), [Epoch(1)]);
         assert_eq!(grant(Some(Epoch(1))).await.unwrap(), Epoch(2));
 
         let release = |from, reason| {
-            store.release_control(Release { org, node, from: Epoch(from), reason, at: at(9) })
+            store.release_control(Release {
+                org,
+                node,
+                agent,
+                from: Epoch(from),
+                reason,
+                at: at(9),
+            })
         };
         release(3, SessionEnded).await.unwrap();
         join_all([release(2, Idle), release(2, Idle)]).await.into_iter().for_each(Result::unwrap);
         let (code, policy) = (ProblemCode::ControlPolicy, Some(Policy::Owner));
         store.refuse_control(claim.clone(), code, policy, at(10)).await.unwrap();
         assert_eq!(reasons(&store, org).await, ["", "handed-over", "", "idle", "control-policy"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_scope_says_whether_two_agents_on_a_node_can_each_have_an_open_span() {
+    on_both(async |Db { store, home, .. }| {
+        let Home { org, node, agent, .. } = home;
+        let other = store.add_agent(org, node, "Other", at(0)).await.unwrap();
+        let claims =
+            [claim(&store, home).await, claim(&store, Home { agent: other, ..home }).await];
+        let grant = async |which: usize, scope| {
+            store.grant_control(Claim { scope, ..claims[which].clone() }, None, at(1)).await.ok()
+        };
+        let release = async |agent| {
+            let release = Release { org, node, agent, from: Epoch(0), reason: Idle, at: at(2) };
+            store.release_control(release).await.unwrap();
+        };
+        assert_eq!(
+            [grant(0, Scope::Node).await, grant(1, Scope::Node).await],
+            [Some(Epoch(1)), None]
+        );
+        release(other).await;
+        for (which, epoch) in [(0, Some(2)), (1, Some(3)), (0, None)] {
+            assert_eq!(grant(which, Scope::Agent).await, epoch.map(Epoch));
+        }
+        release(agent).await;
+        assert_eq!(
+            [grant(1, Scope::Agent).await, grant(0, Scope::Agent).await],
+            [None, Some(Epoch(4))]
+        );
+        assert_eq!(store.release_all_control(SessionEnded, at(3)).await.unwrap(), 2);
     })
     .await;
 }
@@ -90,7 +129,8 @@ async fn spans_that_a_crash_left_open_are_closed_once_and_epochs_go_on() {
 async fn people_and_policies_belong_to_their_organization() {
     on_both(async |Db { store, home, .. }| {
         let other = store.add_organization(&names(), at(0)).await.unwrap().org;
-        let admin = store.add_person(home.org, "Admin", Role::Admin, at(1)).await.unwrap().unwrap();
+        let change = PeopleChange { org: home.org, by: None, at: at(1) };
+        let admin = store.add_person(&change, "Admin", Role::Admin).await.unwrap().unwrap();
         assert_eq!(store.person(other, admin.id).await.unwrap(), None);
         assert_eq!(store.person(home.org, admin.id).await.unwrap().as_ref(), Some(&admin));
         let people = store.people(home.org, first(9)).await.unwrap().items;

@@ -1,14 +1,17 @@
 //! Tests against a bound server with its real SFU and database. The node's side of the link is
 //! played by the test. Storage tests also need Postgres: run them under `scripts/with-postgres`.
 
+mod agents;
 mod api;
 mod audit;
 mod control;
 mod control_storage;
 mod external;
+mod fleet_storage;
 mod guards;
 mod link;
 mod people;
+mod people_storage;
 mod runs;
 mod sessions;
 mod sign_in;

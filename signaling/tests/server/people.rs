@@ -15,7 +15,7 @@ async fn only_the_owner_adds_people_and_sets_policies() {
     let add =
         |name, role| rig.bare(Method::POST, "people").json(&json!({ "name": name, "role": role }));
     refused(add("Member", "member").bearer_auth(&admin), Forbidden).await;
-    refused(rig.bare(Method::GET, "people").bearer_auth(&admin), Forbidden).await;
+    ok(rig.bare(Method::GET, "people").bearer_auth(&admin)).await;
     refused(rig.setting(json!({ "control_policy": "admins" })).bearer_auth(&admin), Forbidden)
         .await;
     for request in [

@@ -77,6 +77,35 @@ async fn a_full_organization_refuses_without_using_up_the_rate() {
 }
 
 #[tokio::test]
+async fn the_organizations_limit_spans_nodes_and_lists_only_what_the_caller_may_see() {
+    let rig = Rig::with(|config| config.limits.sessions_per_organization = 1).await;
+    let (_link, (other, _other_link)) = (rig.link().await, rig.link_another().await);
+    rig.set(json!({ "watch_policy": "members" })).await;
+    let member = rig.add_person("Member", "member").await;
+    ok(rig.opening(other)).await;
+    assert_eq!(refused(rig.opening(rig.agent), OrgSessionLimit).await.sessions.unwrap().len(), 1);
+    let opening = rig.under_agent(Method::POST, "sessions").bearer_auth(member);
+    assert_eq!(refused(opening, OrgSessionLimit).await.sessions.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_page_keeps_its_session_and_control_when_it_changes_channel() {
+    let rig = Rig::new().await;
+    let mut link = rig.link().await;
+    let (session, mut page) = rig.watch().await;
+    page.take(&mut link).await;
+    for (channel, other) in [("terminal", "screen"), ("screen", "terminal")] {
+        page.say(json!({ "type": "channel", "channel": channel })).await;
+        let view = page.view_where(|view| view["channel"] == channel).await;
+        assert_eq!(view["control"]["mode"]["type"], "yours");
+        let asked = link.expect("channels").await;
+        assert_eq!((&asked[channel], &asked[other]), (&json!(true), &json!(false)));
+        assert_eq!(rig.get(&session).await["channel"], channel);
+    }
+    assert_eq!(rig.audit().await, ["control.granted", "session.opened watch"]);
+}
+
+#[tokio::test]
 async fn opening_is_rate_limited_and_joining_is_not() {
     let rig = Rig::with(|config| config.limits.session_opens_per_minute = 1).await;
     let _link = rig.link().await;

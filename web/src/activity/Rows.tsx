@@ -40,7 +40,8 @@ function Row({ row }: { row: AuditRow }): VNode {
         </time>
       </td>
       <td class="event">
-        <b>{words.kinds[row.kind]}</b> <small>{format.reason(row)}</small>
+        <b>{words.kinds[row.kind]}</b> {row.subject && <bdi class="breaks">{row.subject} </bdi>}
+        <small>{format.reason(row)}</small>
       </td>
       <td class="who breaks">
         <bdi>{row.actor?.name ?? words.blank}</bdi>

@@ -120,7 +120,6 @@ pub enum Effect {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Refusal {
     NodeOffline,
-    NoBrowser,
     NodeFull,
     SessionFull,
     /// The session has ended, or never was.

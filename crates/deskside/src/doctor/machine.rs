@@ -20,7 +20,7 @@ pub async fn browser(settings: &Settings) -> Check {
         }
     };
     let path = program.display();
-    match try_browser(&program, &settings.browser, &settings.limits).await {
+    match try_browser(&program, &settings.browser, &settings.limits, &settings.sandbox()).await {
         Ok(Trial { version, sandboxed: true }) => {
             Check::ok(NAME, format!("{path} starts. {version}").trim_end())
         }

@@ -4,6 +4,7 @@
 
 mod machine;
 mod network;
+mod sandbox;
 
 use std::io::Write;
 
@@ -60,15 +61,17 @@ struct Report {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(settings: &Settings, json: bool) -> bool {
     let media = settings.media_listen.unwrap_or(settings.listen);
-    let checks = vec![
+    let mut checks = vec![
         machine::browser(settings).await,
+        sandbox::check(&settings.sandbox()),
         machine::encoder(settings),
         machine::data(settings),
         network::http_port(settings.listen),
-        network::media_port(media, settings.listen),
+        network::media_port(media, settings.listen, &deskside_rtc_io::interfaces()),
         network::addresses(settings, media, &deskside_rtc_io::interfaces()),
         network::buffers(),
     ];
+    checks.extend(network::turn(&settings.turn.urls));
     let ready = checks.iter().all(|check| check.status != Status::Fail);
     let report = Report { ready, checks };
     let text = match json {
@@ -78,6 +81,15 @@ pub async fn run(settings: &Settings, json: bool) -> bool {
     // Nobody may be reading, and the exit code still tells.
     let _ = writeln!(std::io::stdout(), "{text}");
     ready
+}
+
+/// A program that asked for JSON gets a report even when the settings cannot be read.
+pub fn bad_settings(errors: &[String], json: bool) {
+    if json {
+        let check = |error: &String| Check::fail("settings", error, "See docs/settings.md.");
+        let report = Report { ready: false, checks: errors.iter().map(check).collect() };
+        let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(report));
+    }
 }
 
 impl Report {

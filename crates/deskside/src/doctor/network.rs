@@ -17,19 +17,42 @@ pub fn http_port(listen: SocketAddr) -> Check {
     }
 }
 
-pub fn media_port(media: SocketAddr, listen: SocketAddr) -> Check {
+pub fn media_port(media: SocketAddr, listen: SocketAddr, interfaces: &[IpAddr]) -> Check {
     const NAME: &str = "media-port";
     if let Err(error) = Socket::bind(media) {
         return unusable(NAME, format!("UDP {media}"), "media_listen", &error);
     }
-    // On the same port, ICE-TCP shares the HTTP listener.
-    if media.port() == listen.port() {
-        return Check::ok(NAME, format!("UDP {media} is free."));
+    // On the same port, ICE-TCP shares the HTTP listener, and has its own wherever that is not.
+    let is_shared = media.port() != 0 && media.port() == listen.port();
+    let own: Vec<SocketAddr> = match is_shared {
+        false => vec![media],
+        true if listen.ip().is_unspecified() => Vec::new(),
+        true => (interfaces.iter().copied())
+            .filter(|ip| *ip != listen.ip() && is_offered(*ip, media.ip()))
+            .map(|ip| SocketAddr::new(ip, media.port()))
+            .collect(),
+    };
+    for address in &own {
+        if let Err(error) = TcpListener::bind(address) {
+            return unusable(NAME, format!("TCP {address}"), "media_listen", &error);
+        }
     }
-    match TcpListener::bind(media) {
-        Ok(_) => Check::ok(NAME, format!("UDP and TCP {media} are free.")),
-        Err(error) => unusable(NAME, format!("TCP {media}"), "media_listen", &error),
-    }
+    let tcp = own.iter().map(SocketAddr::to_string).collect::<Vec<_>>().join(", ");
+    Check::ok(
+        NAME,
+        match (is_shared, own.is_empty()) {
+            (false, _) => format!("UDP and TCP {media} are free."),
+            (true, true) => format!("UDP {media} is free."),
+            (true, false) => format!("UDP {media} is free, and so is TCP {tcp}."),
+        },
+    )
+}
+
+pub fn turn(urls: &[String]) -> Option<Check> {
+    let found = format!("Viewers are offered a relay at {}.", urls.join(", "));
+    let advice = "This check does not contact it. It must have the same `turn_secret`, and be \
+                  able to reach the media port.";
+    (!urls.is_empty()).then(|| Check::ok("turn", found).note(advice))
 }
 
 fn unusable(name: &'static str, port: String, setting: &str, error: &io::Error) -> Check {
@@ -52,7 +75,9 @@ fn unusable(name: &'static str, port: String, setting: &str, error: &io::Error) 
 
 pub fn addresses(settings: &Settings, media: SocketAddr, interfaces: &[IpAddr]) -> Check {
     const NAME: &str = "addresses";
-    let port = media.port();
+    // Port 0 is another one on each start, which no firewall or address can name.
+    let fixed = |port| if port == 0 { Settings::default().listen.port() } else { port };
+    let port = fixed(media.port());
     let public_host = settings.public_url.as_ref().and_then(|url| url.host());
     let public_ip: Option<IpAddr> = match public_host {
         Some(Host::Ipv4(ip)) => Some(ip.into()),
@@ -71,8 +96,10 @@ pub fn addresses(settings: &Settings, media: SocketAddr, interfaces: &[IpAddr]) 
                 ),
             );
         }
-        return Check::ok(NAME, "Only this machine can watch.")
-            .note(format!("For others, set `listen = \"0.0.0.0:{}\"`.", settings.listen.port()));
+        return Check::ok(NAME, "Only this machine can watch.").note(format!(
+            "For others, set `listen = \"0.0.0.0:{}\"`.",
+            fixed(settings.listen.port())
+        ));
     }
     let own = interfaces.iter().copied().filter(|ip| is_offered(*ip, media.ip()));
     let offered: Vec<_> = settings.public_addresses.iter().copied().chain(own).collect();
@@ -99,7 +126,10 @@ pub fn addresses(settings: &Settings, media: SocketAddr, interfaces: &[IpAddr]) 
             ),
         );
     }
-    Check::ok(NAME, found).note(format!("A firewall must let in port {port}, UDP and TCP."))
+    Check::ok(NAME, found).note(match media.port() {
+        0 => format!("Behind a firewall, choose a fixed port, such as {port}, and let it in."),
+        _ => format!("A firewall must let in port {port}, UDP and TCP."),
+    })
 }
 
 fn is_offered(ip: IpAddr, bound: IpAddr) -> bool {
@@ -170,6 +200,8 @@ mod tests {
             ("127.0.0.1:7", "", "", Status::Ok, "Only this machine"),
             ("127.0.0.1:7", "http://localhost:8", "", Status::Ok, "Only this machine"),
             ("127.0.0.1:7", NAMED, "", Status::Warn, "0.0.0.0:7"),
+            ("127.0.0.1:0", NAMED, "", Status::Warn, "0.0.0.0:7420"),
+            ("0.0.0.0:0", "", "", Status::Ok, "a fixed port"),
             ("0.0.0.0:7", "", "", Status::Ok, "at 10.0.0.5."),
             ("0.0.0.0:7", "http://10.0.0.5", "", Status::Ok, "at 10.0.0.5."),
             ("0.0.0.0:7", NAMED, "", Status::Warn, "public_addresses"),

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use deskside_protocol::limits::Limit;
 use toml::Value;
 
-use super::table::Setting;
+use super::table::{General, Setting};
 use super::{Settings, file, parse};
 
 const PREFIX: &str = "DESKSIDE_";
 const CONFIG_VARIABLE: &str = "DESKSIDE_CONFIG";
 const TEST_PREFIX: &str = "DESKSIDE_TEST_";
+/// These tell the command line which server to call.
+const REMOTE_VARIABLES: [&str; 2] = ["DESKSIDE_URL", "DESKSIDE_TOKEN"];
 
 #[derive(Default)]
 pub struct Sources {
@@ -35,13 +37,15 @@ pub fn load(sources: Sources) -> Result<Loaded, Vec<String>> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
         .filter(|(name, value)| name.starts_with(PREFIX) && !value.is_empty())
         .filter(|(name, _)| !name.starts_with(TEST_PREFIX))
+        .filter(|(name, _)| !REMOTE_VARIABLES.contains(&name.as_str()))
         .collect();
     let (mut config, variables): (Vec<_>, Vec<_>) =
         variables.into_iter().partition(|(name, _)| name == CONFIG_VARIABLE);
 
     let mut loader = Loader::default();
-    if let Some(path) = sources.file.or_else(|| Some(config.pop()?.1.into())) {
-        loader.file(&path);
+    let file = sources.file.or_else(|| Some(config.pop()?.1.into()));
+    if let Some(path) = &file {
+        loader.file(path);
     }
     for (name, value) in variables {
         loader.variable(&name, value);
@@ -50,11 +54,19 @@ pub fn load(sources: Sources) -> Result<Loaded, Vec<String>> {
         let setting = find(name).expect("each flag is a setting");
         loader.set(setting, &value.into(), &format!("--{name}"));
     }
+    if let Some(file) = file {
+        loader.loaded.settings.hide_file(file);
+    }
     let turn = &loader.loaded.settings.turn;
     if loader.errors.is_empty() && turn.urls.is_empty() != turn.secret.is_none() {
         loader
             .errors
             .push("`turn_urls` and `turn_secret` go together: set both, or neither".into());
+    }
+    let oidc = &loader.loaded.settings.sign_in.oidc;
+    if loader.errors.is_empty() && oidc.issuer.is_none() != oidc.client_id.is_none() {
+        let error = "`oidc_issuer` and `oidc_client_id` go together: set both, or neither";
+        loader.errors.push(error.into());
     }
     if loader.errors.is_empty() { Ok(loader.loaded) } else { Err(loader.errors) }
 }
@@ -107,7 +119,9 @@ impl Loader {
         match setting {
             Setting::General(general) => {
                 if (general.set)(&mut self.loaded.settings, value).is_none() {
-                    self.errors.push(format!("{place} must be {}", general.allowed));
+                    let entry = bad_entry(general, value).map(|n| format!(": its entry {n} is not one"));
+                    let (allowed, entry) = (general.allowed, entry.unwrap_or_default());
+                    self.errors.push(format!("{place} must be {allowed}{entry}"));
                 }
             }
             Setting::Limit(&Limit { min, max, field, .. }) => {
@@ -124,6 +138,20 @@ impl Loader {
             }
         }
     }
+}
+
+/// The place, from 1, of the first entry that a list setting does not take.
+fn bad_entry(general: &General, value: &Value) -> Option<usize> {
+    let takes = |entries: &[String]| {
+        (general.set)(&mut Settings::default(), &entries.to_vec().into()).is_some()
+    };
+    let entries = match value.as_str().map(str::trim) {
+        // A switch may hold commas.
+        Some(words) if words.starts_with('-') => words.split_whitespace().map(Into::into).collect(),
+        _ => parse::list(value)?,
+    };
+    let is_list = takes(&[]);
+    entries.chunks(1).position(|entry| is_list && !takes(entry)).map(|index| index + 1)
 }
 
 fn find(name: &str) -> Option<Setting> {

@@ -30,12 +30,15 @@ pub struct Settings {
     pub public_url: Option<Url>,
     pub cors_origins: Vec<String>,
     pub turn: deskside_signaling::Turn,
+    pub sign_in: deskside_signaling::SignInConfig,
     data: Option<PathBuf>,
     pub brand: String,
     pub owner_name: String,
     pub agent_name: String,
     node_name: Option<String>,
     pub browser: BrowserConfig,
+    pub shell: Option<PathBuf>,
+    sandbox: deskside_node::SandboxConfig,
     pub openh264_library: Option<PathBuf>,
     pub while_paused: WhilePaused,
     pub log_level: Level,
@@ -58,12 +61,15 @@ impl Default for Settings {
             public_url: None,
             cors_origins: vec!["*".into()],
             turn: Default::default(),
+            sign_in: Default::default(),
             data: None,
             brand: "DESKSIDE".into(),
             owner_name: "Owner".into(),
             agent_name: "Agent".into(),
             node_name: None,
             browser: BrowserConfig::default(),
+            shell: None,
+            sandbox: Default::default(),
             openh264_library: None,
             while_paused: WhilePaused::Fail,
             log_level: Level::INFO,
@@ -75,10 +81,35 @@ impl Default for Settings {
 
 impl Settings {
     pub fn data_folder(&self) -> anyhow::Result<PathBuf> {
+        self.data_or("deskside")
+    }
+
+    /// Its default is not the server's, so that one machine can run both.
+    pub fn node_folder(&self) -> anyhow::Result<PathBuf> {
+        self.data_or("deskside-node")
+    }
+
+    fn data_or(&self, name: &str) -> anyhow::Result<PathBuf> {
         self.data
             .clone()
-            .or_else(|| Some(user_data_folder()?.join("deskside")))
+            .or_else(|| Some(user_data_folder()?.join(name)))
             .context("this user has no home folder to keep data in: choose a folder with --data")
+    }
+
+    /// Finds this machine's sandbox, which also hides where any other Deskside keeps its data.
+    pub fn sandbox(&self) -> deskside_node::Sandbox {
+        let mut config = self.sandbox.clone();
+        config.hidden.extend(self.data_folder().ok());
+        config.hidden.extend(user_data_folder().map(|folder| folder.join("deskside")));
+        config.hidden.extend(user_data_folder().map(|folder| folder.join("deskside-node")));
+        deskside_node::Sandbox::find(config)
+    }
+
+    /// Hides the file of settings from agents, and all of `/etc/deskside` if it is there:
+    /// an editor that replaces the file would uncover it.
+    fn hide_file(&mut self, file: PathBuf) {
+        const FOLDER: &str = "/etc/deskside";
+        self.sandbox.hidden.push(if file.starts_with(FOLDER) { FOLDER.into() } else { file });
     }
 
     pub fn node_name(&self) -> String {
@@ -87,14 +118,7 @@ impl Settings {
 }
 
 fn user_data_folder() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|dir| dir.is_absolute());
-    if cfg!(windows) {
-        variable("LOCALAPPDATA")
-    } else if cfg!(target_os = "macos") {
-        Some(std::env::home_dir()?.join("Library/Application Support"))
-    } else {
-        variable("XDG_DATA_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/share")))
-    }
+    (deskside_node::platform::current().data_folder)()
 }
 
 fn host_name() -> Option<String> {

@@ -16,7 +16,7 @@ fn text(value: &Value) -> Option<&str> {
 }
 
 /// A list, a list written out in a string, or entries separated by commas or spaces.
-fn list(value: &Value) -> Option<Vec<String>> {
+pub fn list(value: &Value) -> Option<Vec<String>> {
     match value.as_str().map(str::trim) {
         Some(list) if list.starts_with('[') => list.parse::<Value>().ok()?.try_into().ok(),
         Some(list) => {
@@ -81,6 +81,16 @@ pub fn secret(value: &Value) -> Option<String> {
     text(value).filter(|secret| secret.chars().count() >= 16).map(String::from)
 }
 
+pub fn issuer(value: &Value) -> Option<Url> {
+    let url = Url::parse(text(value)?).ok().filter(deskside_signaling::OidcConfig::is_private)?;
+    (url.query().is_none() && url.fragment().is_none() && url.password().is_none()).then_some(url)
+}
+
+/// A number counts, since some providers' client ids are all digits.
+pub fn line(value: &Value) -> Option<String> {
+    value.as_integer().map(|number| number.to_string()).or_else(|| text(value).map(String::from))
+}
+
 /// No shell has seen a path in a file, so `~/` is expanded here.
 pub fn path(value: &Value) -> Option<PathBuf> {
     let text = text(value)?;
@@ -129,6 +139,27 @@ pub fn switches(value: &Value) -> Option<Vec<String>> {
         None => value.clone().try_into().ok()?,
     };
     list.iter().all(|switch| switch.starts_with('-')).then_some(list)
+}
+
+pub fn scope(value: &Value) -> Option<deskside_protocol::Scope> {
+    text(value)?.to_ascii_lowercase().parse().ok()
+}
+
+pub fn sandbox(value: &Value) -> Option<deskside_node::sandbox::Mode> {
+    use deskside_node::sandbox::Mode;
+    match text(value)?.to_ascii_lowercase().as_str() {
+        "auto" => Some(Mode::Auto),
+        "landlock" => Some(Mode::Landlock),
+        "off" => Some(Mode::Off),
+        _ => None,
+    }
+}
+
+pub fn places(value: &Value) -> Option<Vec<PathBuf>> {
+    let place = |entry: String| {
+        path(&entry.into()).filter(|path| path.is_absolute() && path.parent().is_some())
+    };
+    list(value)?.into_iter().map(place).collect()
 }
 
 pub fn while_paused(value: &Value) -> Option<WhilePaused> {

@@ -65,12 +65,17 @@ macro_rules! allowed {
     (origins) => { "a list of http or https addresses with no path, such as `[\"https://player.example.com\"]`, or `*` for all" };
     (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
     (secret) => { "text of at least 16 characters on one line" };
+    (issuer) => { "an https address, or an http one on this machine, such as `https://id.example.com/realms/team`" };
+    (line) => { "text on one line" };
     (path) => { "a path" };
     (name) => { "text of 1 to 80 characters on one line" };
     (proxy) => { "a proxy's address with no user name or password, such as `http://proxy:3128` or `socks5://proxy:1080`" };
     (locale) => { "a language tag, such as `de-DE`" };
     (time_zone) => { "an IANA time zone, such as `Europe/Berlin`" };
     (switches) => { "a list of switches that each start with `-`, such as `[\"--force-dark-mode\"]`" };
+    (scope) => { "`node` or `agent`" };
+    (sandbox) => { "`auto`, `landlock` or `off`" };
+    (places) => { "a list of absolute paths other than `/`, such as `[\"/srv/tools\"]`" };
     (while_paused) => { "`fail` or `wait`" };
     (level) => { "`error`, `warn`, `info`, `debug` or `trace`" };
     (log_format) => { "`text` or `json`" };
@@ -91,6 +96,16 @@ general! {
     turn_urls => turn.urls, turn_urls, "`[]`";
     /// The secret that the TURN server checks credentials with.
     turn_secret => turn.secret, secret, "none";
+    /// The reverse proxies whose `X-Forwarded-For` says who is [trying to sign in](people.md#passwords).
+    trusted_proxies => sign_in.trusted_proxies, hosts, "`[]`";
+    /// An [OpenID Connect provider](people.md#openid-connect) that people may sign in with.
+    oidc_issuer => sign_in.oidc.issuer, issuer, "none";
+    /// The id under which that provider knows this server.
+    oidc_client_id => sign_in.oidc.client_id, line, "none";
+    /// The secret that goes with that id. A public client has none.
+    oidc_client_secret => sign_in.oidc.client_secret, line, "none";
+    /// What the sign-in page calls that provider.
+    oidc_name => sign_in.oidc.name, name, "the issuer's host";
     /// The folder for the database, the tokens, and each agent's profile and files.
     data => data, path, "[by system](operating.md#the-data-folder)";
     /// The first words of the watermark.
@@ -111,8 +126,18 @@ general! {
     time_zone => browser.time_zone, time_zone, "the system's";
     /// More arguments for the agent's browser.
     browser_args => browser.args, switches, "`[]`";
+    /// The shell of the [terminal](terminal.md). With `off` this computer has no terminal.
+    shell => shell, path, "bash, or else sh";
+    /// What [confines](isolation.md) agents' browsers and shells.
+    sandbox => sandbox.mode, sandbox, "`auto`";
+    /// What they may read besides the system's folders.
+    sandbox_readable => sandbox.readable, places, "`[]`";
+    /// What they may not read within those.
+    sandbox_hidden => sandbox.hidden, places, "`[]`";
     /// Cisco's OpenH264 library, to encode with in place of the one built in.
     openh264_library => openh264_library, path, "built in";
+    /// Whether `sessions_per_node` and the rule of one controller apply to a whole node, or to [each agent on it](taking-over.md#many-agents-on-one-node).
+    scope => limits.scope, scope, "`node`";
     /// Whether an agent's commands fail while a person has control, or wait for the hand-back.
     while_paused => while_paused, while_paused, "`fail`";
     /// How much Deskside logs.

@@ -58,6 +58,7 @@ fn public_addresses_are_a_list_of_addresses_that_a_viewer_could_dial() {
     for wrong in ["desk.test", "203.0.113.7:7420", "0.0.0.0", "224.0.0.1"] {
         assert_says(&with(wrong).unwrap_err(), &["PUBLIC_ADDRESSES must be"]);
     }
+    assert_says(&with("203.0.113.7, desk.test").unwrap_err(), &["its entry 2 is not"]);
 }
 
 #[test]

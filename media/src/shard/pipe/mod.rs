@@ -48,7 +48,7 @@ impl Shard {
         let key = self.enrol(Member { stream, viewer: Some(viewer), crew: None });
         self.pipes.insert(key, Outlet::new(mailbox));
         self.timers.wake_by(Timer::Pipe(key), now + TICK);
-        self.room(stream).stream.subscribe(key, quality);
+        self.subscribe(stream, viewer, key, quality);
         // The layer must be demanded before the viewer starts on it.
         self.settle(now);
         self.handle_signal(key, Signal::Connected, now);

@@ -57,17 +57,22 @@ impl Kind {
 
     /// The reply that tells a client that it is paused.
     pub fn paused(self, id: i64, session: Option<&str>) -> String {
+        self.refusal(id, session, PAUSED)
+    }
+
+    /// A refusal in the form whose words a client shows.
+    pub fn refusal(self, id: i64, session: Option<&str>, why: &str) -> String {
         if self != Self::Script {
-            return message::failure(Some(id), session, SERVER_ERROR, PAUSED);
+            return message::failure(Some(id), session, SERVER_ERROR, why);
         }
         let error = json!({
             "type": "object", "subtype": "error", "className": "Error",
-            "description": format!("Error: {PAUSED}"),
+            "description": format!("Error: {why}"),
         });
         let result = raw(&json!({
             "result": error,
             "exceptionDetails": {
-                "exceptionId": 0, "text": PAUSED, "lineNumber": 0, "columnNumber": 0,
+                "exceptionId": 0, "text": why, "lineNumber": 0, "columnNumber": 0,
                 "exception": error,
             },
         }));

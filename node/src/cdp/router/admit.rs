@@ -37,6 +37,9 @@ impl Router {
         if method.starts_with("Target.attachTo") && self.sessions.count(owner) >= MAX_SESSIONS {
             return Err(refuse(&format!("{MAX_SESSIONS} sessions are attached: detach some")));
         }
+        if let Some(refusal) = self.refuse_if_halted(client, &session_id, command) {
+            return Err(refusal);
+        }
         let Some(kind) = self.pass_command(client, &session_id, command, text) else {
             return Ok(());
         };

@@ -4,6 +4,7 @@
 //! ids are replaced on the way in and restored on the way out.
 
 mod admit;
+mod halt;
 mod pause;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -42,6 +43,8 @@ struct Client {
     calls: usize,
     downloads: VecDeque<Behaviour>,
     backlog: Backlog,
+    /// Why its commands are refused, while they are.
+    halt: Option<String>,
 }
 
 struct Call {
@@ -216,7 +219,7 @@ impl Router {
         let id = ClientId(self.last_client);
         self.sessions.give(session_id.clone(), Owner::Client(id));
         let (downloads, backlog) = Default::default();
-        let client = Client { session: session_id, outbox, calls: 0, downloads, backlog };
+        let client = Client { session: session_id, outbox, calls: 0, downloads, backlog, halt: None };
         self.clients.insert(id, client);
         if joined.send(Ok(id)).is_err() {
             self.leave(id, Farewell::Asked);

@@ -84,7 +84,7 @@ impl Router {
         }
     }
 
-    fn catch_up(&mut self, client: ClientId) {
+    pub(super) fn catch_up(&mut self, client: ClientId) {
         let Some(paused) = self.clients.get_mut(&client) else { return };
         let (entries, commands) = std::mem::take(&mut paused.backlog).finish();
         for entry in entries {

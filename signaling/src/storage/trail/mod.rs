@@ -136,6 +136,8 @@ fn audit_row(row: &AnyRow) -> Result<AuditRow> {
         agent_name: row.maybe("agent_name")?,
         session_id: row.maybe("session_id")?,
         reason: row.maybe("reason")?,
+        subject: (row.maybe::<serde_json::Value>("detail")?)
+            .and_then(|detail| detail["subject"].as_str().map(String::from)),
         started_at: started.map(rfc3339),
         // The clock may have been set back during the span.
         duration_ms: started.map(|started| at.saturating_sub(started.as_millisecond()).max(0)),

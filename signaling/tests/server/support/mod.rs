@@ -40,6 +40,7 @@ pub fn config(data: &TempDir) -> Config {
         public_url: None,
         cors_origins: vec!["*".into()],
         turn: Default::default(),
+        sign_in: Default::default(),
         brand: "DESKSIDE".into(),
         limits: Limits::default(),
         assets: ASSETS,
@@ -194,7 +195,8 @@ impl Rig {
 
 async fn greet(mut link: Socket, boot: BootId, has_browser: bool) -> Socket {
     let (protocol, version, platform) = (PROTOCOL_VERSION, "0".into(), "linux".into());
-    link.say(FromNode::Hello { protocol, boot, version, platform, has_browser }).await;
+    let capabilities = None;
+    link.say(FromNode::Hello { protocol, boot, version, platform, has_browser, capabilities }).await;
     link.heartbeat().await;
     link
 }

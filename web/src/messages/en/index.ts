@@ -9,6 +9,7 @@ export * from "./external.ts";
 export * from "./home.ts";
 export * from "./people.ts";
 export * from "./picker.ts";
+export * from "./nodes.ts";
 export * from "./profile.ts";
 export * from "./signIn.ts";
 export * from "./task.ts";

@@ -1,0 +1,47 @@
+//! `deskside fleet`: the stop switch.
+
+use clap::Subcommand;
+use reqwest::Method;
+use serde_json::json;
+
+use super::client::{Client, Outcome};
+use super::output::{Report, field, time};
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Say whether the stop switch is on
+    Status,
+    /// End every session, and refuse new ones and agents' calls
+    Stop {
+        /// Why. Everyone in the organization sees it
+        #[arg(required = true)]
+        reason: Vec<String>,
+    },
+    /// Lift the stop switch
+    Resume,
+}
+
+pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
+    let fleet = match verb {
+        Verb::Status => client.get("fleet").await?,
+        Verb::Stop { reason } => {
+            let body = json!({ "reason": reason.join(" ") });
+            client.send(Method::PUT, "fleet/stop", Some(body)).await?
+        }
+        Verb::Resume => {
+            client.send(Method::DELETE, "fleet/stop", None).await?;
+            client.get("fleet").await?
+        }
+    };
+    let text = if fleet["stop"].is_null() {
+        "The fleet is running.".to_owned()
+    } else {
+        format!(
+            "{} stopped the fleet at {}: {}\n`deskside fleet resume` lifts the stop.",
+            field(&fleet, "/stop/by/name"),
+            time(&fleet, "/stop/since"),
+            field(&fleet, "/stop/reason"),
+        )
+    };
+    Ok(Report::said(fleet, text))
+}

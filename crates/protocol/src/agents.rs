@@ -1,0 +1,116 @@
+//! Making and keeping agents: bodies of the HTTP API, and what a node is told about one.
+
+use crate::api::Agent;
+use crate::files::FileRequest;
+use crate::{AgentId, NodeId, TunnelId};
+
+/// Agents in one organization, not counting archived ones.
+pub const MAX_AGENTS: u32 = 500;
+
+crate::closed_set! {
+    /// The most pressing thing to say about an agent. The first that applies is given.
+    #[derive(Default)]
+    AgentState {
+        Archived = "archived",
+        /// A person has control of its computer.
+        Controlled = "controlled",
+        Paused = "paused",
+        /// It has no computer, or its computer is offline.
+        Offline = "offline",
+        NeedsPerson = "needs-person",
+        /// It has a Run in flight.
+        Working = "working",
+        Asleep = "asleep",
+        #[default]
+        Idle = "idle",
+    }
+}
+
+crate::closed_set! {
+    #[derive(Default)]
+    BrowserState {
+        /// Nobody has used it since its node started.
+        #[default]
+        Unstarted = "unstarted",
+        Starting = "starting",
+        Running = "running",
+        /// Stopped for lack of use. Its profile is kept.
+        Asleep = "asleep",
+        Failed = "failed",
+    }
+}
+
+crate::wire! {
+    /// An option that is left out follows the node's settings.
+    #[derive(Default, Eq)]
+    #[serde(deny_unknown_fields)]
+    pub struct BrowserOptions {
+        /// `http://host:port`, or `https`, `socks4` or `socks5`.
+        pub proxy: Option<String>,
+        /// A language tag, such as `de-DE`.
+        pub locale: Option<String>,
+        /// An IANA name, such as `Europe/Berlin`.
+        pub time_zone: Option<String>,
+        /// Of its pages, in pixels.
+        pub width: Option<u32>,
+        pub height: Option<u32>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewAgent {
+        pub name: String,
+        /// By default, the node that the caller may control, if there is exactly one.
+        #[ts(optional)]
+        pub node_id: Option<NodeId>,
+        #[ts(optional)]
+        pub browser: Option<BrowserOptions>,
+    }
+
+    /// What is left out stays as it is.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct AgentChange {
+        #[ts(optional)]
+        pub name: Option<String>,
+        #[ts(optional)]
+        pub paused: Option<bool>,
+        /// Replaces all of the options.
+        #[ts(optional)]
+        pub browser: Option<BrowserOptions>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct AgentPin {
+        /// `null` leaves the agent with no computer.
+        pub node_id: Option<NodeId>,
+    }
+
+    /// An agent with its credentials, which are shown only when they are made.
+    pub struct AgentWithTokens {
+        #[serde(flatten)]
+        pub agent: Agent,
+        pub token: String,
+        pub cdp_url: String,
+        pub watch_url: String,
+    }
+
+    /// What the server asks a node to do for one agent.
+    #[serde(tag = "do", rename_all = "kebab-case")]
+    pub enum AgentOrder {
+        /// Said on each link, for agents that have ever had either, and at each change.
+        Configure { options: BrowserOptions, paused: bool },
+        Wake,
+        /// Stop the browser as soon as nobody uses it.
+        Sleep,
+        /// The agent was archived, or moved to another node: stop what runs for it.
+        Leave,
+        /// Dial a tunnel for this request. An agent's own is refused while a person has control.
+        Files { tunnel: TunnelId, request: FileRequest, by_agent: bool },
+    }
+
+    #[derive(Copy, Eq)]
+    pub struct BrowserReport {
+        pub agent: AgentId,
+        pub state: BrowserState,
+    }
+}

@@ -1,0 +1,42 @@
+//! Answers what the server asks and waits for.
+
+use std::future::ready;
+use std::sync::Arc;
+
+use deskside_protocol::ProblemCode;
+use deskside_protocol::profile::Profile;
+use deskside_protocol::request::{Reply, Request};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::Halt;
+use crate::Config;
+
+/// Takes what it needs at once. The rest runs on a task of its own, so the link never waits.
+pub fn answer(
+    request: Request,
+    config: &Arc<Config>,
+    halt: &Halt,
+) -> BoxFuture<'static, Reply> {
+    match request {
+        Request::ReadProfile { agent } => {
+            let config = config.clone();
+            async move { profile_reply(crate::profile::read(&config, agent).await) }.boxed()
+        }
+        Request::ResetProfile { agent } => {
+            let config = config.clone();
+            async move { profile_reply(crate::profile::reset(&config, agent).await) }.boxed()
+        }
+        Request::Halt { why } => {
+            halt.send_replace(why);
+            ready(Reply::Done).boxed()
+        }
+    }
+}
+
+fn profile_reply(outcome: Result<Profile, String>) -> Reply {
+    match outcome {
+        Ok(profile) => Reply::Profile { profile },
+        Err(detail) => Reply::Failed { code: ProblemCode::Unavailable, detail },
+    }
+}

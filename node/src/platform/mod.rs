@@ -1,0 +1,59 @@
+//! What differs between Linux, macOS and Windows, and what this machine can do.
+//!
+//! Each system is plain code that is chosen when the node runs, so all three compile everywhere.
+
+mod linux;
+mod macos;
+mod windows;
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use deskside_protocol::fleet::Capabilities;
+
+use crate::{Config, find_browser};
+
+pub struct Platform {
+    /// What people call this system.
+    name: fn() -> String,
+    /// Where Chromium, Chrome and Edge are installed, best first.
+    pub browsers: fn() -> Vec<PathBuf>,
+    /// Where a program keeps this user's data.
+    pub data_folder: fn() -> Option<PathBuf>,
+}
+
+pub fn current() -> &'static Platform {
+    match std::env::consts::OS {
+        "macos" => &macos::PLATFORM,
+        "windows" => &windows::PLATFORM,
+        _ => &linux::PLATFORM,
+    }
+}
+
+/// Looks again on each call, so that a browser which is installed or removed is noticed.
+pub(crate) fn capabilities(config: &Config, terminal: bool) -> Capabilities {
+    static SYSTEM: LazyLock<String> = LazyLock::new(|| (current().name)());
+    let in_kubernetes = config.cluster && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+    Capabilities {
+        attended: config.attend,
+        cluster: config.cluster,
+        browser: find_browser(&config.browser).is_ok(),
+        // The browser is headless.
+        display: true,
+        terminal,
+        isolation: config.sandbox.isolation(),
+        system: if in_kubernetes { "Kubernetes".into() } else { SYSTEM.clone() },
+        version: env!("CARGO_PKG_VERSION").into(),
+    }
+}
+
+/// The folder that an environment variable names.
+fn folder(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
+}
+
+/// Each of `places` under each of `bases` that this machine has.
+fn under(bases: &[Option<PathBuf>], places: &[&str]) -> Vec<PathBuf> {
+    let each = |place| bases.iter().flatten().map(move |base| base.join(place));
+    places.iter().flat_map(each).collect()
+}

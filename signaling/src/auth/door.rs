@@ -1,0 +1,167 @@
+//! What stands between a stranger and an account: throttles, and the cost of a password's hash.
+
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use axum::extract::FromRequestParts;
+use axum::http::{HeaderMap, request::Parts};
+use deskside_arbiter::rate::{RateLimiter, TooOften};
+
+use super::oidc::{OidcConfig, Provider};
+use super::password::Hasher;
+use crate::app::App;
+use crate::http::{ApiError, ApiResult, Remote};
+
+const FAILURES_PER_ACCOUNT: u32 = 5;
+const FAILURES_PER_ADDRESS: u32 = 30;
+const BUCKETS: usize = 1 << 14;
+
+#[derive(Debug, Clone, Default)]
+pub struct SignInConfig {
+    /// Proxies whose `X-Forwarded-For` says who is trying.
+    pub trusted_proxies: Vec<IpAddr>,
+    pub oidc: OidcConfig,
+}
+
+/// Tries in the last minute, in a fixed number of buckets. A flood of new names can neither grow
+/// the table nor push a name out of it, and nobody can tell which names share a bucket.
+struct Throttle {
+    hasher: RandomState,
+    buckets: Mutex<Vec<RateLimiter>>,
+}
+
+impl Throttle {
+    fn per_minute(limit: u32) -> Self {
+        let buckets = Mutex::new(vec![RateLimiter::per_minute(limit); BUCKETS]);
+        Self { hasher: RandomState::new(), buckets }
+    }
+
+    fn find(&self, key: impl Hash) -> (MutexGuard<'_, Vec<RateLimiter>>, usize) {
+        let index = self.hasher.hash_one(key) as usize % BUCKETS;
+        (self.buckets.lock().unwrap_or_else(PoisonError::into_inner), index)
+    }
+
+    fn admit(&self, key: impl Hash, now: Instant) -> Result<(), TooOften> {
+        let (mut buckets, index) = self.find(key);
+        buckets[index].admit(now)
+    }
+
+    fn refund(&self, key: impl Hash) {
+        let (mut buckets, index) = self.find(key);
+        buckets[index].refund();
+    }
+}
+
+/// A try counts before it is judged, so that many at once gain nothing. One that succeeds is
+/// refunded.
+pub struct Door {
+    trusted_proxies: Vec<IpAddr>,
+    addresses: Throttle,
+    accounts: Throttle,
+    pub hasher: Hasher,
+    pub provider: Option<Provider>,
+}
+
+impl Door {
+    pub fn new(config: SignInConfig) -> Self {
+        Self {
+            trusted_proxies: config.trusted_proxies,
+            addresses: Throttle::per_minute(FAILURES_PER_ADDRESS),
+            accounts: Throttle::per_minute(FAILURES_PER_ACCOUNT),
+            hasher: Hasher::new(),
+            provider: Provider::new(config.oidc),
+        }
+    }
+
+    pub fn admit(&self, peer: Peer) -> ApiResult<()> {
+        let refuse =
+            |too: TooOften| ApiError::too_often("tries from this address", too.retry_after);
+        self.addresses.admit(peer, Instant::now()).map_err(refuse)
+    }
+
+    pub fn refund(&self, peer: Peer) {
+        self.addresses.refund(peer);
+    }
+
+    /// An account that does not exist is throttled like one that does.
+    pub fn admit_account(&self, account: &str) -> ApiResult<()> {
+        let refuse = |too: TooOften| ApiError::too_often("tries for this account", too.retry_after);
+        self.accounts.admit(account, Instant::now()).map_err(refuse)
+    }
+
+    pub fn refund_account(&self, account: &str) {
+        self.accounts.refund(account);
+    }
+
+    pub fn provider_name(&self) -> Option<String> {
+        self.provider.as_ref().map(|provider| provider.name.clone())
+    }
+}
+
+/// Where a request is from: an IPv4 address, or an IPv6 network, since one host has a whole /64.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Peer(IpAddr);
+
+impl Peer {
+    /// Each proxy adds its caller at the end, and whatever comes before that may be made up.
+    fn of(mut address: IpAddr, headers: &HeaderMap, trusted: &[IpAddr]) -> Self {
+        let mut hops = (headers.get_all("x-forwarded-for").iter().rev())
+            .flat_map(|value| value.to_str().unwrap_or_default().rsplit(','));
+        while trusted.contains(&address)
+            && let Some(Ok(hop)) = hops.next().map(|hop| hop.trim().parse::<IpAddr>())
+        {
+            address = hop.to_canonical();
+        }
+        Self(match address {
+            IpAddr::V6(host) => Ipv6Addr::from_bits(host.to_bits() & (u128::MAX << 64)).into(),
+            host => host,
+        })
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Peer {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> ApiResult<Self> {
+        let remote = parts.extensions.get::<Remote>();
+        let remote = remote.ok_or_else(|| ApiError::internal("the request has no address"))?;
+        Ok(Self::of(remote.0, &parts.headers, &app.door.trusted_proxies))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_of_other_names_frees_nobody_and_a_minute_does() {
+        let (throttle, now) = (Throttle::per_minute(1), Instant::now());
+        throttle.admit("ada", now).unwrap();
+        for other in 0..3 * BUCKETS {
+            let _ = throttle.admit(other, now);
+        }
+        assert!(throttle.admit("ada", now + Duration::from_secs(59)).is_err());
+        assert!(throttle.admit("ada", now + Duration::from_secs(60)).is_ok());
+    }
+
+    #[test]
+    fn only_a_trusted_proxy_says_who_is_trying() {
+        let trusted = ["10.0.0.1".parse().unwrap(), "10.0.0.2".parse().unwrap()];
+        for (from, forwarded, expected) in [
+            ("192.0.2.1", "198.51.100.1", "192.0.2.1"),
+            ("10.0.0.1", "198.51.100.1, 192.0.2.1", "192.0.2.1"),
+            ("10.0.0.1", "198.51.100.1, 192.0.2.1, 10.0.0.2", "192.0.2.1"),
+            ("10.0.0.1", "192.0.2.1, unknown", "10.0.0.1"),
+            ("10.0.0.1", "2001:db8::7", "2001:db8::"),
+        ] {
+            let mut headers = HeaderMap::new();
+            headers.insert("x-forwarded-for", forwarded.parse().unwrap());
+            let peer = Peer::of(from.parse().unwrap(), &headers, &trusted);
+            assert_eq!(peer.0.to_string(), expected);
+        }
+    }
+}

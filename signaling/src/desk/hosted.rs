@@ -1,0 +1,104 @@
+//! The agents that a node hosts: the state of their browsers, their options, and their files.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use deskside_arbiter::session::Refusal;
+use deskside_protocol::agents::{AgentOrder, BrowserReport, BrowserState};
+use deskside_protocol::files::FileRequest;
+use deskside_protocol::link::ToNode;
+use deskside_protocol::{AgentId, ProblemCode, TunnelId};
+use tokio::sync::{Semaphore, oneshot};
+
+use super::handle::on_desk;
+use super::task::State;
+use super::{Desk, Tunnel};
+use crate::http::{ApiError, ApiResult};
+
+const TRANSFERS_PER_AGENT: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Hosted {
+    /// As the node last told them on this link.
+    pub browsers: Vec<BrowserReport>,
+    transfers: HashMap<AgentId, Arc<Semaphore>>,
+}
+
+impl Desk {
+    pub async fn browsers(&self) -> ApiResult<HashMap<AgentId, BrowserState>> {
+        on_desk!(self, |state| {
+            let reports = state.hosted.browsers.iter().filter(|_| state.link.is_some());
+            reports.map(|report| (report.agent, report.state)).collect()
+        })
+    }
+
+    /// Tells the node an agent's options and pause, as the database has them by then.
+    pub async fn configure(&self, agent: AgentId) {
+        let _ = on_desk!(self, |state| state.configure(Some(agent)).await);
+    }
+
+    pub async fn order_for(&self, agent: AgentId, order: AgentOrder) -> ApiResult<()> {
+        on_desk!(self, |state| state.order_for(agent, order))?
+    }
+
+    pub async fn open_files(
+        &self,
+        agent: AgentId,
+        request: FileRequest,
+        by_agent: bool,
+    ) -> ApiResult<Tunnel> {
+        on_desk!(self, |state| state.open_files(agent, request, by_agent))?
+    }
+}
+
+impl State {
+    /// With no agent, tells of all. A node that cannot be told loses its link and starts afresh,
+    /// so that no browser runs without its proxy.
+    pub async fn configure(&mut self, only: Option<AgentId>) {
+        match self.services.store.configured_agents(self.node, only).await {
+            Ok(agents) => {
+                for agent in agents {
+                    let order =
+                        AgentOrder::Configure { options: agent.browser, paused: agent.paused };
+                    self.tell_node(ToNode::Agent { agent: agent.id, order });
+                }
+            }
+            Err(error) => {
+                tracing::error!(%error, "cannot read the agents' options");
+                self.drop_outbox();
+            }
+        }
+    }
+
+    fn order_for(&mut self, agent: AgentId, order: AgentOrder) -> ApiResult<()> {
+        if self.link.is_none() {
+            return Err(self.explain(Refusal::NodeOffline));
+        }
+        self.tell_node(ToNode::Agent { agent, order });
+        Ok(())
+    }
+
+    fn open_files(
+        &mut self,
+        agent: AgentId,
+        request: FileRequest,
+        by_agent: bool,
+    ) -> ApiResult<Tunnel> {
+        let transfers = &mut self.hosted.transfers;
+        transfers.retain(|_, slots| slots.available_permits() < TRANSFERS_PER_AGENT);
+        let new = || Arc::new(Semaphore::new(TRANSFERS_PER_AGENT));
+        let slots = transfers.entry(agent).or_insert_with(new).clone();
+        let slot = slots.try_acquire_owned().map_err(|_| {
+            let detail = format!(
+                "This agent already has {TRANSFERS_PER_AGENT} requests for files under way. \
+                 Wait for one to finish."
+            );
+            ApiError::new(ProblemCode::ClientLimit, detail)
+        })?;
+        let (tunnel, (waiting, node_end)) = (TunnelId::generate(), oneshot::channel());
+        self.order_for(agent, AgentOrder::Files { tunnel, request, by_agent })?;
+        self.tunnels.retain(|_, waiting| !waiting.is_closed());
+        self.tunnels.insert(tunnel, waiting);
+        Ok(Tunnel { node_end, slot, cut: self.standing.connections.clone() })
+    }
+}

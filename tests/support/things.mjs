@@ -1,0 +1,57 @@
+import { randomUUID } from "node:crypto";
+import { addAgent, addPerson } from "./fleet.mjs";
+import { addExternalScreen } from "./whip.mjs";
+
+/** Enrols a node that never starts, and gives its `node_id` and `token`. */
+export async function idleNode(desk) {
+  const { code } = await desk.api("node-enrolments", { json: {} });
+  return desk.api("node/enrol", { token: null, json: { code, name: "Spare" } });
+}
+
+/**
+ * What the ids in a route's path can stand for, on the server that `up` started. Each maker gives
+ * a new one, or the agent and node of `up` themselves, as the list of its ids. The first part of a
+ * path names its usual maker.
+ */
+export function things(desk) {
+  const post = (path, json = {}) => desk.api(path, { json });
+  const own = `agents/${desk.agent.id}`;
+  const run = () => post(`${own}/runs`, { task: { title: "File the invoice" } });
+  const make = {
+    agents: async () => [desk.agent.id, desk.node.id],
+    spareAgent: async () => [
+      (await addAgent(desk, { name: "Spare", node_id: desk.node.id })).id,
+      desk.node.id,
+    ],
+    async archivedAgent() {
+      const ids = await make.spareAgent();
+      await desk.api(`agents/${ids[0]}`, { method: "DELETE" });
+      return ids;
+    },
+    nodes: async () => [desk.node.id],
+    spareNode: async () => [(await idleNode(desk)).node_id],
+    node: async () => [randomUUID()],
+    "node-enrolments": async () => [(await post("node-enrolments")).id],
+    sessions: async () => [(await post(`${own}/sessions`)).id, randomUUID()],
+    runs: async () => [(await run()).id],
+    tasks: async () => [(await run()).task.id],
+    people: async () => [(await addPerson(desk, "Spare", "member")).id],
+    spareAdmin: async () => [(await addPerson(desk, "Spare", "admin")).id],
+    invitations: async () => [(await post("invitations", { role: "member" })).id],
+    tokens: async () => [(await post("tokens", { name: "Spare" })).id],
+    "external-screens": async () => [(await addExternalScreen(desk)).id, randomUUID()],
+  };
+  return make;
+}
+
+/** The document's operations, each named as in the manual: `GET agents/{id}`, `GET /metrics`. */
+export function operationsOf(document) {
+  return Object.entries(document.paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([lower, operation]) => {
+      const [method, short] = [lower.toUpperCase(), path.replace("/api/v1/", "")];
+      const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => name);
+      const thing = short.split("/")[0];
+      return { ...operation, name: `${method} ${short}`, method, path, names, thing };
+    }),
+  );
+}

@@ -1,0 +1,35 @@
+import type * as english from "../en/index.ts";
+
+export const account: typeof english.account = {
+  profile: "Profil",
+  place: (role, organization) => `${role} von ${organization}`,
+  ways: "Anmeldung",
+  password: "E-Mail und Passwort",
+  noPassword: "Nicht festgelegt. Damit können Sie sich ohne Link oder Token anmelden.",
+  setPassword: "Passwort festlegen",
+  change: "Ändern",
+  changeTitle: "E-Mail oder Passwort ändern",
+  current: "Aktuelles Passwort",
+  keepPassword:
+    "Leer lassen, um das Passwort zu behalten. Ein neues meldet Ihre anderen Browser ab.",
+  connected: "Verbunden",
+  notConnected: "Nicht verbunden",
+  connect: "Verbinden",
+  disconnect: "Trennen",
+  passwordFirst: "Nur so können Sie sich anmelden. Legen Sie zuerst ein Passwort fest.",
+  tokens: "API-Tokens",
+  tokensHint: "Für Programme und die Kommandozeile. Ein Token darf alles, was Sie dürfen.",
+  noTokens: "Sie haben keine Tokens.",
+  newToken: "Neues Token",
+  tokenName: "Name",
+  tokenNameHint: "Wofür es ist, damit Sie es später erkennen.",
+  create: "Erstellen",
+  token: "Token",
+  shownOnce: "Kopieren Sie es jetzt: Es wird nicht noch einmal gezeigt.",
+  made: (date) => `Erstellt am ${date}`,
+  revoke: "Widerrufen",
+  revokeNamed: (name) => `${name} widerrufen`,
+  revokeTitle: (name) => `${name} widerrufen?`,
+  revokeBody:
+    "Programme, die es verwenden, funktionieren sofort nicht mehr, und damit angemeldete Browser werden abgemeldet.",
+};

@@ -1,0 +1,71 @@
+// Settings, Computers.
+
+import type { NodeState, Policy } from "../../protocol.ts";
+
+export const nodes = {
+  title: "Computers",
+  hint: "The machines that agents work on. Each dials out to this server, so none needs an open port.",
+  none: "No computer has been added yet.",
+  noneForYou: "There is no computer that you may watch. An owner or admin can add one.",
+  online: "Online",
+  offline: "Offline",
+  revoked: "Revoked",
+  states: { paused: "Paused", disabled: "Disabled", draining: "Draining" },
+  neverStarted: "Not started yet",
+  heard: (ago: string) => `last heard ${ago}`,
+  version: (version: string) => `Deskside ${version}`,
+  clockOff: (minutes: number) => `Its clock differs from yours by ${minutes} min`,
+  isolation: { partial: "Agents are only partly isolated", none: "Agents are not isolated" },
+  who: (watch: string, control: string) => `Watch: ${watch} · Take over: ${control}`,
+  policies: {
+    owner: "Its owner",
+    admins: "Its owner and admins",
+    members: "Everyone",
+  } satisfies Record<Policy, string>,
+  actions: (name: string) => `Actions for ${name}`,
+  become: {
+    active: { label: "Resume", hint: "Take live views and agents again" },
+    paused: { label: "Pause", hint: "End live views, and refuse agents' calls" },
+    draining: { label: "Drain", hint: "Let what is open finish, and start nothing new" },
+    disabled: { label: "Disable", hint: "End live views, and disconnect agents" },
+  } satisfies Record<NodeState, { label: string; hint: string }>,
+  edit: {
+    label: "Name and access…",
+    title: (name: string) => `Name and access of ${name}`,
+    name: "Name",
+    watch: "Who may watch",
+    control: "Who may take over",
+    controlHint: "They can use its agents' logins, files and terminals, and may also watch.",
+    notOwner: "Only the computer's owner can change who may watch and take over.",
+  },
+  add: {
+    title: "Add a computer",
+    again: "Enrol again…",
+    againTitle: (name: string) => `Enrol ${name} again`,
+    againBody: "Its agents and settings stay. The old credential ends when the new code is used.",
+    nameHint: "Leave it empty to use the machine's own name.",
+    submit: "Get a code",
+    first: "1. Run this on that machine",
+    expires: (time: string) => `The code works once, until ${time}. It is not shown again.`,
+    second: "2. Then start the node",
+    attend: "Without --attend, agents work there but nobody can watch.",
+    local:
+      "This address works only on the server's own machine. For others, set listen or public_url.",
+    waiting: "Waiting for the machine…",
+    expired: "The code has expired. Close this, and get another.",
+    enrolled: (name: string) => `${name} is enrolled. Waiting for it to start…`,
+    online: (name: string) => `${name} is online.`,
+  },
+  revoke: {
+    label: "Revoke credential…",
+    title: (name: string) => `Revoke the credential of ${name}?`,
+    body: "Its live views end, its agents are disconnected, and the node stops. A new code brings it back.",
+    submit: "Revoke",
+  },
+  remove: {
+    label: "Remove…",
+    title: (name: string) => `Remove ${name}?`,
+    body: "Its live views end, and its agents are left without a computer. Their logins and files stay on the machine.",
+    submit: "Remove",
+  },
+};
