@@ -26,11 +26,11 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted";
 
 export type Restarted = "browser" | "capture";
 
-export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-finished" | "node-offline" | "no-browser" | "no-terminal" | "unavailable" | "internal";
+export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-live" | "run-finished" | "agent-paused" | "agent-archived" | "file-conflict" | "node-offline" | "no-browser" | "no-terminal" | "fleet-stopped" | "node-paused" | "node-disabled" | "node-draining" | "not-attended" | "cluster-node" | "no-display" | "code-unknown" | "code-used" | "code-expired" | "code-withdrawn" | "last-owner" | "email-taken" | "wrong-password" | "unavailable" | "internal";
 
 export type ReleaseReason = "given-back" | "idle" | "disconnected" | "ceiling" | "handed-over" | "revoked" | "session-ended";
 
@@ -64,7 +64,11 @@ next: string | null, };
 
 export type SignIn = { token: string, };
 
-export type Me = { user: Person,
+export type Me = { user: Person, role: Role,
+/**
+ * Its name.
+ */
+organization: string,
 /**
  * The first words of the watermark.
  */
@@ -74,13 +78,21 @@ export type Person = { id: UserId, name: string, };
 
 export type Agent = { id: AgentId, name: string,
 /**
- * The node that its work runs on.
+ * The node that it is pinned to, which its work runs on.
  */
 node_id: NodeId | null,
 /**
  * `None` when it has no Run in flight.
  */
-brief: Brief | null, };
+brief: Brief | null, state: AgentState,
+/**
+ * A paused agent's calls are refused. People can still watch it and take over.
+ */
+paused: boolean, archived_at: string | null, browser: BrowserOptions, browser_state: BrowserState,
+/**
+ * This and the next two are left empty for a caller who may not watch its node.
+ */
+ask: Ask | null, watchers: Array<Person>, controller: Person | null, };
 
 export type Node = { id: NodeId, name: string, online: boolean, platform: string | null, last_seen_at: string | null,
 /**
@@ -90,7 +102,27 @@ external_agent_id: AgentId | null,
 /**
  * Whoever may control may also watch.
  */
-watch_policy: Policy, control_policy: Policy, };
+watch_policy: Policy, control_policy: Policy, owner_id: UserId, state: NodeState,
+/**
+ * Whether it has a credential.
+ */
+enrolled: boolean,
+/**
+ * As it last reported them.
+ */
+capabilities: Capabilities | null,
+/**
+ * As of its last heartbeat, while it is online.
+ */
+clock: Clock | null,
+/**
+ * Why its screen cannot be watched, if it cannot.
+ */
+screen: Unwatchable | null, terminal: Unwatchable | null,
+/**
+ * These three are about the caller.
+ */
+may_watch: boolean, may_control: boolean, may_manage: boolean, };
 
 export type Brief = { run_id: RunId, task_id: TaskId, title: string, mission: string | null, };
 
@@ -156,7 +188,11 @@ actor: Person | null, node_id: NodeId | null, node_name: string | null, agent_id
 /**
  * On `control.released`: when the span began. It ended `at`.
  */
-started_at: string | null, duration_ms: number | null, reason: string | null, };
+started_at: string | null, duration_ms: number | null, reason: string | null,
+/**
+ * The person, address or token that `actor` acted on, by its name at the time.
+ */
+subject: string | null, };
 
 export type ControlSpan = { person: Person, started_at: string, ended_at: string | null, release_reason: ReleaseReason | null, };
 
@@ -240,15 +276,89 @@ export type Tab = { id: string, title: string, };
 
 export type Hint = "passkey" | "address-refused" | "text-too-long";
 
+export type Isolation = "full" | "partial" | "none";
+
+export type Profile = { isolation: Isolation, created_at: string | null, last_used_at: string | null,
+/**
+ * Sites with a cookie that looks like a sign-in. Absent until the browser has been asked.
+ */
+signed_in_sites: number | null,
+/**
+ * The browser's profile and the file root together.
+ */
+disk_bytes: number, last_reset_at: string | null, };
+
+export type EnrolmentId = string;
+
+export type NodeState = "active" | "paused" | "disabled" | "draining";
+
+export type Unwatchable = "offline" | "paused" | "disabled" | "draining" | "no-display" | "no-browser" | "no-terminal" | "not-attended" | "cluster-node";
+
+export type Capabilities = {
+/**
+ * Live viewing is switched on there.
+ */
+attended: boolean,
+/**
+ * It serves agents, and is never watched.
+ */
+cluster: boolean, browser: boolean,
+/**
+ * What it captures has somewhere to draw. A headless browser always has.
+ */
+display: boolean, terminal: boolean, isolation: Isolation,
+/**
+ * For people: `Debian`, `macOS`, `Kubernetes`.
+ */
+system: string,
+/**
+ * Of Deskside.
+ */
+version: string, };
+
+export type NodeChange = { name?: string, state?: NodeState, watch_policy?: Policy, control_policy?: Policy, };
+
+export type NewEnrolment = {
+/**
+ * The machine's own name by default.
+ */
+name?: string,
+/**
+ * A node to give a new credential to, in place of adding one.
+ */
+node_id?: NodeId, };
+
+export type Enrolment = { id: EnrolmentId,
+/**
+ * Shown only when it is made.
+ */
+code: string | null,
+/**
+ * What to run on the machine. Shown with `code`.
+ */
+command: string | null, expires_at: string,
+/**
+ * Set once the code has been used.
+ */
+node_id: NodeId | null, };
+
+export type Fleet = {
+/**
+ * Set while the stop switch is on.
+ */
+stop: FleetStop | null, };
+
+export type FleetStop = { reason: string, since: string, by: Person, };
+
 export type Clock = { unix_ms: number, utc_offset_seconds: number, };
 
 export type Page = { title: string, url: string, };
 
-export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "pipe", quality?: Quality, } | { "type": "restart-ice", ufrag: string, password: string, } | { "type": "quality", quality: Quality, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" };
+export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "pipe", quality?: Quality, } | { "type": "restart-ice", ufrag: string, password: string, } | { "type": "quality", quality: Quality, } | { "type": "channel", channel: Channel, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" };
 
 export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "piped" } | { "type": "ice-restarted", ice: Ice, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
 
-export type View = { state: SessionState,
+export type View = { state: SessionState, channel: Channel,
 /**
  * The tier that this viewer asked for.
  */
@@ -256,7 +366,11 @@ chosen: Quality,
 /**
  * The tier that it is sent: lower than `chosen` while its connection is slow.
  */
-active: Quality, page: Page | null,
+active: Quality,
+/**
+ * The tiers that this screen has. An external one may have fewer than three.
+ */
+qualities: Array<Quality>, page: Page | null,
 /**
  * `None` when the agent has no Run in flight.
  */
@@ -274,6 +388,90 @@ candidates: Array<string>, };
 
 export type IceServer = { urls: Array<string>, username: string, credential: string, };
 
-export type FromViewer = { "type": "ping", id: number, } | { "type": "input", input: Input, id?: number, } | { "type": "sync" };
+export type OrgId = string;
 
-export type ToViewer = { "type": "pong", id: number, } | { "type": "done", id: number, } | { "type": "cursor", shape: string, } | { "type": "toolbar", toolbar: Toolbar, } | { "type": "prompt", prompt: Prompt | null, } | { "type": "hint", hint: Hint, };
+export type InvitationId = string;
+
+export type TokenId = string;
+
+export type Member = { id: UserId, name: string, role: Role, email: string | null, };
+
+export type SignInWays = {
+/**
+ * Whether anybody on this server has a password.
+ */
+passwords: boolean,
+/**
+ * What the OpenID Connect provider is called, if there is one.
+ */
+provider: string | null, };
+
+export type ProviderSignIn = {
+/**
+ * The code of an invitation, to accept it with the provider's account.
+ */
+code?: string,
+/**
+ * Connects the provider's account to the person who is signed in.
+ */
+connect?: boolean,
+/**
+ * The page to open afterwards.
+ */
+next?: string, };
+
+export type ProviderRedirect = {
+/**
+ * Where to send the browser.
+ */
+url: string, };
+
+export type Account = { has_password: boolean,
+/**
+ * What the OpenID Connect provider is called, if there is one.
+ */
+provider: string | null,
+/**
+ * Whether an account of that provider signs this person in.
+ */
+connected: boolean, id: UserId, name: string, role: Role, email: string | null, };
+
+export type AccountChange = { name?: string, email?: string, password?: string,
+/**
+ * Needed to change the email address or the password, once there is a password.
+ */
+current_password?: string, };
+
+export type Invitation = { id: InvitationId, role: Role, email: string | null, expires_at: string,
+/**
+ * It works once, and is shown only when it is made.
+ */
+link?: string, };
+
+export type InvitationOffer = { organization: string, role: Role,
+/**
+ * The address that the account must have.
+ */
+email: string | null,
+/**
+ * The person whose way in it replaces. Without one, it makes a new account.
+ */
+person: Member | null, };
+
+export type ApiToken = { id: TokenId, name: string, created_at: string,
+/**
+ * It is shown only when it is made.
+ */
+token?: string, };
+
+export type FromViewer = { "type": "ping", id: number, } | { "type": "input", input: Input, id?: number, } | { "type": "sync" } | { "type": "terminal", terminal: TerminalId, frame: ToTerminal, };
+
+export type ToViewer = { "type": "pong", id: number, } | { "type": "done", id: number, } | { "type": "cursor", shape: string, } | { "type": "toolbar", toolbar: Toolbar, } | { "type": "prompt", prompt: Prompt | null, } | { "type": "hint", hint: Hint, } | { "type": "terminal", terminal: TerminalId, frame: FromTerminal, };
+
+export type TerminalId = number;
+
+export type ToTerminal = { "type": "attach" } | { "type": "ack", seq: number, } | { "type": "stdin", data: string, } | { "type": "resize", cols: number, rows: number, } | { "type": "restart" };
+
+export type FromTerminal = { "type": "screen", seq: number, cols: number, rows: number, } | { "type": "stdout", seq: number, data: string, } | { "type": "resize", seq: number, cols: number, rows: number, } | { "type": "exit", seq: number, code: number | null, } | { "type": "error", seq: number, code: TerminalError, detail: string, };
+
+export type TerminalError = "no-shell" | "unknown-terminal" | "too-many-viewers";
