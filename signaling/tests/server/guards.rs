@@ -9,19 +9,32 @@ use serde_json::json;
 use crate::support::*;
 
 #[tokio::test]
-async fn only_health_checks_and_the_sign_in_page_answer_without_credentials() {
+async fn only_health_checks_and_the_ways_in_answer_without_credentials() {
     let rig = Rig::new().await;
     let open = ["/healthz", "/readyz", "/sign-in", "/sign-in/assets/style.css"];
     for path in open {
         assert_eq!(rig.bare(Method::GET, path).send().await.unwrap().status(), 200, "{path}");
     }
+    let ways_in = [
+        "get /sign-in/link",
+        "get /sign-in/oidc",
+        "get /api/v1/sign-in",
+        "post /api/v1/sign-in/password",
+        "post /api/v1/sign-in/invitation",
+        "post /api/v1/sign-in/accept",
+        "post /api/v1/sign-in/oidc",
+        "post /api/v1/node/enrol",
+    ];
     for (path, methods) in rig.get("openapi.json").await["paths"].as_object().unwrap() {
-        if open.contains(&path.as_str()) || path == "/sign-in/link" {
+        if open.contains(&path.as_str()) {
             continue;
         }
         let id = rig.agent.to_string();
-        let path = path.replace("{id}", &id).replace("{viewer}", &id);
+        let path = path.replace("{id}", &id).replace("{viewer}", &id).replace("{node}", &id);
         for method in methods.as_object().unwrap().keys() {
+            if ways_in.contains(&&*format!("{method} {path}")) {
+                continue;
+            }
             let request = || rig.bare(method.to_uppercase().parse().unwrap(), &path);
             refused(request().json(&json!({ "token": "wrong" })), Unauthenticated).await;
             let wrong = request().bearer_auth(&rig.keys.cdp_token);
@@ -127,7 +140,9 @@ async fn every_answer_carries_a_strict_content_security_policy() {
     for path in ["/", "/sign-in", "/assets/app.js", "me", "nothing"] {
         let response = rig.owner(Method::GET, path).send().await.unwrap();
         let policy = response.headers()["content-security-policy"].to_str().unwrap();
-        assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"));
+        // The terminal's renderer writes style elements.
+        let but_styles = policy.replace("style-src 'self' 'unsafe-inline';", "");
+        assert!(policy.starts_with("default-src 'none'") && !but_styles.contains("unsafe"));
         assert!(policy.contains("frame-ancestors 'none'"));
         assert_eq!(response.headers()["x-content-type-options"], "nosniff");
     }

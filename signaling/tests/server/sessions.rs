@@ -1,5 +1,9 @@
 use deskside_protocol::ProblemCode::*;
-use deskside_protocol::{BootId, CloseReason};
+use deskside_protocol::fleet::Capabilities;
+use deskside_protocol::link::FromNode;
+use deskside_protocol::viewer::FromPage;
+use deskside_protocol::{BootId, Channel, CloseReason};
+use deskside_signaling::storage::{TokenHash, TokenKind};
 use reqwest::Method;
 use serde_json::json;
 
@@ -93,6 +97,11 @@ async fn a_page_keeps_its_session_and_control_when_it_changes_channel() {
     let rig = Rig::new().await;
     let mut link = rig.link().await;
     let (session, mut page) = rig.watch().await;
+    let switch = FromPage::Channel { channel: Channel::Terminal };
+    assert_eq!(page.is_refused(switch).await.code, NoTerminal);
+    let without = Capabilities::assumed(true, "Linux".into(), "0".into());
+    let capabilities = Capabilities { terminal: true, ..without };
+    link.say(FromNode::Capabilities { capabilities }).await;
     page.take(&mut link).await;
     for (channel, other) in [("terminal", "screen"), ("screen", "terminal")] {
         page.say(json!({ "type": "channel", "channel": channel })).await;
@@ -127,6 +136,16 @@ async fn a_ticket_opens_one_socket_to_its_own_session() {
     let elsewhere = dial(&socket.replace(&session, &other), &[]).await;
     assert_eq!(elsewhere.unwrap_err().code, Unauthenticated);
     let _page = dial(&socket, &[]).await.unwrap();
+    assert_eq!(dial(&socket, &[]).await.unwrap_err().code, Unauthenticated);
+}
+
+#[tokio::test]
+async fn a_ticket_dies_with_its_token_even_before_the_desk_is_told() {
+    let rig = Rig::new().await;
+    let _link = rig.link().await;
+    let (_, socket) = rig.open().await;
+    let token = TokenHash::of(&rig.keys.owner_token);
+    assert!(rig.store().await.revoke_token(&token, TokenKind::Api).await.unwrap());
     assert_eq!(dial(&socket, &[]).await.unwrap_err().code, Unauthenticated);
 }
 
