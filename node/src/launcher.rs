@@ -99,6 +99,17 @@ impl Launch {
         })
     }
 
+    /// A command that starts the program by way of `through`, which runs inside the sandbox.
+    pub fn command_through(&self, through: &[&str]) -> Command {
+        let mut words: Vec<&OsStr> = vec![&self.program];
+        words.extend(self.args.iter().map(OsString::as_os_str));
+        let program = words.pop();
+        words.extend(through.iter().map(OsStr::new).chain(program));
+        let mut command = command(words[0]);
+        command.args(&words[1..]).env_clear().envs(self.env.clone()).current_dir(&self.cwd);
+        command
+    }
+
     /// Resolves when a reset is waiting for this program to end.
     pub fn evicted(&self) -> impl Future<Output = ()> + use<> {
         let evicted = self.tenancy.as_ref().map(Tenancy::evicted);

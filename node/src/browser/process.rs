@@ -32,8 +32,7 @@ impl Process {
         arguments: Vec<OsString>,
         config: &BrowserConfig,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let mut command = with_pipe(Path::new(&launch.program));
-        command.args(&launch.args).env_clear().envs(launch.env.clone()).current_dir(&launch.cwd);
+        let mut command = with_pipe(&launch);
         command.args(launch.lacks_shared_memory.then_some("--disable-dev-shm-usage"));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(zone) = &config.time_zone {
@@ -84,17 +83,15 @@ async fn first_bytes(mut stderr: impl AsyncRead + Unpin) -> Vec<u8> {
 
 /// Chromium wants its pipe on descriptors 3 and 4. A shell moves them there without `unsafe`.
 #[cfg(unix)]
-fn with_pipe(program: &Path) -> Command {
-    let mut command = launcher::command("/bin/sh");
-    command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#]).arg(program);
-    command
+fn with_pipe(launch: &Launch) -> Command {
+    launch.command_through(&["/bin/sh", "-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#])
 }
 
 /// Chromium takes two handles by number here. These are the pseudo-handles that Windows resolves
 /// to a process's standard input and output.
 #[cfg(windows)]
-fn with_pipe(program: &Path) -> Command {
-    let mut command = launcher::command(program);
+fn with_pipe(launch: &Launch) -> Command {
+    let mut command = launch.command_through(&[]);
     command.arg(format!("--remote-debugging-io-pipes={},{}", -10_i32 as u32, -11_i32 as u32));
     command
 }

@@ -19,7 +19,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use super::Guest;
 use super::view::{Access, View};
 
-/// Still this executable after an upgrade has replaced its file.
+/// Still this executable after an upgrade has replaced its file. So nothing else, not even a
+/// shell, may stand between the node and these words.
 const SELF: &str = "/proc/self/exe";
 const VERB: &str = "--enter-sandbox";
 /// The first that stops truncation, in Linux 6.2.
