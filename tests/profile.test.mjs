@@ -26,7 +26,7 @@ const pathOf = (desk) => `agents/${desk.agent.id}/profiles/${desk.node.id}`;
 
 async function openPanel(t, chromium, desk) {
   const { page } = await watch(forbidErrors(t, await signIn(t, chromium, desk)), desk);
-  await button(page, "More").click();
+  await page.getByRole("button", { name: /^More/ }).click();
   await page.getByRole("menuitem", { name: "Own logins and files" }).click();
   return { page, dialog: page.getByRole("dialog") };
 }
