@@ -6,10 +6,8 @@
 mod decode;
 mod fitter;
 mod planes;
-mod scale;
-mod scroll;
-#[cfg(test)]
-mod tests;
+pub mod scale;
+pub mod scroll;
 
 pub use decode::decode;
 pub use fitter::Fitter;

@@ -26,7 +26,7 @@ pub fn fit(size: Size, max_width: usize) -> Size {
 }
 
 #[derive(Default)]
-pub struct Scaler(Resizer);
+pub(crate) struct Scaler(Resizer);
 
 impl Scaler {
     /// Takes each row of luma `phase` rows further down than its place, by at most half a row.

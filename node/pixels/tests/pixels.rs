@@ -6,7 +6,7 @@ use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::*;
+use deskside_pixels::*;
 
 fn jpeg(size: Size, sampling: SamplingFactor, paint: impl Fn(usize, usize) -> [u8; 3]) -> Vec<u8> {
     let Size { width, height } = size;
