@@ -475,3 +475,55 @@ export type ToTerminal = { "type": "attach" } | { "type": "ack", seq: number, } 
 export type FromTerminal = { "type": "screen", seq: number, cols: number, rows: number, } | { "type": "stdout", seq: number, data: string, } | { "type": "resize", seq: number, cols: number, rows: number, } | { "type": "exit", seq: number, code: number | null, } | { "type": "error", seq: number, code: TerminalError, detail: string, };
 
 export type TerminalError = "no-shell" | "unknown-terminal" | "too-many-viewers";
+
+export type AgentState = "archived" | "controlled" | "paused" | "offline" | "needs-person" | "working" | "asleep" | "idle";
+
+export type BrowserState = "unstarted" | "starting" | "running" | "asleep" | "failed";
+
+export type BrowserOptions = {
+/**
+ * `http://host:port`, or `https`, `socks4` or `socks5`.
+ */
+proxy: string | null,
+/**
+ * A language tag, such as `de-DE`.
+ */
+locale: string | null,
+/**
+ * An IANA name, such as `Europe/Berlin`.
+ */
+time_zone: string | null,
+/**
+ * Of its pages, in pixels.
+ */
+width: number | null, height: number | null, };
+
+export type NewAgent = { name: string,
+/**
+ * By default, the node that the caller may control, if there is exactly one.
+ */
+node_id?: NodeId, browser?: BrowserOptions, };
+
+export type AgentChange = { name?: string, paused?: boolean,
+/**
+ * Replaces all of the options.
+ */
+browser?: BrowserOptions, };
+
+export type AgentWithTokens = { token: string, cdp_url: string, watch_url: string, id: AgentId, name: string,
+/**
+ * The node that it is pinned to, which its work runs on.
+ */
+node_id: NodeId | null,
+/**
+ * `None` when it has no Run in flight.
+ */
+brief: Brief | null, state: AgentState,
+/**
+ * A paused agent's calls are refused. People can still watch it and take over.
+ */
+paused: boolean, archived_at: string | null, browser: BrowserOptions, browser_state: BrowserState,
+/**
+ * This and the next two are left empty for a caller who may not watch its node.
+ */
+ask: Ask | null, watchers: Array<Person>, controller: Person | null, };

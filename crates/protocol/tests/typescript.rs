@@ -34,6 +34,8 @@ fn the_pages_types_match_the_wire_types() {
         people::InvitationOffer, people::ApiToken,
         channel::FromViewer, channel::ToViewer,
         terminal::TerminalId, terminal::ToTerminal, terminal::FromTerminal, terminal::TerminalError,
+        agents::AgentState, agents::BrowserState, agents::BrowserOptions, agents::NewAgent,
+        agents::AgentChange, agents::AgentWithTokens,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
     let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");

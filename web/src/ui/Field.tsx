@@ -52,7 +52,7 @@ interface SelectProps<T extends string> extends Labelled {
   value?: T;
   defaultValue?: T;
   disabled?: boolean;
-  onPick?(value: T): void;
+  onPick?(value: NoInfer<T>): void;
 }
 
 export function Select<T extends string>(props: SelectProps<T>): VNode {
