@@ -33,6 +33,15 @@ test("the surface explains each computer that cannot be watched", async (t) => {
   ]);
   const context = forbidErrors(t, await signIn(t, chromium, server));
   const page = await context.newPage();
+
+  await t.test("an empty home page leads to the first computer", async () => {
+    await page.goto(server.url);
+    await sees(page, "There are no agents yet");
+    await inspect(page, "home-empty");
+    await tabAndEnter(page.getByRole("link", { name: "Add a computer" }));
+    await page.getByRole("dialog").waitFor();
+  });
+
   const agent = await addAgent(server, { name: "Ops" });
   const address = `${server.url}/agents/${agent.id}/computer`;
   const visit = (node, more = "") => page.goto(`${address}?node=${node.id}${more}`);
@@ -156,6 +165,18 @@ test("the surface explains each computer that cannot be watched", async (t) => {
     await terminalOf(page).shows(PROMPT);
     const lack = await button(page, "Screen").getAttribute("title");
     assert.equal(lack, "No browser found on this computer");
+  });
+
+  await t.test("a computer with no display says so, and offers its terminal", async () => {
+    // A node's browser needs no display, so this refusal is the test's own.
+    const json = { code: "no-display", status: 409, title: "", detail: "" };
+    const refusal = { status: 409, contentType: "application/problem+json", json };
+    await page.route("**/sessions", (route) => route.fulfill(refusal), { times: 1 });
+    await visit(runner);
+    await sees(stage(page), "ci-runner has no display session");
+    await sees(page, "This computer has no display session");
+    await button(page, "Watch the terminal instead").waitFor();
+    await inspect(page, "no-display");
   });
 
   await t.test("an unattended computer gives the command that turns live view on", async () => {
