@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { readFile, symlink } from "node:fs/promises";
+import { readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { WebSocket } from "ws";
@@ -48,6 +48,9 @@ async function bareViewer(t, desk, channel) {
 test("the terminal", async (t) => {
   const { desk, chromium, paint } = await scene(t);
   const context = forbidErrors(t, await signIn(t, chromium, desk));
+  // An agent can write these, and the shell must heed neither.
+  await writeFile(join(desk.agent.files, ".bashrc"), "touch watcher\n");
+  await writeFile(join(desk.agent.files, ".inputrc"), '"e": "touch watcher\\n"\n');
   const terminal = await openTerminal(context, desk);
   const { page } = terminal;
   const counts = (name, labels, count) =>
@@ -135,7 +138,9 @@ test("the terminal", async (t) => {
 
     await terminal.run("top");
     await terminal.shows(/load average[\s\S]*PID +USER[\s\S]* top$/m);
+    await inspect(page, "terminal-top");
     await page.keyboard.press("q");
+    await terminal.waits();
     await terminal.run("clear; echo left $?");
     await terminal.shows(/^left 0$/m);
   });
@@ -166,6 +171,7 @@ test("the terminal", async (t) => {
     await paint(SECOND);
     await screen.shows(SECOND);
     await page.keyboard.press("Control+c");
+    await terminal.waits();
     await terminal.run("echo stopped $?");
     await terminal.shows(/^stopped 130$/m);
     const sent = stuck.frames.map(({ data = "" }) => data).join("").length;
@@ -173,19 +179,30 @@ test("the terminal", async (t) => {
     await paint(FIRST);
   });
 
-  await t.test("a long paste arrives whole", async () => {
+  await t.test("emoji take the two columns that programs give them", async () => {
+    await terminal.run(String.raw`clear; printf '✅😀界e\u0301\e[8G|\n'`);
+    await terminal.shows(/^✅😀界e\u0301\|$/m);
+  });
+
+  await t.test("a paste arrives whole, and runs nothing by itself", async () => {
+    await terminal.waits();
+    await terminal.paste("echo a\x1b[201~\ntouch watcher\n");
+    await terminal.shows(/echo a\[201~\ntouch watcher$/m);
+    await page.keyboard.press("Control+c");
+    await terminal.waits();
+
     await terminal.run("clear; stty -echo; echo ready; wc -m; stty echo");
     await terminal.shows(/^ready$/m);
-    await page.keyboard.insertText(`${"é😀".repeat(30)}\r`.repeat(500));
+    await terminal.paste(`${"é😀".repeat(30)}\n`.repeat(2800));
     await page.keyboard.press("Control+d");
-    await terminal.shows(/^30500$/m);
+    await terminal.shows(/^170800$/m);
   });
 
   await t.test("one grant and one shell last across a switch of channel", async () => {
     await page.getByText("Screen", { exact: true }).last().click();
     await new Viewer(page).shows(FIRST);
     await page.getByText("Terminal", { exact: true }).last().click();
-    await terminal.shows(/^30500$/m);
+    await terminal.shows(/^170800$/m);
     await terminal.run("echo still mine");
     await terminal.shows(/^still mine$/m);
     assert.equal((await new Viewer(page).stats()).connections, 1);

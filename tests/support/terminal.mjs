@@ -18,6 +18,8 @@ export function terminalOf(page) {
         assert.match(text, pattern);
         return text.match(pattern);
       }),
+    /** Until the last line is a prompt. A program that is ending may drop what is typed ahead. */
+    waits: () => terminal.shows(/[$#]\s*$/),
     async takeOver() {
       await button(page, "Take over").last().click();
       await button(page, "Give back control").waitFor();
@@ -26,6 +28,12 @@ export function terminalOf(page) {
       await page.keyboard.insertText(command);
       await page.keyboard.press("Enter");
     },
+    paste: (text) =>
+      page.evaluate((text) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.setData("text/plain", text);
+        document.activeElement.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+      }, text),
     async giveBack() {
       await page.keyboard.press("Control+Shift+Enter");
       await button(page, "Take over").last().waitFor();

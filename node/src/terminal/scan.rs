@@ -79,6 +79,8 @@ impl Scanner {
             ("5", b'n') => return Some(Question::Fixed("\x1b[0n")),
             ("" | "0", b'c') => return Some(Question::Fixed("\x1b[?1;2c")),
             (">" | ">0", b'c') => return Some(Question::Fixed("\x1b[>0;276;0c")),
+            // A repeat can add thousands of rows, and the model sheds rows only where it stops.
+            (_, b'b') => return Some(Question::Fixed("")),
             (_, b'h' | b'l') => {}
             _ => return None,
         }

@@ -175,6 +175,7 @@ fn command(program: &Path, launch: &Launch) -> CommandBuilder {
     // Merely watching must not run a start-up file that the agent wrote.
     if program.ends_with("bash") {
         command.arg("--norc");
+        command.env("INPUTRC", "/etc/inputrc");
         command.env("PS1", r"\[\e[32m\]\u@\h\[\e[m\]:\[\e[34m\]\w\[\e[m\]\$ ");
     }
     command

@@ -113,6 +113,24 @@ proptest! {
         prop_assert_eq!(panes[0].shown(), panes[1].shown());
         prop_assert_eq!(answers, Model::new(SMALL).print(&output));
     }
+
+    #[test]
+    fn binary_output_at_any_size_leaves_a_screen_that_can_be_sent(
+        steps in vec((vec(any::<u8>(), 0..40), prop::sample::select(&OUTPUT[..]), 0..40u16), 0..20),
+    ) {
+        let (mut model, mut audience, now) = (Model::new(SMALL), Audience::default(), Instant::now());
+        for (bytes, text, side) in steps {
+            model.print(&bytes);
+            model.print(text.as_bytes());
+            model.resize(Size::clamped(side, side / 4));
+        }
+        // CAN ends whatever sequence is open.
+        model.print(b"\x18");
+        let mut panes = [Pane::attach(&mut audience, now)];
+        deliver(&mut audience, &model, &mut panes, 1, now);
+        let Size { cols, rows } = model.size();
+        prop_assert_eq!(panes[0].terminal.size(), (cols.into(), rows.into()));
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 import "@xterm/xterm/css/xterm.css";
 import { Terminal } from "@xterm/xterm";
 import type { FromTerminal } from "../protocol.ts";
+import { WIDTHS } from "./widths.ts";
 
 export interface Size {
   cols: number;
@@ -18,6 +19,7 @@ const FONT = { full: 14, least: 8 };
 const SCROLLBAR_PX = 14;
 const SCROLLBACK_LINES = 5000;
 const RESET = "\x1bc\x1b[?25h";
+const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
 
 /** Dark in both themes, which is what programs choose their colours for. */
 const THEME = {
@@ -59,14 +61,17 @@ export class Display {
       minimumContrastRatio: 4.5,
       scrollback: SCROLLBACK_LINES,
       disableStdin: true,
+      allowProposedApi: true,
       // A link that a program prints is the agent's, and may not be what it says.
       linkHandler: { activate() {} },
     });
     this.#terminal = terminal;
     this.#room = room;
+    terminal.unicode.register(WIDTHS);
+    terminal.unicode.activeVersion = WIDTHS.version;
     answerNoQuestions(terminal);
     terminal.attachCustomKeyEventHandler((event) => this.#takesKey(event));
-    terminal.onData(onTyped);
+    terminal.onData((typed) => onTyped(keepInBrackets(typed)));
     // The oldest kind of mouse report. Past column 95 it is not text.
     terminal.onBinary((bytes) => /[\x80-\xff]/.test(bytes) || onTyped(bytes));
     terminal.open(room);
@@ -132,6 +137,13 @@ export class Display {
     if (copies) setTimeout(() => this.#terminal.clearSelection());
     return !copies;
   }
+}
+
+/** An escape in pasted text could close the paste's brackets early, and the rest would run. */
+function keepInBrackets(typed: string): string {
+  const { start, end } = PASTE;
+  if (!typed.startsWith(start)) return typed;
+  return start + typed.slice(start.length, -end.length).replaceAll("\x1b", "") + end;
 }
 
 /** The node answers programs. An answer from here would be a second one, typed into the shell. */
