@@ -73,6 +73,7 @@ test("the terminal", async (t) => {
       const [node] = (await desk.api("nodes")).items;
       await sees(page, `Watching — this shell is on ${node.name}. Take over to type.`);
       await sees(page, "read-only");
+      await stage(page).locator(".xterm-cursor").waitFor();
       await inspect(page, "terminal-watching");
       assert.equal((await desk.metrics()).sum("deskside_encoders"), 0);
 
@@ -104,6 +105,7 @@ test("the terminal", async (t) => {
 
       await page.setViewportSize({ width: 1000, height: 700 });
       await page.getByText(`${cols} × ${rows}`).waitFor({ state: "detached" });
+      await sees(page, "Ctrl+Shift+Enter gives back control");
       await terminal.run("clear; echo now $(stty size)");
       const [, fewerRows, fewerCols] = await terminal.shows(/^now (\d+) (\d+)$/m);
       assert.ok(+fewerRows < +rows && +fewerCols < +cols);

@@ -84,8 +84,10 @@ function Hint({ state, agent, node, channel, touchOnly }: Surface): VNode | null
     channel === "screen" && toolbar?.temporary && hint.temporary,
     view?.ask && hint.asked(agent.name, view.ask.reason),
   ].filter(Boolean);
-  const release = channel === "terminal" ? text.terminal.hint.inControl : hint.inControl;
-  if (warnings.length === 0) return <p class="stage-hint clip">{release}</p>;
+  if (warnings.length === 0) {
+    // The terminal's own bar names its release chord, at every width.
+    return channel === "screen" ? <p class="stage-hint clip">{hint.inControl}</p> : null;
+  }
   return (
     <p role="alert" class="stage-hint warning" title={warnings.join("\n")}>
       {warnings.join(" ")}

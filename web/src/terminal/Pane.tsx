@@ -46,7 +46,8 @@ export function TerminalPane({ surface, driver }: { surface: Surface; driver: Dr
       <div class="page-bar">
         <Icon name="terminal" />
         <bdi class="page-title clip">{text.terminal.shellOn(surface.nodeName)}</bdi>
-        <span class="grow clip">{size && text.terminal.size(size.cols, size.rows)}</span>
+        <span class="grow clip">{size && !ending && text.terminal.size(size.cols, size.rows)}</span>
+        {yours(surface.state) && <span class="clip">{text.terminal.hint.inControl}</span>}
         <button
           type="button"
           class="button quiet"

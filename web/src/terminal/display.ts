@@ -18,7 +18,10 @@ export interface Words {
 const FONT = { full: 14, least: 8 };
 const SCROLLBAR_PX = 14;
 const SCROLLBACK_LINES = 5000;
-const RESET = "\x1bc\x1b[?25h";
+/** xterm.js draws no cursor until it has had the focus, or has been to the alternate screen. */
+const RESET = "\x1bc\x1b[?47h\x1b[?47l\x1b[?25h";
+const HIDE_CURSOR = "\x1b[?25l";
+const WRITES = { screen: RESET, resize: "", exit: HIDE_CURSOR, error: HIDE_CURSOR };
 const PASTE = { start: "\x1b[200~", end: "\x1b[201~" };
 
 /** Dark in both themes, which is what programs choose their colours for. */
@@ -75,11 +78,14 @@ export class Display {
     // The oldest kind of mouse report. Past column 95 it is not text.
     terminal.onBinary((bytes) => /[\x80-\xff]/.test(bytes) || onTyped(bytes));
     terminal.open(room);
+    // It ignores dictated and picked text while a key is down, and the focus can leave with one down.
+    const { textarea } = terminal;
+    textarea?.addEventListener("blur", () => textarea.dispatchEvent(new KeyboardEvent("keyup")));
   }
 
   draw(frame: FromTerminal, drawn: () => void): void {
     const terminal = this.#terminal;
-    const text = frame.type === "stdout" ? frame.data : frame.type === "screen" ? RESET : "";
+    const text = frame.type === "stdout" ? frame.data : WRITES[frame.type];
     // Output is parsed later, so a change of size must take its turn.
     terminal.write(text, () => {
       if ("cols" in frame) {
@@ -132,6 +138,7 @@ export class Display {
 
   /** A key that the terminal does not take goes to the page and the browser. */
   #takesKey({ key, ctrlKey, shiftKey }: KeyboardEvent): boolean {
+    if (!key) return false;
     if (!this.#typable) return shiftKey && (key === "PageUp" || key === "PageDown");
     const copies = ctrlKey && key === "c" && this.#terminal.hasSelection();
     if (copies) setTimeout(() => this.#terminal.clearSelection());
