@@ -22,7 +22,7 @@ import {
   until,
   watch,
 } from "./support/index.mjs";
-import { button, strip } from "./support/page.mjs";
+import { button, sees, strip } from "./support/page.mjs";
 import { PROMPT, terminalOf } from "./support/terminal.mjs";
 
 const PROBE_PORT = 9000;
@@ -108,9 +108,16 @@ testInNamespace(import.meta, "a team works with a node that accepts no connectio
   });
 
   await t.test("reset its profile", async (t) => {
-    const path = `agents/${desk.agent.id}/profiles/${far.id}`;
-    assert.ok((await server.api(path)).disk_bytes > 0);
-    assert.ok((await server.api(`${path}/reset`, { json: { name: "Ops" } })).last_reset_at);
+    const viewer = await watch(context, desk);
+    await viewer.shows(SECOND);
+    await viewer.page.getByRole("button", { name: /^More/ }).click();
+    await viewer.page.getByRole("menuitem", { name: "Own logins and files" }).click();
+    const dialog = viewer.page.getByRole("dialog");
+    await button(dialog, "Reset this agent's logins and files").click();
+    await sees(dialog, "Reset Ops' logins and files on far?");
+    await dialog.getByRole("textbox").fill("Ops");
+    await button(dialog, "Reset").click();
+    await sees(dialog, "Its logins and files here were deleted.");
     assert.ok(!existsSync(join(folder, "files/answer")));
     assert.deepEqual(await (await playwrightAgent(t, desk)).context.cookies(), []);
   });
