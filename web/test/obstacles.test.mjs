@@ -4,6 +4,7 @@ import { Desk, JOINED, problem } from "./desk.mjs";
 import { source } from "./source.mjs";
 
 const { hasPassed, holdBack } = await source("computer/obstacles.ts");
+const { keepOrder } = await source("computer/roster.ts");
 
 const roster = ({ node, agent, stop = null } = {}) => ({
   agent: { node_id: "n1", browser_state: "running", ...agent },
@@ -74,4 +75,9 @@ test("sockets that open and then drop are not blamed on a proxy", () => {
     desk.wait(3);
   }
   assert.equal(desk.phase, "connecting");
+});
+
+test("an open picker keeps its order as computers report, come and go", () => {
+  const nodes = (ids, online) => [...ids].map((id) => ({ id, online }));
+  assert.deepEqual(keepOrder(nodes("abc", false), nodes("ecda", true)), nodes("aced", true));
 });

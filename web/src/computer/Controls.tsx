@@ -21,7 +21,7 @@ export function Controls({ surface, onConnection }: Props): VNode {
   const { state, dispatch, show, node, channel } = surface;
   const external = Boolean(node?.external_agent_id);
   // Until an external screen has said what it has, nothing is offered for it.
-  const choice = qualities(state).length > 1 && (!external || state.view !== null);
+  const choice = node && qualities(state).length > 1 && (!external || state.view !== null);
   return (
     <div class="controls">
       {node && !external && <ChannelSwitch {...surface} />}

@@ -4,7 +4,7 @@ import { text } from "../messages.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { MAX_NOTE_CHARS } from "./control.ts";
 import { rescueFocus } from "./input/capture.ts";
-import { canTake, yours } from "./readings.ts";
+import { canTake, phase, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
 /** Take over with its limit, or Give back with its note. Both fill the same box. */
@@ -23,13 +23,15 @@ export function Handover(surface: Surface): VNode | null {
 /** The buttons swap places, so the second half of a double click would undo the first. */
 const isRepeat = (event: MouseEvent): boolean => event.detail > 1;
 
-function TakeOver({ state, dispatch }: Surface): VNode {
+function TakeOver({ state, dispatch, channel }: Surface): VNode {
   const policy = state.control.view?.denied_by;
   const denial = policy ? text.control.denied[policy] : undefined;
+  // The limit is about a page in the browser, so it is said only while one is shown.
+  const limited = !denial && channel === "screen" && phase(state) !== "stopped";
   return (
     <div class="handover">
-      <p id="limit" class="limit muted" title={denial ? undefined : text.control.limitInFull}>
-        {denial ?? text.control.limit}
+      <p id="limit" class="limit muted" title={limited ? text.control.limitInFull : undefined}>
+        {limited ? text.control.limit : denial}
       </p>
       <button
         type="button"

@@ -3,7 +3,7 @@ import { poll } from "../ui/poll.ts";
 import type { Driver } from "./driver.ts";
 import { hasPassed } from "./obstacles.ts";
 import { phase } from "./readings.ts";
-import { type Roster, readRoster } from "./roster.ts";
+import { keepOrder, type Roster, readRoster } from "./roster.ts";
 
 const POLL_MS = 3000;
 /** Opens are rationed, so a list that the server keeps contradicting is not believed for ever. */
@@ -21,7 +21,10 @@ export function useRoster(first: Roster, driver: Driver, picking: boolean): Rost
     const refresh = async () => {
       const { link } = driver.state;
       const fresh = await readRoster(driver.target.agentId);
-      setRoster(fresh);
+      // The server's order follows heartbeats, and would move rows from under the pointer.
+      setRoster(({ nodes }) =>
+        picking ? { ...fresh, nodes: keepOrder(nodes, fresh.nodes) } : fresh,
+      );
       // Only an answer that was asked for after the stop says anything about it.
       if (link.step !== "stopped" || link !== driver.state.link) return;
       const nodeId = driver.target.request.node_id ?? fresh.agent.node_id;
