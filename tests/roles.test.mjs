@@ -82,6 +82,62 @@ test("every route answers each role as the table of rights says", async (t) => {
     }
   });
 
+  await t.test("our node is as unknown to another organization in a body or a query", async () => {
+    const token = tokens.outsider;
+    const { id } = await desk.api("agents", { token, json: { name: "Theirs" } });
+    const attempts = (node_id) => [
+      ["agents", { json: { name: "New", node_id } }],
+      [`agents/${id}/node`, { method: "PUT", json: { node_id } }],
+      [`agents/${id}/sessions`, { json: { node_id } }],
+      [`agents/${id}/profiles/${node_id}`],
+      [`agents/${id}/profiles/${node_id}/reset`, { json: { name: "Theirs" } }],
+      [
+        `agents/${id}/whep?node=${node_id}`,
+        { method: "POST", body: "v=0\r\n", headers: { "content-type": "application/sdp" } },
+      ],
+      ["node-enrolments", { json: { node_id } }],
+    ];
+    const answers = (node) =>
+      Promise.all(
+        attempts(node).map(async ([path, init]) => {
+          const answer = await desk.fetch(`/api/v1/${path}`, { ...init, token });
+          assert.equal(answer.status, 404, path);
+          return answer.text();
+        }),
+      );
+    assert.deepEqual(await answers(desk.node.id), await answers(randomUUID()));
+    assert.deepEqual((await desk.api(`audit?node=${screen.id}`, { token })).items, []);
+  });
+
+  await t.test("a socket's credential opens only the socket that it was made for", async () => {
+    const opens = async (address) => {
+      const operation = { method: "GET", path: `/api/v1/${address}`, names: [] };
+      return (await call(desk, operation, { socket: true }, [], desk.token)).status;
+    };
+    const other = await addAgent(desk, { name: "Neighbour" });
+    const cdp = new URL(other.cdp_url).searchParams.get("token");
+    for (const token of [cdp, desk.agent.token, desk.token]) {
+      assert.equal(await opens(`agents/${desk.agent.id}/cdp?token=${token}`), 401);
+    }
+    const open = (id) => desk.api(`agents/${id}/sessions`, { json: { node_id: desk.node.id } });
+    const [mine, next] = [await open(desk.agent.id), await open(other.id)];
+    assert.equal(await opens(`sessions/${mine.id}/socket?ticket=${next.ticket}`), 401);
+    assert.equal(await opens(`sessions/${mine.id}/socket?ticket=${mine.ticket}`), 101);
+    for (const { id } of [mine, next]) await desk.api(`sessions/${id}`, { method: "DELETE" });
+  });
+
+  await t.test("somebody who is removed while they wait on an agent is told nothing", async () => {
+    const policy = { method: "PATCH", json: { watch_policy: "members" } };
+    await desk.api(`nodes/${desk.node.id}`, policy);
+    const [leaver, path] = [await addPerson(desk, "Leaver"), `agents/${desk.agent.id}`];
+    await desk.api(`${path}/ask`, { token: desk.agent.token, json: { reason: "Sign in" } });
+    const waiting = leaver.desk.fetch(`/api/v1/${path}/control?wait=300`);
+    assert.equal((await leaver.desk.api(`${path}/control`)).ask.reason, "Sign in");
+    await desk.api(`people/${leaver.id}`, { method: "DELETE" });
+    await desk.api(`${path}/ask`, { method: "DELETE" });
+    assert.equal((await waiting).status, 401);
+  });
+
   /** What is wrong with a route's answers. */
   async function* faults(operation, who, how) {
     const named = operation.names.length > 0;

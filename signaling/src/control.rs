@@ -3,13 +3,14 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use axum::http::HeaderMap;
 use deskside_protocol::AgentId;
 use deskside_protocol::control::{AgentControl, MAX_NOTE_CHARS, NewAsk};
 use serde::Deserialize;
 use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
-use crate::auth::{Caller, SignedIn, forbidden};
+use crate::auth::{Caller, SignedIn, forbidden, identify, unauthenticated};
 use crate::desk::{Desk, Watcher};
 use crate::http::{ApiError, ApiResult, Json, Path, Query};
 use crate::runs::{self, line};
@@ -37,6 +38,7 @@ struct WaitQuery {
 async fn read_control(
     app: AppState,
     caller: Caller,
+    headers: HeaderMap,
     Path(id): Path<AgentId>,
     Query(query): Query<WaitQuery>,
 ) -> ApiResult<Json<AgentControl>> {
@@ -55,6 +57,11 @@ async fn read_control(
             return Err(ApiError::stopping());
         },
         never = renew_runs(&app, id), if is_agent => match never {},
+    }
+    // The answer may hold a note, and the caller's access may have ended during the wait.
+    if !wait.is_zero() {
+        let caller = identify(&app, &headers).await?.ok_or_else(unauthenticated)?;
+        as_person(&app, &caller, id).await?;
     }
     let current = control.borrow().clone();
     Ok(Json(current))

@@ -12,7 +12,8 @@ use utoipa_axum::routes;
 use crate::app::{App, AppState, Routes};
 use crate::auth::{Caller, SignedIn};
 use crate::http::{ApiError, ApiResult, Json, Path};
-use crate::storage::MAX_RUNS_IN_FLIGHT;
+use crate::people::require_admin;
+use crate::storage::{Bearer, MAX_RUNS_IN_FLIGHT};
 
 const MAX_NAME_CHARS: usize = 500;
 const MAX_URL_CHARS: usize = 2048;
@@ -36,8 +37,10 @@ async fn start_run(
     Path(id): Path<AgentId>,
     Json(mut start): Json<StartRun>,
 ) -> ApiResult<(StatusCode, Json<Run>)> {
-    caller.may_report_for(id)?;
-    let agent = app.store.agent(caller.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    caller.may_read_runs_of(id)?;
+    may_report(&app, &caller).await?;
+    let agent =
+        app.store.agent(caller.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
     crate::agents::refuse_paused(&agent)?;
     crate::fleet::admit_agent(&app, caller.org, agent.node_id).await?;
     start.task.title = line("task.title", Some(start.task.title), MAX_NAME_CHARS)?
@@ -72,6 +75,7 @@ async fn update_run(
     Json(update): Json<UpdateRun>,
 ) -> ApiResult<Json<Run>> {
     let agent = find(&app, &caller, id).await?.agent_id;
+    may_report(&app, &caller).await?;
     let state = update.state.unwrap_or(RunState::Running);
     if state == RunState::Expired {
         let detail = "Only the server expires a Run. Send succeeded, failed or cancelled.";
@@ -100,9 +104,15 @@ async fn read_task(
     app.store.task(who.org, id).await?.map(Json).ok_or_else(|| ApiError::not_found("Task"))
 }
 
+/// A Run's title and link are shown to everyone as the agent's word, and a live one bars a reset.
+async fn may_report(app: &App, caller: &Caller) -> ApiResult<()> {
+    let Bearer::Person(person) = caller.bearer.clone() else { return Ok(()) };
+    require_admin(app, &SignedIn { org: caller.org, person }).await.map(drop)
+}
+
 async fn find(app: &App, caller: &Caller, id: RunId) -> ApiResult<Run> {
     let run = app.store.run(caller.org, id).await?.ok_or_else(|| ApiError::not_found("Run"))?;
-    caller.may_report_for(run.agent_id)?;
+    caller.may_read_runs_of(run.agent_id)?;
     Ok(run)
 }
 

@@ -101,9 +101,9 @@ export const rights = ({ watchers, controllers }) => [
   ["POST agents/{id}/ask", ["agent"], { json: { reason: "Sign in" } }],
   ["DELETE agents/{id}/ask", ["agent", ...controllers]],
 
-  ["POST agents/{id}/runs", ["agent", ...PEOPLE], { json: { task: { title: "Work" } } }],
+  ["POST agents/{id}/runs", ["agent", ...ADMINS], { json: { task: { title: "Work" } } }],
   ["GET runs/{id}", ["agent", ...PEOPLE]],
-  ["PATCH runs/{id}", ["agent", ...PEOPLE], { json: {} }],
+  ["PATCH runs/{id}", ["agent", ...ADMINS], { json: {} }],
   ["GET tasks/{id}", PEOPLE],
 
   ["POST agents/{id}/sessions", watchers, { json: {} }],

@@ -29,8 +29,8 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// An agent reports its own Runs, and a person anyone's.
-    pub fn may_report_for(&self, agent: AgentId) -> ApiResult<()> {
+    /// An agent reads its own Runs, and a person anyone's.
+    pub fn may_read_runs_of(&self, agent: AgentId) -> ApiResult<()> {
         match self.bearer {
             Bearer::Person(_) => Ok(()),
             Bearer::Agent(own) if own == agent => Ok(()),
@@ -122,7 +122,7 @@ pub fn no_publish_token() -> ApiError {
     ApiError::new(ProblemCode::Unauthenticated, detail)
 }
 
-fn unauthenticated() -> ApiError {
+pub fn unauthenticated() -> ApiError {
     let detail = "The token is missing or wrong. Sign in, or send an API token or an \
                   agent's token as Authorization: Bearer.";
     ApiError::new(ProblemCode::Unauthenticated, detail)
