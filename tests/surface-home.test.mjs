@@ -10,7 +10,9 @@ const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile:
 const ODD_NAME = `<b>Fin</b> "北京" ${"w".repeat(40)}`;
 
 test("a team's agents are seen at a glance, anywhere and in either language", async (t) => {
-  const [desk, chromium] = await Promise.all([up(t), launchChromium(t)]);
+  // A session outlives its last page for a while, and goes on counting.
+  const settings = { sessions_per_node: 3 };
+  const [desk, chromium] = await Promise.all([up(t, { settings }), launchChromium(t)]);
   const enter = async (t, who, options) => forbidErrors(t, await signIn(t, chromium, who, options));
   const context = await enter(t, desk);
   const page = await context.newPage();

@@ -30,7 +30,7 @@ export function AgentRow({ me, agent, node }: Props): VNode {
           <StateBadge agent={agent} />
         </div>
         {asking && ask && (
-          <p class="warning clip" title={ask.reason}>
+          <p class="fleet-ask warning">
             <bdi>{ask.reason}</bdi>
           </p>
         )}

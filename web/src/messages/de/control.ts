@@ -6,7 +6,7 @@ export const control: typeof english.control = {
   giveBack: "Steuerung zurückgeben",
   note: (agent) => `Notiz für ${agent}`,
   noteHint: (agent) => `Notiz für ${agent} (optional)`,
-  limit: "Rohes CDP nur für Agenten, denen Sie trauen: Ein zuvor platziertes Skript läuft weiter.",
+  limit: "Rohes CDP setzt Vertrauen voraus: Platzierte Skripte laufen weiter.",
   limitInFull:
     "Solange Sie steuern, kann der Agent weder handeln noch sehen. Ein Skript, das er zuvor in die Seite gesetzt hat, läuft aber weiter, und danach hat er die Seite und ihre Cookies so, wie Sie sie hinterlassen.",
   denied: {
