@@ -154,15 +154,17 @@ test("a second person is kept out by policy, then asks, and is handed control", 
   await takeOver(owner);
   const { name } = (await desk.api("me")).user;
   await status(page, `${name} has control`);
-  const request = async () => {
+  const request = async (look = () => {}) => {
     await button(page, "Take over").click();
     await page.getByText(new RegExp(`^${name} has had control since \\d\\d:\\d\\d\\.$`)).waitFor();
     await sees(page, `You can watch. Ask for control and ${name} will be prompted.`);
+    await look(page, "held");
     await page.keyboard.press("Enter");
     await owner.page.getByText(/^Second is asking for control of .+\.$/).waitFor();
     await owner.page.getByText(/^Declines on its own in [01]:\d\d\.$/).waitFor();
+    await look(owner.page, "requested");
   };
-  await request();
+  await request(inspect);
   await button(owner.page, "Keep control").click();
   await sees(page, `${name} kept control. You still have watching access.`);
   await request();
