@@ -36,6 +36,7 @@ test("managing an agent on the page", async (t) => {
     await inspect(page, "agent-asleep");
     await button(page, "Wake").click();
     await sees(page, "The browser is running.");
+    assert.equal((await page.getByRole("alert").allTextContents()).join(""), "");
     await button(page, "Pause").click();
     await sees(page, "Paused");
     await inspect(page, "agent-paused");

@@ -42,7 +42,10 @@ export async function call<T>(method: string, path: string, body?: object): Prom
     signal: AbortSignal.timeout(TIMEOUT_MS),
     ...(body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
   });
-  if (response.ok) return response.status === 204 ? (undefined as T) : response.json();
+  if (response.ok) {
+    const answer = await response.text();
+    return answer ? JSON.parse(answer) : (undefined as T);
+  }
   const isProblem = response.headers.get("content-type")?.includes("problem+json");
   throw new ApiError(isProblem ? await response.json() : null);
 }
