@@ -136,6 +136,7 @@ test("people join, sign in and manage their accounts on the page", async (t) => 
     await sees(page, "Owners and admins manage people");
     await page.goto(link);
     await alerts(page, "It was already used");
+    await inspect(page, "link-used");
 
     await desk.api("invitations", { json: { role: "admin", email: "later@example.test" } });
     await owner.reload();
