@@ -3,7 +3,7 @@
 
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 
-.PHONY: run test bench setup-test lint clippy debug unit e2e
+.PHONY: run test bench setup-test lint clippy unit e2e
 # The steps of `test` share one build folder, and its browsers need the cores.
 .NOTPARALLEL:
 
@@ -28,17 +28,17 @@ lint:
 	npm --prefix web run check
 	node scripts/check-requirements.mjs
 
-clippy:
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+# Clippy is the compiler of the debug build, as a pass of its own would check every dependency again.
+clippy unit e2e: export RUSTC_WORKSPACE_WRAPPER := clippy-driver
+clippy unit e2e: export CLIPPY_ARGS := -Dwarnings
 
-# With the tests' features, so that no dependency is built twice.
-debug:
+clippy:
 	cargo build --locked --workspace --all-targets
 
-unit: debug
+unit: clippy
 	npm --prefix web test
 	scripts/with-postgres cargo test --locked --workspace
 
-e2e: debug
+e2e: clippy
 	node --test --test-concurrency=$(or $(JOBS),2) --test-timeout=600000 --test-reporter=spec \
 		$(or $(ARGS),tests/*.test.mjs)

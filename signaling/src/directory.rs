@@ -8,8 +8,7 @@ use crate::auth::SignedIn;
 use crate::http::{ApiResult, Json};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(me))
+    Routes::new().routes(routes!(me))
 }
 
 /// The signed-in person.

@@ -132,7 +132,9 @@ pub async fn count(app: AppState, request: Request, next: Next) -> Response {
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String)))]
 pub async fn scrape(app: AppState, who: SignedIn) -> ApiResult<Response> {
     if app.store.first_owner().await?.is_none_or(|(org, _)| org != who.org) {
-        return Err(forbidden("Metrics cover the whole server. Use its first organization's token."));
+        return Err(forbidden(
+            "Metrics cover the whole server. Use its first organization's token.",
+        ));
     }
     let text = TextEncoder::new().encode_to_string(&app.registry.gather());
     let text = text.map_err(ApiError::internal)?;

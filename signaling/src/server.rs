@@ -124,8 +124,7 @@ impl Server {
             Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?;
         let ended = ReleaseReason::SessionEnded;
         let spans = store.release_all_control(ended, Timestamp::now()).await?;
-        let sessions =
-            store.close_all_sessions(left_open, Timestamp::now()).await?;
+        let sessions = store.close_all_sessions(left_open, Timestamp::now()).await?;
         if sessions > 0 {
             tracing::warn!(sessions, spans, "closed the sessions that the last run left open");
         }
@@ -175,7 +174,11 @@ impl Server {
 
     /// Makes the first organization and its owner, if there is none, and returns that owner's API
     /// token: `kept`, if it is still valid.
-    pub async fn bootstrap_owner(&self, name: &str, kept: Option<&str>) -> Result<String, ServerError> {
+    pub async fn bootstrap_owner(
+        &self,
+        name: &str,
+        kept: Option<&str>,
+    ) -> Result<String, ServerError> {
         Ok(auth::bootstrap_owner(&self.app.store, name, kept).await?)
     }
 

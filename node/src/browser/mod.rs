@@ -112,7 +112,12 @@ impl Browsers {
     }
 
     /// A browser that runs with other options starts again, once nobody has control of it.
-    pub fn configure(&mut self, agent: AgentId, options: BrowserOptions, halted: bool) -> Result<(), String> {
+    pub fn configure(
+        &mut self,
+        agent: AgentId,
+        options: BrowserOptions,
+        halted: bool,
+    ) -> Result<(), String> {
         let known = self.know(agent)?;
         known.options.send_replace(options);
         known.browser.halted.send_replace(halted);

@@ -157,8 +157,11 @@ impl Link<'_> {
             }
             ToNode::Request { id, request } => {
                 self.halt_is_stale &= !matches!(request, Request::Halt { .. });
-                let (answer, to) = (requests::answer(request, self.config, self.halt), self.to_server.clone());
-                tokio::spawn(async move { to.send(FromNode::Reply { id, reply: answer.await }).await.ok() });
+                let (answer, to) =
+                    (requests::answer(request, self.config, self.halt), self.to_server.clone());
+                tokio::spawn(async move {
+                    to.send(FromNode::Reply { id, reply: answer.await }).await.ok()
+                });
             }
             // Whoever starts the node decides this, whatever the server says.
             ToNode::Watch { .. } | ToNode::Channels { .. } | ToNode::Grant { .. }

@@ -13,11 +13,7 @@ use super::Halt;
 use crate::Config;
 
 /// Takes what it needs at once. The rest runs on a task of its own, so the link never waits.
-pub fn answer(
-    request: Request,
-    config: &Arc<Config>,
-    halt: &Halt,
-) -> BoxFuture<'static, Reply> {
+pub fn answer(request: Request, config: &Arc<Config>, halt: &Halt) -> BoxFuture<'static, Reply> {
     match request {
         Request::ReadProfile { agent } => {
             let config = config.clone();

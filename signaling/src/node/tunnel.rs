@@ -55,7 +55,8 @@ pub async fn connect(
     let offline = |detail| ApiError::new(ProblemCode::NodeOffline, detail);
     let agent = app.store.agent(org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
     agents::refuse_paused(&agent)?;
-    let node = agent.node_id.ok_or_else(|| offline("This agent has no computer. Pin it to one."))?;
+    let node =
+        agent.node_id.ok_or_else(|| offline("This agent has no computer. Pin it to one."))?;
     fleet::admit_agent(&app, org, node).await?;
     let Tunnel { node_end, slot, cut } = app.desks.of(node).open_tunnel(id).await?;
     let Ok(Ok(node_end)) = timeout(DIAL_WITHIN, node_end).await else {

@@ -30,8 +30,8 @@ pub use enrolments::{CODE_LIFETIME, IssuedCode, MAX_NODES, MAX_OPEN_CODES, Redee
 pub use external::{MAX_EXTERNAL_SCREENS, ScreenChange};
 pub use fleet::FleetAct;
 pub use people::{
-    Decided, Declined, FIRST_ORGANIZATION, Invited, Joined, Login, LoginChange, MAX_API_TOKENS, MAX_INVITATIONS,
-    MAX_PEOPLE, PeopleChange,
+    Decided, Declined, FIRST_ORGANIZATION, Invited, Joined, Login, LoginChange, MAX_API_TOKENS,
+    MAX_INVITATIONS, MAX_PEOPLE, PeopleChange,
 };
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
@@ -52,8 +52,15 @@ macro_rules! migrations {
 }
 
 /// In order of version. A released migration is never edited: its checksum is in every database.
-const MIGRATIONS: &[(&str, &str, &str)] =
-    &migrations!["0001_watch", "0002_control", "0003_external", "0004_people", "0005_fleet", "0006_agents", "0007_scope"];
+const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
+    "0001_watch",
+    "0002_control",
+    "0003_external",
+    "0004_people",
+    "0005_fleet",
+    "0006_agents",
+    "0007_scope"
+];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]

@@ -1,9 +1,9 @@
 //! Sessions. Each opening and closing is written together with its audit row.
 
+use deskside_protocol::UserId;
 use deskside_protocol::api::{List, Person, RunBinding, Session};
 use deskside_protocol::{AgentId, AuditId, AuditKind, Channel, CloseReason, NodeId, OpenReason};
 use deskside_protocol::{OrgId, RunId, SessionId, SessionState};
-use deskside_protocol::UserId;
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};

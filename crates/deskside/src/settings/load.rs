@@ -119,7 +119,8 @@ impl Loader {
         match setting {
             Setting::General(general) => {
                 if (general.set)(&mut self.loaded.settings, value).is_none() {
-                    let entry = bad_entry(general, value).map(|n| format!(": its entry {n} is not one"));
+                    let entry =
+                        bad_entry(general, value).map(|n| format!(": its entry {n} is not one"));
                     let (allowed, entry) = (general.allowed, entry.unwrap_or_default());
                     self.errors.push(format!("{place} must be {allowed}{entry}"));
                 }

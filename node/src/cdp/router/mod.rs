@@ -219,7 +219,8 @@ impl Router {
         let id = ClientId(self.last_client);
         self.sessions.give(session_id.clone(), Owner::Client(id));
         let (downloads, backlog) = Default::default();
-        let client = Client { session: session_id, outbox, calls: 0, downloads, backlog, halt: None };
+        let client =
+            Client { session: session_id, outbox, calls: 0, downloads, backlog, halt: None };
         self.clients.insert(id, client);
         if joined.send(Ok(id)).is_err() {
             self.leave(id, Farewell::Asked);

@@ -196,7 +196,8 @@ impl Rig {
 async fn greet(mut link: Socket, boot: BootId, has_browser: bool) -> Socket {
     let (protocol, version, platform) = (PROTOCOL_VERSION, "0".into(), "linux".into());
     let capabilities = None;
-    link.say(FromNode::Hello { protocol, boot, version, platform, has_browser, capabilities }).await;
+    link.say(FromNode::Hello { protocol, boot, version, platform, has_browser, capabilities })
+        .await;
     link.heartbeat().await;
     link
 }

@@ -89,7 +89,12 @@ export const audit: typeof english.audit = {
   },
 
   reasons: {
-    "node.changed": { active: "Fortgesetzt", paused: "Pausiert", disabled: "Deaktiviert", draining: "Läuft aus" },
+    "node.changed": {
+      active: "Fortgesetzt",
+      paused: "Pausiert",
+      disabled: "Deaktiviert",
+      draining: "Läuft aus",
+    },
     "person.invited": asRole,
     "person.joined": asRole,
     "person.added": asRole,

@@ -81,7 +81,12 @@ export const audit = {
   } satisfies Record<AuditKind, string>,
 
   reasons: {
-    "node.changed": { active: "Resumed", paused: "Paused", disabled: "Disabled", draining: "Draining" },
+    "node.changed": {
+      active: "Resumed",
+      paused: "Paused",
+      disabled: "Disabled",
+      draining: "Draining",
+    },
     "person.invited": asRole,
     "person.joined": asRole,
     "person.added": asRole,
