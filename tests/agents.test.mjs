@@ -109,6 +109,10 @@ test("an agent's life", async (t) => {
     await refusal(admin, "control-policy", path, { method: "PATCH", json: { browser: {} } });
     await refusal(admin, "control-policy", "agents", { json: { name: "Spy", ...node } });
     await refusal(admin, "control-policy", `${path}/files`);
+    await refusal(admin, "control-policy", `${path}/node`, {
+      method: "PUT",
+      json: { node_id: null },
+    });
     const own = await addAgent(admin, { name: "Spy" });
     assert.deepEqual([own.node_id, own.state], [null, "offline"]);
     await refusal(admin, "control-policy", `agents/${own.id}/node`, { method: "PUT", json: node });
@@ -127,6 +131,16 @@ test("an agent's life", async (t) => {
     assert.equal(await (await connect(t)).evaluate("navigator.language"), "de-DE");
     assert.ok((await server.api(`${path}/files`)).root.includes(node.data));
     await pin(server.node.id);
+
+    const { desk: member } = await addPerson(server, "Mia");
+    await server.api(`nodes/${server.node.id}`, {
+      method: "PATCH",
+      json: { watch_policy: "members" },
+    });
+    const session = await server.api(`${path}/sessions`, { json: { node_id: node.id } });
+    const watchers = async (desk) => (await desk.api(path)).watchers.length;
+    assert.deepEqual([await watchers(server), await watchers(member)], [1, 0]);
+    await server.api(`sessions/${session.id}`, { method: "DELETE" });
   });
 
   await t.test("archiving ends control, sessions, connections and Runs", async (t) => {
@@ -136,6 +150,12 @@ test("an agent's life", async (t) => {
     await takeOver(await watch(await signIn(t, await launchChromium(t), desk), desk));
     const { state, controller, watchers } = await server.api(path);
     assert.deepEqual([state, watchers], ["controlled", [controller]]);
+    const reset = [`${path}/profiles/${server.node.id}/reset`, { json: { name } }];
+    await server.api(`nodes/${server.node.id}`, {
+      method: "PATCH",
+      json: { control_policy: "members" },
+    });
+    await refusal((await addPerson(server, "Eve")).desk, "control-held", ...reset);
 
     assert.equal((await server.api(path, { method: "DELETE" })).state, "archived");
     assert.match(await closed(), /archived/);
@@ -149,6 +169,7 @@ test("an agent's life", async (t) => {
     await becomes("browser_state", "asleep");
     await refusal(server, "not-found", `${path}/sessions`, { json: {} });
     await refusal(server, "agent-archived", `${path}/tokens`, { method: "POST" });
+    assert.notEqual((await server.api(...reset)).last_reset_at, null);
     await server.api(`${path}/restore`, { method: "POST" });
     await assert.rejects(connect(t), /401/);
   });

@@ -122,6 +122,31 @@ test("an agent's files", async (t) => {
     await until("the old file", async () => (await (await get("old")).text()) === "old");
   });
 
+  await t.test(
+    "an upload under way ends with the right to make it, but not on a drain",
+    async () => {
+      const patch = (path, json) => desk.api(path, { method: "PATCH", json });
+      const node = (state) => patch(`nodes/${desk.node.id}`, { state });
+      const pause = (paused) => patch(`agents/${id}`, { paused });
+      const stop = (method, json) => desk.api("fleet/stop", { method, json });
+      for (const [bar, lift, kept] of [
+        [() => stop("PUT", { reason: "Drill" }), () => stop("DELETE"), "old"],
+        [() => pause(true), () => pause(false), "old"],
+        [() => node("draining"), () => node("active"), "part"],
+      ]) {
+        await put("barred", "old");
+        const upload = stream("barred");
+        await until("the upload", async () => (await drafts()).length === 1);
+        await bar();
+        upload.end();
+        assert.equal((await until("an answer", () => upload.answer)) === 200, kept === "part");
+        await lift();
+        await until("no upload", async () => (await drafts()).length === 0);
+        assert.equal(await readFile(join(root, "barred"), "utf8"), kept);
+      }
+    },
+  );
+
   await t.test("during a take-over they are the person's alone", async (t) => {
     const viewer = await watch(await signIn(t, await launchChromium(t), desk), desk);
     const upload = stream("old");

@@ -43,6 +43,8 @@ test("the stop switch and a node's state end sessions and refuse agents", async 
     await assert.rejects(agent.page.goto("about:blank"), /All computers are stopped/);
     await assert.rejects(playwrightAgent(t, desk), /fleet-stopped/);
     await assert.rejects(startRun(), /fleet-stopped/);
+    const ask = { token: desk.agent.token, json: { reason: "Sign in" } };
+    await assert.rejects(desk.api(`agents/${desk.agent.id}/ask`, ask), /fleet-stopped/);
     await resume();
     await until("the agent to act", async () => (await agent.page.evaluate("1 + 1")) === 2);
     await agent.page.click("button");
@@ -56,6 +58,7 @@ test("the stop switch and a node's state end sessions and refuse agents", async 
     assert.equal(await agent.page.evaluate("2 + 2"), 4);
     await assert.rejects(playwrightAgent(t, desk), /node-draining/);
     await assert.rejects(startRun(), /node-draining/);
+    await desk.api(`agents/${desk.agent.id}/sleep`, { method: "POST" });
     await node.change({ state: "paused" });
     assert.equal((await lastSession()).close_reason, "node-unavailable");
     await assert.rejects(agent.page.evaluate("1"), /This computer is paused/);

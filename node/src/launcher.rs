@@ -60,9 +60,21 @@ async fn for_agent(
 ) -> io::Result<Launch> {
     let tenancy = config.sandbox.tenants.of(agent).enter().await;
     profile::note_use(config, agent);
-    own.iter().try_for_each(fs::create_dir_all)?;
+    own.iter().try_for_each(|folder| prepare(folder))?;
     let launch = Launch::new(&config.sandbox, guest, program, own, &config.data_dir)?;
     Ok(Launch { tenancy: Some(tenancy), ..launch })
+}
+
+/// An agent that locked its own folder would otherwise make the node's shell look broken to all.
+fn prepare(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = fs::metadata(folder)?.permissions().mode();
+        fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700))?;
+    }
+    Ok(())
 }
 
 impl Launch {
@@ -78,6 +90,7 @@ impl Launch {
         let is_confined = sandbox.isolation() != Isolation::None;
         let mut variables: Vec<_> = env::vars_os()
             .filter(|(name, _)| !is_setting(name) && (!is_confined || is_inherited(guest, name)))
+            .map(without_proxy_credentials)
             .collect();
         if is_confined {
             let temporary = scratch.as_ref().map_or(Path::new("/tmp"), TempDir::path);
@@ -126,6 +139,19 @@ fn is_setting(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b"DESKSIDE_")
 }
 
+/// The name and password in a proxy's address are the node's own.
+fn without_proxy_credentials((name, value): (OsString, OsString)) -> (OsString, OsString) {
+    let is_proxy = name.to_string_lossy().to_ascii_uppercase().ends_with("_PROXY");
+    let text = value.to_string_lossy();
+    match text.rsplit_once('@').filter(|_| is_proxy) {
+        Some((before, host)) => {
+            let scheme = before.find("://").map_or("", |at| &before[..at + 3]);
+            (name, format!("{scheme}{host}").into())
+        }
+        None => (name, value),
+    }
+}
+
 fn is_inherited(guest: Guest, name: &OsStr) -> bool {
     let name = name.to_string_lossy().to_ascii_uppercase();
     match guest {
@@ -149,4 +175,31 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command.process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
     command
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guest_gets_a_proxy_without_its_credentials() {
+        for (name, given, kept) in [
+            ("HTTPS_PROXY", "http://me:p@ss@proxy:3128/", "http://proxy:3128/"),
+            ("all_proxy", "me:pass@proxy:1080", "proxy:1080"),
+            ("HTTP_PROXY", "http://proxy", "http://proxy"),
+            ("LANG", "de_DE@euro", "de_DE@euro"),
+        ] {
+            assert_eq!(without_proxy_credentials((name.into(), given.into())).1, kept);
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_folder_that_its_agent_locked_is_opened_again() {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = TempDir::new().unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o050)).unwrap();
+        prepare(folder.path()).unwrap();
+        assert_eq!(fs::metadata(&folder).unwrap().permissions().mode() & 0o777, 0o750);
+    }
 }

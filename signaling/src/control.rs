@@ -15,7 +15,7 @@ use crate::desk::{Desk, Watcher};
 use crate::http::{ApiError, ApiResult, Json, Path, Query};
 use crate::runs::{self, line};
 use crate::storage::Bearer;
-use crate::watch;
+use crate::{fleet, watch};
 
 const MAX_WAIT_SECONDS: u64 = 300;
 
@@ -79,6 +79,7 @@ async fn ask(
     Json(new): Json<NewAsk>,
 ) -> ApiResult<Json<AgentControl>> {
     let desk = own_desk(&app, &caller, id).await?;
+    fleet::admit_agent(&app, caller.org, None).await?;
     let reason = line("reason", Some(new.reason), MAX_NOTE_CHARS)?
         .ok_or_else(|| ApiError::bad_request("reason is empty. Say what the person should do."))?;
     desk.ask(id, Some(reason)).await.map(Json)

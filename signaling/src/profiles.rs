@@ -10,9 +10,9 @@ use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
 use crate::auth::{SignedIn, forbidden};
-use crate::fleet;
 use crate::http::{ApiError, ApiResult, Json, Path};
 use crate::storage::AuditEntry;
+use crate::{agents, fleet};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(read_profile)).routes(routes!(reset_profile))
@@ -27,7 +27,7 @@ async fn read_profile(
     who: SignedIn,
     Path((agent, node)): Path<(AgentId, NodeId)>,
 ) -> ApiResult<Json<Profile>> {
-    app.store.agent(who.org, agent).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    agents::find(&app, &who, agent).await?;
     if !fleet::find(&app, &who, node).await?.may_watch {
         return Err(forbidden("You may not watch this computer. Ask its owner."));
     }
@@ -45,7 +45,7 @@ async fn reset_profile(
     Path((id, node)): Path<(AgentId, NodeId)>,
     Json(confirmation): Json<ResetProfile>,
 ) -> ApiResult<Json<Profile>> {
-    let agent = app.store.agent(who.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
+    let agent = agents::find(&app, &who, id).await?;
     if !fleet::find(&app, &who, node).await?.may_control {
         return Err(forbidden(
             "A reset is for those who may control this computer. Ask its owner.",
@@ -60,6 +60,12 @@ async fn reset_profile(
             agent.name
         );
         return Err(ApiError::new(ProblemCode::RunLive, detail));
+    }
+    let controller = app.desks.of(node).controller(who.org, id).await;
+    if let Some(other) = controller.filter(|person| person.id != who.person.id) {
+        let detail =
+            format!("{} has control of this computer. Wait for them to hand back.", other.name);
+        return Err(ApiError::new(ProblemCode::ControlHeld, detail));
     }
     // On a task of its own, so that a caller who hangs up leaves no reset without its row.
     let reset = app.tasks.spawn(reset(app.0.clone(), who, id, node));

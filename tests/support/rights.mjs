@@ -79,7 +79,7 @@ export const rights = ({ watchers, controllers }) => [
   ["GET agents/{id}/nodes", PEOPLE],
   ["PATCH agents/{id}", ADMINS, { json: { paused: false } }],
   ["PATCH agents/{id}", controllers, { on: "spareAgent", json: { browser: { locale: "de" } } }],
-  ["PUT agents/{id}/node", ADMINS, { on: "spareAgent", json: { node_id: null } }],
+  ["PUT agents/{id}/node", controllers, { on: "spareAgent", json: { node_id: null } }],
   ["PUT agents/{id}/node", controllers, { json: ([, node_id]) => ({ node_id }) }],
   ["POST agents/{id}/tokens", controllers, { on: "spareAgent" }],
   ["DELETE agents/{id}", ADMINS, { on: "spareAgent" }],

@@ -1,11 +1,14 @@
 //! Who may use an agent's computer, and for how long.
 
+use std::sync::Arc;
+
+use axum::http::HeaderMap;
 use deskside_arbiter::access::Access;
 use deskside_protocol::api::{Agent, Node};
 use deskside_protocol::{AgentId, NodeId, OrgId, ProblemCode};
 
 use crate::app::App;
-use crate::auth::{self, Caller, SignedIn, forbidden};
+use crate::auth::{self, Caller, SignedIn, forbidden, identify, unauthenticated};
 use crate::http::{ApiError, ApiResult};
 use crate::storage::{Bearer, TokenKind};
 use crate::{fleet, people, watch};
@@ -32,8 +35,15 @@ pub async fn controlled(app: &App, who: &SignedIn, node: NodeId) -> ApiResult<No
     Ok(record.node)
 }
 
-/// The agent's node, for the agent itself or for a person whom the node's policy admits.
+/// The agent's node, if the caller may use it and it takes new work.
 pub async fn computer(app: &App, caller: &Caller, id: AgentId, need: Need) -> ApiResult<NodeId> {
+    let node = own_node(app, caller, id, need).await?;
+    fleet::admit_agent(app, caller.org, node).await?;
+    Ok(node)
+}
+
+/// The agent's node, for the agent itself or for a person whom the node's policy admits.
+pub async fn own_node(app: &App, caller: &Caller, id: AgentId, need: Need) -> ApiResult<NodeId> {
     let who = match &caller.bearer {
         Bearer::Person(person) => Some(SignedIn { org: caller.org, person: person.clone() }),
         own if *own == Bearer::Agent(id) => None,
@@ -53,8 +63,29 @@ pub async fn computer(app: &App, caller: &Caller, id: AgentId, need: Need) -> Ap
             desk.may_watch(watcher).await?;
         }
     }
-    fleet::admit_agent(app, caller.org, node).await?;
     Ok(node)
+}
+
+/// What a transfer was let in with, to be checked again while it lasts.
+pub struct Pass {
+    pub app: Arc<App>,
+    pub headers: HeaderMap,
+    pub agent: AgentId,
+    pub node: NodeId,
+}
+
+impl Pass {
+    pub async fn check(&self) -> ApiResult<()> {
+        let caller = identify(&self.app, &self.headers).await?.ok_or_else(unauthenticated)?;
+        if own_node(&self.app, &caller, self.agent, Need::Control).await? != self.node {
+            let detail = "The agent was moved to another computer. Try again.";
+            return Err(ApiError::new(ProblemCode::NodeOffline, detail));
+        }
+        match fleet::admit_agent(&self.app, caller.org, self.node).await {
+            Err(refusal) if refusal.problem.code == ProblemCode::NodeDraining => Ok(()),
+            outcome => outcome,
+        }
+    }
 }
 
 pub fn refuse_paused(agent: &Agent) -> ApiResult<()> {

@@ -1,9 +1,10 @@
 //! The routes for an agent's file root, which is on its node.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream, HttpBody};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use deskside_protocol::files::{
     FileEntry, FileList, FileReply, FileRequest, MAX_PATH_BYTES, names,
@@ -13,7 +14,7 @@ use futures_util::StreamExt;
 use serde::Deserialize;
 use url::form_urlencoded::byte_serialize;
 
-use super::access::{Need, computer};
+use super::access::{Need, Pass, computer};
 use super::manage::act;
 use super::transfer::{Transfer, broken, within};
 use crate::app::{App, AppState};
@@ -46,11 +47,12 @@ pub struct FileQuery {
 pub async fn list_files(
     app: AppState,
     caller: Caller,
+    headers: HeaderMap,
     Path(id): Path<AgentId>,
     Query(folder): Query<FolderQuery>,
     Query(list): Query<ListQuery>,
 ) -> ApiResult<Json<FileList>> {
-    let files = Files::of(&app, caller, id).await?;
+    let files = Files::of(&app, caller, headers, id).await?;
     let Paging::<String> { before: cursor, limit } = list.paging()?;
     if cursor.as_ref().is_some_and(|cursor| cursor.len() > MAX_PATH_BYTES) {
         return Err(ApiError::bad_request("The cursor is too long. Pass the last page's `next`."));
@@ -70,10 +72,11 @@ pub async fn list_files(
 pub async fn get_file(
     app: AppState,
     caller: Caller,
+    headers: HeaderMap,
     Path(id): Path<AgentId>,
     file: ApiResult<Query<FileQuery>>,
 ) -> ApiResult<Response> {
-    let files = Files::of(&app, caller, id).await?;
+    let files = Files::of(&app, caller, headers, id).await?;
     let path = checked(file?.0.path)?;
     let name = path.rsplit('/').next().unwrap_or_default();
     let name = String::from_iter(byte_serialize(name.as_bytes()));
@@ -101,13 +104,14 @@ pub async fn get_file(
 pub async fn put_file(
     app: AppState,
     caller: Caller,
+    headers: HeaderMap,
     Path(id): Path<AgentId>,
     file: ApiResult<Query<FileQuery>>,
     body: Body,
 ) -> ApiResult<Json<FileEntry>> {
     let (announced, mut body) = (body.size_hint().lower(), body.into_data_stream());
     let storing = async {
-        let files = Files::of(&app, caller, id).await?;
+        let files = Files::of(&app, caller, headers, id).await?;
         let path = checked(file?.0.path)?;
         within(announced, app.limits.upload_max_mib)?;
         files.put(path, &mut body).await
@@ -128,10 +132,11 @@ pub async fn put_file(
 pub async fn delete_file(
     app: AppState,
     caller: Caller,
+    headers: HeaderMap,
     Path(id): Path<AgentId>,
     file: ApiResult<Query<FileQuery>>,
 ) -> ApiResult<StatusCode> {
-    let files = Files::of(&app, caller, id).await?;
+    let files = Files::of(&app, caller, headers, id).await?;
     let request = FileRequest::Delete { path: checked(file?.0.path)? };
     let (_, FileReply::Deleted) = files.ask(request).await? else { return Err(broken()) };
     files.audit(AuditKind::FileDeleted).await?;
@@ -145,22 +150,30 @@ fn checked(path: String) -> ApiResult<String> {
 
 /// A caller's way to one agent's files.
 struct Files<'a> {
-    app: &'a App,
+    app: &'a Arc<App>,
     caller: Caller,
+    headers: HeaderMap,
     agent: AgentId,
     node: NodeId,
 }
 
 impl<'a> Files<'a> {
-    async fn of(app: &'a App, caller: Caller, agent: AgentId) -> ApiResult<Self> {
+    async fn of(
+        app: &'a Arc<App>,
+        caller: Caller,
+        headers: HeaderMap,
+        agent: AgentId,
+    ) -> ApiResult<Self> {
         let node = computer(app, &caller, agent, Need::Control).await?;
-        Ok(Self { app, caller, agent, node })
+        Ok(Self { app, caller, headers, agent, node })
     }
 
     async fn ask(&self, request: FileRequest) -> ApiResult<(Transfer, FileReply)> {
         let (desk, by_agent) =
             (self.app.desks.of(self.node), self.caller.bearer == Bearer::Agent(self.agent));
-        Transfer::start(desk.open_files(self.agent, request, by_agent).await?).await
+        let (app, headers) = (self.app.clone(), self.headers.clone());
+        let pass = Pass { app, headers, agent: self.agent, node: self.node };
+        Transfer::start(desk.open_files(self.agent, request, by_agent).await?, pass).await
     }
 
     async fn put(&self, path: String, body: &mut BodyDataStream) -> ApiResult<FileEntry> {

@@ -86,6 +86,10 @@ pub async fn pin_agent(
 ) -> ApiResult<Json<Agent>> {
     let agent = managed(&app, &who, id).await?;
     let Json(AgentPin { node_id }) = body?;
+    // Or the agent's tokens and proxy could be changed while it is away, and then reach its logins.
+    if let Some(left) = agent.node_id {
+        controlled(&app, &who, left).await?;
+    }
     if let Some(node) = node_id {
         host(&app, &who, node).await?;
     }
@@ -160,6 +164,9 @@ async fn edit(
         configure(app, id).await;
         if archives {
             app.desks.end_sessions(Whose::Agent(id), CloseReason::AccessRevoked).await;
+            // People can open its shell on any node, not only on its own.
+            join_all(app.desks.all().iter().map(|desk| desk.order_for(id, AgentOrder::Leave)))
+                .await;
         }
         if let Some(left) = before.node_id.filter(|_| archives || moves) {
             // A node that is offline lets the browser idle out instead.

@@ -8,6 +8,7 @@ mod state;
 mod transfer;
 
 pub use access::{cut_off, refuse_paused};
+pub use state::find;
 use utoipa_axum::routes;
 
 use crate::app::Routes;

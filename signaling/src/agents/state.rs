@@ -8,7 +8,7 @@ use deskside_protocol::api::{Agent, List};
 use deskside_protocol::{AgentId, NodeId};
 use serde::Deserialize;
 
-use super::access::{Need, access, computer};
+use super::access::{Need, access, computer, own_node};
 use crate::app::{App, AppState};
 use crate::auth::{Caller, SignedIn};
 use crate::desk::Presence;
@@ -73,7 +73,7 @@ pub async fn sleep_browser(
     caller: Caller,
     Path(id): Path<AgentId>,
 ) -> ApiResult<StatusCode> {
-    let node = computer(&app, &caller, id, Need::Control).await?;
+    let node = own_node(&app, &caller, id, Need::Control).await?;
     app.desks.of(node).order_for(id, AgentOrder::Sleep).await?;
     Ok(StatusCode::ACCEPTED)
 }
@@ -90,7 +90,6 @@ pub async fn describe(app: &App, who: &SignedIn, id: AgentId) -> ApiResult<Agent
 
 struct Host {
     online: bool,
-    may_watch: bool,
     browsers: HashMap<AgentId, BrowserState>,
 }
 
@@ -100,20 +99,24 @@ async fn enliven(app: &App, who: &SignedIn, agents: &mut [Agent]) -> ApiResult<(
     let nodes: HashSet<NodeId> = agents.iter().filter_map(|agent| agent.node_id).collect();
     let mut hosts = HashMap::new();
     for id in nodes {
-        let Some(record) = app.store.node(who.org, id).await? else { continue };
-        let may_watch = access(&record.node).may_watch(who.person.id, role).is_ok();
         let desk = app.desks.of(id);
         let (online, browsers) = (desk.heard_at().is_some(), desk.browsers().await?);
-        hosts.insert(id, Host { online, may_watch, browsers });
+        hosts.insert(id, Host { online, browsers });
     }
-    let mut presence = app.desks.presence(who.org).await;
+    let mut presence = HashMap::<_, Presence>::new();
+    for (node, here) in app.desks.presence(who.org).await {
+        let record = app.store.node(who.org, node).await?;
+        if record.is_some_and(|it| access(&it.node).may_watch(who.person.id, role).is_ok()) {
+            for (agent, there) in here {
+                presence.entry(agent).or_default().merge(there);
+            }
+        }
+    }
     for agent in agents {
         let host = agent.node_id.and_then(|node| hosts.get(&node));
         let browser = host.and_then(|host| host.browsers.get(&agent.id));
         agent.browser_state = browser.copied().unwrap_or_default();
-        if host.is_some_and(|host| host.may_watch)
-            && let Some(Presence { watchers, controller, ask }) = presence.remove(&agent.id)
-        {
+        if let Some(Presence { watchers, controller, ask }) = presence.remove(&agent.id) {
             (agent.watchers, agent.controller, agent.ask) = (watchers, controller, ask);
         }
         agent.state = state(agent, host.is_some_and(|host| host.online));

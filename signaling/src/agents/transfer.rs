@@ -9,26 +9,33 @@ use deskside_protocol::ProblemCode;
 use deskside_protocol::files::{CHUNK_BYTES, FileReply, STALL};
 use futures_util::{StreamExt, stream};
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::access::Pass;
 use crate::desk::Tunnel;
 use crate::http::{ApiError, ApiResult};
 
 const DIAL_WITHIN: Duration = Duration::from_secs(15);
+const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Transfer {
     node: WebSocket,
-    /// Cancelled when the node is stopped, disabled or revoked.
+    /// Cancelled when the node is disabled or revoked.
     cut: CancellationToken,
+    pass: Pass,
+    checked_at: Instant,
     _slot: OwnedSemaphorePermit,
 }
 
 impl Transfer {
     /// Also gives the node's first reply.
-    pub async fn start(Tunnel { node_end, slot, cut }: Tunnel) -> ApiResult<(Self, FileReply)> {
+    pub async fn start(
+        Tunnel { node_end, slot, cut }: Tunnel,
+        pass: Pass,
+    ) -> ApiResult<(Self, FileReply)> {
         let Ok(Ok(node)) = timeout(DIAL_WITHIN, node_end).await else { return Err(broken()) };
-        let mut transfer = Self { node, cut, _slot: slot };
+        let mut transfer = Self { node, cut, pass, checked_at: Instant::now(), _slot: slot };
         let reply = transfer.reply().await?;
         Ok((transfer, reply))
     }
@@ -39,6 +46,7 @@ impl Transfer {
             if left == 0 {
                 return Ok(None);
             }
+            transfer.check_if_due().await.map_err(|_| io::ErrorKind::PermissionDenied)?;
             match next(&mut transfer.node).await {
                 Some(Message::Binary(chunk))
                     if chunk.len() as u64 <= left && !transfer.cut.is_cancelled() =>
@@ -79,12 +87,22 @@ impl Transfer {
             };
             size += bytes.len() as u64;
             within(size, max_mib)?;
+            self.check_if_due().await?;
             while !bytes.is_empty() {
                 self.send(Message::Binary(bytes.split_to(bytes.len().min(CHUNK_BYTES)))).await?;
             }
         }
+        self.pass.check().await?;
         self.send(Message::text("")).await?;
         self.reply().await
+    }
+
+    async fn check_if_due(&mut self) -> ApiResult<()> {
+        if self.checked_at.elapsed() >= CHECK_EVERY {
+            self.pass.check().await?;
+            self.checked_at = Instant::now();
+        }
+        Ok(())
     }
 
     async fn send(&mut self, message: Message) -> ApiResult<()> {

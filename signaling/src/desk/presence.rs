@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use deskside_protocol::api::Person;
 use deskside_protocol::control::Ask;
-use deskside_protocol::{AgentId, OrgId};
+use deskside_protocol::{AgentId, NodeId, OrgId};
 use futures_util::future::join_all;
 
 use super::handle::on_desk;
@@ -20,7 +20,7 @@ pub struct Presence {
 }
 
 impl Presence {
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.watchers.extend(other.watchers);
         self.watchers.sort_by(|a, b| (&a.name, a.id).cmp(&(&b.name, b.id)));
         self.watchers.dedup_by_key(|person| person.id);
@@ -30,21 +30,18 @@ impl Presence {
 }
 
 impl Desks {
-    /// Across nodes. An ask does not name its organization, so look up only `org`'s agents in this.
-    pub async fn presence(&self, org: OrgId) -> HashMap<AgentId, Presence> {
-        let desks = self.all();
-        let mut all = HashMap::<_, Presence>::new();
-        let reports = join_all(desks.iter().map(|desk| desk.presence(org))).await;
-        for (agent, presence) in reports.into_iter().flatten() {
-            all.entry(agent).or_default().merge(presence);
-        }
-        all
+    /// Of each node that has any. An ask does not name its organization, so check each node's.
+    pub async fn presence(&self, org: OrgId) -> Vec<(NodeId, HashMap<AgentId, Presence>)> {
+        let ask =
+            |desk: Desk| async move { on_desk!(desk, |state| (state.node, state.presence(org))) };
+        let reports = join_all(self.all().into_iter().map(ask)).await;
+        reports.into_iter().flatten().filter(|(_, here)| !here.is_empty()).collect()
     }
 }
 
 impl Desk {
-    async fn presence(&self, org: OrgId) -> HashMap<AgentId, Presence> {
-        on_desk!(self, |state| state.presence(org)).unwrap_or_default()
+    pub async fn controller(&self, org: OrgId, agent: AgentId) -> Option<Person> {
+        on_desk!(self, |state| state.presence(org)).ok()?.remove(&agent)?.controller
     }
 }
 

@@ -1,9 +1,9 @@
 //! A person asks for a one-time code, and a machine trades it for a node's credential.
 
 use axum::http::StatusCode;
-use deskside_protocol::api::Person;
+use deskside_protocol::api::{Node, Person};
 use deskside_protocol::fleet::{Enrol, Enrolled, Enrolment, NewEnrolment};
-use deskside_protocol::{EnrolmentId, ProblemCode, Role};
+use deskside_protocol::{EnrolmentId, ProblemCode, Role, UserId};
 use jiff::Timestamp;
 
 use super::code::{Code, LETTERS};
@@ -33,8 +33,7 @@ pub async fn add_enrolment(
     let Json(new) = new?;
     if let Some(id) = new.node_id {
         let node = find(&app, &who, id).await?;
-        // Whoever holds the new credential is sent what the node's agents and people do.
-        if node.owner_id != who.person.id && role != Role::Owner {
+        if !may_enrol_again(&node, who.person.id, role) {
             return Err(forbidden("Only its owner, or the organization's, may enrol it again."));
         }
         require_enrolled_kind(&app, &node).await?;
@@ -83,8 +82,16 @@ pub async fn enrol_node(
         unknown(format!("This server has no such code. Check it for a typing mistake. {NEW_CODE}"))
     })?;
     let issuer = app.store.person(issued.org, issued.by).await?;
-    let issuer = issuer.filter(|issuer| issuer.role != Role::Member).ok_or_else(|| {
-        let detail = format!("Whoever made this code may no longer add computers. {NEW_CODE}");
+    let replaced = match issued.node {
+        Some(node) => app.store.node(issued.org, node).await?.map(|record| record.node),
+        None => None,
+    };
+    let issuer = issuer.filter(|issuer| {
+        issuer.role != Role::Member
+            && replaced.is_none_or(|node| may_enrol_again(&node, issuer.id, issuer.role))
+    });
+    let issuer = issuer.ok_or_else(|| {
+        let detail = format!("Whoever made this code may no longer add this computer. {NEW_CODE}");
         ApiError::new(ProblemCode::CodeExpired, detail)
     })?;
     let by = Person { id: issuer.id, name: issuer.name };
@@ -103,6 +110,11 @@ pub async fn enrol_node(
         Ok((StatusCode::CREATED, Json(Enrolled { node_id, name, token })))
     })
     .await
+}
+
+/// Whoever holds the new credential is sent what the node's agents and people do.
+fn may_enrol_again(node: &Node, person: UserId, role: Role) -> bool {
+    node.owner_id == person || role == Role::Owner
 }
 
 fn node_of(redeemed: Redeemed) -> ApiResult<deskside_protocol::NodeId> {
