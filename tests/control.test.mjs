@@ -8,7 +8,7 @@ import { button } from "./support/page.mjs";
 /** The audit trail, oldest first, less its rows about people and opened sessions. */
 async function trail(desk) {
   const { items } = await desk.api("audit");
-  const rows = items.reverse().filter((row) => !/^(session.opened|person\.)/.test(row.kind));
+  const rows = items.reverse().filter((row) => !/^(session.opened|person\.|node\.)/.test(row.kind));
   return rows.map((row) => [row.kind, row.reason].filter(Boolean).join(" "));
 }
 

@@ -37,6 +37,8 @@ test("doctor names every fault in one run, each with what to change", async (t) 
   await writeFile(broken, "#!/bin/sh\necho 'libnss3.so is missing' >&2\nexit 127\n", {
     mode: 0o755,
   });
+  const file = join(await temporaryFolder(t), "file");
+  await writeFile(file, "");
   const settings = {
     listen: `127.0.0.1:${tcp.address().port}`,
     media_listen: `127.0.0.1:${udp.address().port}`,
@@ -44,7 +46,7 @@ test("doctor names every fault in one run, each with what to change", async (t) 
     browser: broken,
     openh264_library: broken,
   };
-  const report = await doctor(t, broken, settings);
+  const report = await doctor(t, file, settings);
   assert.deepEqual([report.code, report.ready], [1, false]);
   for (const [name, status, found, advice] of [
     ["browser", "fail", /libnss3\.so is missing/, /`browser`/],
@@ -59,7 +61,7 @@ test("doctor names every fault in one run, each with what to change", async (t) 
     assert.match(report[name].advice, advice);
   }
 
-  const { code, text } = await doctor(t, broken, { ...settings, browser: `${broken}-not` }, []);
+  const { code, text } = await doctor(t, file, { ...settings, browser: `${broken}-not` }, []);
   assert.equal(code, 1);
   assert.match(text, /^FAIL +browser +.*\s+is not a program\.\n +Install Chromium/);
   assert.match(text, /\nNot ready/);

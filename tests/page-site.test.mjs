@@ -24,7 +24,7 @@ test("a person signs in, finds the agent, opens its computer and signs out", asy
   await sees(page, "Idle — no task in flight");
   await inspect(page, "agents");
   await startRun(desk, { title: "Sort the post" }, "A tidy office");
-  await page.getByRole("link", { name: desk.agent.name }).click();
+  await page.getByRole("link", { name: desk.agent.name, exact: true }).click();
   await sees(page, "Mission: A tidy office");
   await inspect(page, "agent");
   await page.setViewportSize({ width: 360, height: 700 });

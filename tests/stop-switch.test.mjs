@@ -68,6 +68,7 @@ test("the stop switch and a node's state end sessions and refuse agents", async 
   });
 
   agent = await playwrightAgent(t, desk);
+  await agent.page.goto("data:text/html,<title>Kept</title>");
   await t.test("a node that does not answer loses its agents' connections", async (t) => {
     await open();
     freeze(t, node.process.pid);
@@ -83,7 +84,7 @@ test("the stop switch and a node's state end sessions and refuse agents", async 
     assert.equal((await desk.api("fleet")).stop.reason, REASON);
     await assert.rejects(open(), /fleet-stopped/);
     await resume();
-    assert.equal(await (await playwrightAgent(t, desk)).page.title(), "1");
+    assert.equal(await (await playwrightAgent(t, desk)).page.title(), "Kept");
   });
 
   await t.test("up takes over the folder of serve, and its own node stays", async (t) => {

@@ -170,15 +170,17 @@ test("the terminal", async (t) => {
     await screen.shows(FIRST);
     await terminal.run("yes a line that is repeated without end");
     await terminal.shows(/(^a line that is repeated without end\n){20}/m);
+    await terminal.giveBack();
     await paint(SECOND);
     await screen.shows(SECOND);
+    await paint(FIRST);
+    await terminal.takeOver();
     await page.keyboard.press("Control+c");
     await terminal.waits();
     await terminal.run("echo stopped $?");
     await terminal.shows(/^stopped 130$/m);
     const sent = stuck.frames.map(({ data = "" }) => data).join("").length;
     assert.ok(sent > 0 && sent <= 40 << 10, `${sent} bytes`);
-    await paint(FIRST);
   });
 
   await t.test("emoji take the two columns that programs give them", async () => {

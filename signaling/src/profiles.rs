@@ -54,18 +54,18 @@ async fn reset_profile(
     if confirmation.name.trim() != agent.name.trim() {
         return Err(ApiError::bad_request("That is not the agent's name. Type it exactly."));
     }
+    let controller = app.desks.of(node).controller(who.org, id).await;
+    if let Some(other) = controller.filter(|person| person.id != who.person.id) {
+        let detail =
+            format!("{} has control of this computer. Wait for them to hand back.", other.name);
+        return Err(ApiError::new(ProblemCode::ControlHeld, detail));
+    }
     if agent.node_id == Some(node) && agent.brief.is_some() && !agent.paused {
         let detail = format!(
             "{} is working on this computer right now. Pause it or wait for the run to finish.",
             agent.name
         );
         return Err(ApiError::new(ProblemCode::RunLive, detail));
-    }
-    let controller = app.desks.of(node).controller(who.org, id).await;
-    if let Some(other) = controller.filter(|person| person.id != who.person.id) {
-        let detail =
-            format!("{} has control of this computer. Wait for them to hand back.", other.name);
-        return Err(ApiError::new(ProblemCode::ControlHeld, detail));
     }
     // On a task of its own, so that a caller who hangs up leaves no reset without its row.
     let reset = app.tasks.spawn(reset(app.0.clone(), who, id, node));

@@ -68,6 +68,7 @@ impl State {
         let tag = ice.tag.clone();
         self.external_mut()?.publisher = Some((publisher, ice));
         self.external_mut()?.qualities = qualities_in(&answer);
+        self.show(|_| true);
         tracing::info!(%publisher, "an encoder is publishing");
         self.publisher_heard().await;
         Ok(Published { publisher, tag, answer })

@@ -104,14 +104,17 @@ export function MenuItem({ label, hint, checked, danger, onPick }: ItemProps): V
       {...role}
       class={danger ? "danger" : undefined}
       tabIndex={-1}
-      aria-label={label}
       aria-description={hint}
       aria-disabled={!onPick}
       onClick={onPick}
     >
       <span>
         {label}
-        {hint && <small class="muted">{hint}</small>}
+        {hint && (
+          <small class="muted" aria-hidden="true">
+            {hint}
+          </small>
+        )}
       </span>
       {checked && <Icon name="check" />}
     </button>
