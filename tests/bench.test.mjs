@@ -11,6 +11,7 @@ import { plot } from "../bench/report/plot.mjs";
 import { fillIn } from "../bench/report/tables.mjs";
 import { relayUdp } from "../bench/rig/link.mjs";
 import { measure } from "../bench/rig/rounds.mjs";
+import { startDeskside } from "../bench/routes/deskside.mjs";
 
 test("each step is scored by its closest frame, and a skipped step by none", () => {
   const flat = (value) => new Uint8Array(4).fill(value);
@@ -75,4 +76,9 @@ test("the tables in the docs are those of the saved results", async () => {
   assert.equal(fillIn(docs, results), docs);
   const plotted = results["fan-out/servers"];
   if (plotted) assert.equal(plot(plotted), await read("../bench/results/fan-out.svg"));
+});
+
+test("the baseline learns the arguments of the node's sandboxed browser", async (t) => {
+  const { browserArgs } = await startDeskside(t);
+  assert.ok(browserArgs.includes("--remote-debugging-pipe"), browserArgs.join(" "));
 });

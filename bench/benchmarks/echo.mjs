@@ -75,6 +75,9 @@ function echoOver(name, title, link) {
         shown.push(drawn - pressed);
       }
     }
+    // The shell outlasts the round.
+    await page.keyboard.press("Control+u");
+    await terminal.waits();
     const [arrivedP50Ms, pingP50Ms] = [percentile(arrived, 50), percentile(pings, 50)];
     return {
       p50Ms: percentile(shown, 50),

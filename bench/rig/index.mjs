@@ -36,7 +36,8 @@ export async function startRig(scope, binary) {
 
   /** Leaves a route with nothing to do, so that it takes no CPU from the other. */
   async function rest(route) {
-    await route.tab.goto("about:blank");
+    // The gate opens a moment after a controller's session has ended.
+    await until("a blank page", () => route.tab.goto("about:blank").then(() => true));
     await until(`${route.name} to stop capturing`, route.stopped);
   }
 

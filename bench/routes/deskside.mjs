@@ -1,7 +1,7 @@
 // The product: `deskside up` on its default settings, watched in its own page.
 
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { readdir, readFile, realpath, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { takeOver } from "../../tests/support/control.mjs";
 import {
   defer,
@@ -14,9 +14,14 @@ import {
 import { Tab } from "../rig/cdp.mjs";
 import { relayUdp } from "../rig/link.mjs";
 
-/** Notes the arguments that the node gives Chromium, so that the baseline can have the same. */
-const WRAPPER = (folder) => `#!/bin/sh
-case "$*" in *--remote-debugging*) printf '%s\\0' "$@" > '${folder}/args' ;; esac
+const NOTE = "browser-arguments";
+
+/**
+ * Notes the arguments that the node gives Chromium, so that the baseline can have the same. It
+ * starts in the profile, which its sandbox lets it write.
+ */
+const WRAPPER = () => `#!/bin/sh
+case "$*" in *--remote-debugging*) printf '%s\\0' "$@" > ${NOTE} ;; esac
 exec '${findChromium()}' "$@"
 `;
 
@@ -34,10 +39,13 @@ function divertMedia() {
 export async function startDeskside(scope, binary) {
   const folder = await temporaryFolder(scope);
   const browser = join(folder, "chromium");
-  await writeFile(browser, WRAPPER(folder), { mode: 0o755 });
-  const desk = await up(scope, { binary, settings: { browser, session_opens_per_minute: 1000 } });
+  await writeFile(browser, WRAPPER(), { mode: 0o755 });
+  const sandbox_readable = [dirname(await realpath(findChromium()))];
+  const settings = { browser, sandbox_readable, session_opens_per_minute: 1000 };
+  const desk = await up(scope, { binary, settings });
   const tab = await Tab.attach(desk.agent.cdp_url);
   defer(scope, () => tab.close());
+  const note = (await readdir(desk.data, { recursive: true })).find((path) => path.endsWith(NOTE));
 
   /** A series with labels is absent until its first use. */
   async function totals() {
@@ -58,7 +66,7 @@ export async function startDeskside(scope, binary) {
     desk,
     tab,
     cdpUrl: desk.agent.cdp_url,
-    browserArgs: (await readFile(join(folder, "args"), "utf8")).split("\0").slice(0, -1),
+    browserArgs: (await readFile(join(desk.data, note), "utf8")).split("\0").slice(0, -1),
     stopped: async () => (await totals())("encoders") === 0,
 
     /** The node's own counters, from which `stageTimes` works. */
