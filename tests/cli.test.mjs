@@ -90,7 +90,16 @@ test("the command line runs a fleet", async (t) => {
     }
     const opened = await json("nodes", "allow", "Spare", "--watch", "members");
     assert.deepEqual([opened.watch_policy, opened.control_policy], ["members", "owner"]);
+    const narrowed = ["nodes", "allow", "Spare", "--watch", "owner", "--control", "admins"];
+    assert.match(await text(local(...narrowed)), /^May watch +admins$/m);
+    const { change } = (await desk.api("audit?kind=node.changed")).items[0];
+    assert.deepEqual([change.watch_policy, change.control_policy], ["owner", "admins"]);
     await json("nodes", "revoke", "Spare");
+    assert.match(await text(local("nodes", "list")), /Spare +revoked/);
+    await json("fleet", "stop", "A drill");
+    assert.match(await text(local("nodes", "list")), /stopped the fleet at .*: A drill/);
+    await json("fleet", "resume");
+    await refused(local("nodes", "rename", "Spare", "\u200b \u200b"), "bad-request", /empty/);
     assert.equal((await json("nodes", "show", "Spare")).enrolled, false);
     assert.equal((await enrol("--again", "Spare")).node_id, node_id);
 

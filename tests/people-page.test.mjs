@@ -212,6 +212,7 @@ test("removing a member, or their token, ends control, then the session, then th
 
     await shutOut(member);
     await viewer.page.getByText("You no longer have access to this computer").first().waitFor();
+    await viewer.page.locator(".picture").waitFor({ state: "hidden" });
     await until("the SFU to drop the viewer", async () => (await viewers()) === 0);
     assert.equal((await controlOf(desk, 5)).paused, false);
     assert.equal(await agent.page.evaluate("6 * 7"), 42);

@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use deskside_protocol::api::{Run, StartRun, TaskDetail, UpdateRun};
 use deskside_protocol::{AgentId, Limits, ProblemCode, RunId, RunState, TaskId};
 use jiff::Timestamp;
+use unicode_width::UnicodeWidthChar;
 use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
@@ -116,7 +117,7 @@ async fn find(app: &App, caller: &Caller, id: RunId) -> ApiResult<Run> {
     Ok(run)
 }
 
-/// Makes one line of a caller's text. A blank one counts as absent.
+/// Makes one line of a caller's text. One that shows nothing counts as absent.
 pub fn line(field: &str, text: Option<String>, max: usize) -> ApiResult<Option<String>> {
     let text = text.unwrap_or_default().replace(char::is_control, " ");
     if text.trim().chars().count() > max {
@@ -124,7 +125,8 @@ pub fn line(field: &str, text: Option<String>, max: usize) -> ApiResult<Option<S
             "{field} is over {max} characters. Shorten it."
         )));
     }
-    Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
+    let shows = |letter: char| !letter.is_whitespace() && letter.width() != Some(0);
+    Ok(text.contains(shows).then(|| text.trim().to_owned()))
 }
 
 pub fn expiry(limits: &Limits) -> Duration {

@@ -192,7 +192,11 @@ started_at: string | null, duration_ms: number | null, reason: string | null,
 /**
  * The person, address or token that `actor` acted on, by its name at the time.
  */
-subject: string | null, };
+subject: string | null,
+/**
+ * On `node.changed`: what was set.
+ */
+change: NodeChange | null, };
 
 export type ControlSpan = { person: Person, started_at: string, ended_at: string | null, release_reason: ReleaseReason | null, };
 

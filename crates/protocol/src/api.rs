@@ -281,5 +281,7 @@ wire! {
         pub reason: Option<String>,
         /// The person, address or token that `actor` acted on, by its name at the time.
         pub subject: Option<String>,
+        /// On `node.changed`: what was set.
+        pub change: Option<crate::fleet::NodeChange>,
     }
 }

@@ -127,7 +127,7 @@ impl Root {
 
     /// Deletes a file, a link or an empty folder.
     pub fn delete(&self, path: &str) -> Result<(), Refusal> {
-        let path = file_path(path)?;
+        let path = file_path(path.trim_end_matches('/'))?;
         if self.dir.symlink_metadata(&path)?.is_dir() {
             Ok(self.dir.remove_dir(&path)?)
         } else {
@@ -163,6 +163,9 @@ fn checked(path: &str) -> Result<Vec<&str>, Refusal> {
 }
 
 fn file_path(path: &str) -> Result<String, Refusal> {
+    if path.ends_with('/') {
+        return Err(Refusal::new(ProblemCode::BadRequest, "path ends in /. Name a file."));
+    }
     let empty = || Refusal::new(ProblemCode::BadRequest, "path is empty. Name a file.");
     Some(checked(path)?.join("/")).filter(|path| !path.is_empty()).ok_or_else(empty)
 }

@@ -53,6 +53,7 @@ fn an_upload_that_is_given_up_leaves_the_old_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a"), "old").unwrap();
     let root = Root::open(folder.path()).unwrap();
+    assert!(root.draft("folder/").is_err());
     let (draft, mut file) = root.draft("a").unwrap();
     file.write_all(b"half of the new").unwrap();
     assert_eq!(root.list("", None, 10).unwrap().items.len(), 1);

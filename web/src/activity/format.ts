@@ -27,5 +27,18 @@ export function duration(ms: number): string {
 }
 
 /** A reason that has no words here is shown as it is stored. */
-export const reason = ({ kind, reason }: AuditRow): string | null =>
+const why = ({ kind, reason }: AuditRow): string | null =>
   reason && (words.reasons[kind]?.[reason] ?? reason);
+
+export function reason(row: AuditRow): string {
+  const { name, watch_policy, control_policy } = row.change ?? {};
+  const { policies } = text.nodes;
+  return [
+    why(row),
+    name && words.set.name(name),
+    watch_policy && words.set.watch(policies[watch_policy]),
+    control_policy && words.set.control(policies[control_policy]),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}

@@ -4,7 +4,7 @@ import type { Driver } from "./driver.ts";
 
 interface Props {
   driver: Driver;
-  /** While another channel has the stage. */
+  /** While another channel has the stage, or the viewer may no longer see it. */
   away: boolean;
   /** Sits on top of the picture, and is as wide. */
   bar: ComponentChildren;

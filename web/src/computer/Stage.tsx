@@ -27,6 +27,8 @@ export function Stage({ surface, driver, children }: Props): VNode {
   const inControl = yours(state) !== null;
   const label = text.computer.stage(agent.name, nodeName, inControl);
   const terminal = surface.channel === "terminal";
+  const why = state.link.step === "stopped" ? state.link.why : null;
+  const shutOut = why?.kind === "ended" && why.reason === "access-revoked";
   const bar = terminal ? null : inControl ? (
     <Toolbar {...surface} />
   ) : surface.node?.external_agent_id ? (
@@ -44,13 +46,13 @@ export function Stage({ surface, driver, children }: Props): VNode {
       onFocus={passFocus}
     >
       <div class="stage-room">
-        <Picture driver={driver} away={terminal} bar={bar}>
+        <Picture driver={driver} away={terminal || shutOut} bar={bar}>
           {!terminal && takesInput(state.control) && (
             <InputLayer driver={driver} cursor={state.control.cursor} />
           )}
           {!terminal && <Prompts {...surface} />}
         </Picture>
-        {terminal && <TerminalPane surface={surface} driver={driver} />}
+        {terminal && !shutOut && <TerminalPane surface={surface} driver={driver} />}
         <Overlay {...surface} />
         {children}
         <Cards {...surface} />

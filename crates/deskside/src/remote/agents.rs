@@ -5,8 +5,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, Outcome};
-use super::nodes;
 use super::output::{Column, Report, field};
+use super::{fleet, nodes};
 
 const ARCHIVED: &str = "agents?archived=true";
 
@@ -83,7 +83,8 @@ pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
         Verb::List { archived } => {
             let items = client.all(if archived { ARCHIVED } else { "agents" }).await?;
             let draw = |list| Report::table(list, &COLUMNS, "There are no such agents.");
-            return Ok(Report::named(json!({ "items": items }), &known, draw));
+            let table = Report::named(json!({ "items": items }), &known, draw);
+            return fleet::with_stop(client, table).await;
         }
         Verb::Wake { agent } => {
             let answer = on(&agent, Method::POST, "/wake", None).await?;

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::{Client, Outcome};
 use super::output::{Report, field, time};
@@ -33,15 +33,25 @@ pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
             client.get("fleet").await?
         }
     };
-    let text = if fleet["stop"].is_null() {
-        "The fleet is running.".to_owned()
-    } else {
+    let text = stop(&fleet).unwrap_or_else(|| "The fleet is running.".to_owned());
+    Ok(Report::said(fleet, text))
+}
+
+/// Says under a list that the fleet is stopped, which its rows do not show.
+pub async fn with_stop(client: &Client, report: Report) -> Outcome<Report> {
+    Ok(match stop(&client.get("fleet").await?) {
+        Some(note) => report.with_note(&note),
+        None => report,
+    })
+}
+
+fn stop(fleet: &Value) -> Option<String> {
+    (!fleet["stop"].is_null()).then(|| {
         format!(
             "{} stopped the fleet at {}: {}\n`deskside fleet resume` lifts the stop.",
-            field(&fleet, "/stop/by/name"),
-            time(&fleet, "/stop/since"),
-            field(&fleet, "/stop/reason"),
+            field(fleet, "/stop/by/name"),
+            time(fleet, "/stop/since"),
+            field(fleet, "/stop/reason"),
         )
-    };
-    Ok(Report::said(fleet, text))
+    })
 }

@@ -7,6 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, Outcome};
+use super::fleet;
 use super::output::{Column, Report, field, time};
 
 #[derive(Subcommand)]
@@ -57,7 +58,7 @@ fn policies() -> PossibleValuesParser {
 const COLUMNS: [Column; 6] = [
     ("Id", |node| field(node, "/id")),
     ("Name", |node| field(node, "/name")),
-    ("State", |node| field(node, "/state")),
+    ("State", state),
     ("Screen", |node| channel(node, "screen")),
     ("Terminal", |node| channel(node, "terminal")),
     ("Last seen", |node| time(node, "/last_seen_at")),
@@ -68,9 +69,20 @@ const DETAILS: [Column; 7] = [
     ("Platform", |node| field(node, "/platform")),
     ("Version", |node| field(node, "/capabilities/version")),
     ("Isolation", |node| field(node, "/capabilities/isolation")),
-    ("May watch", |node| field(node, "/watch_policy")),
+    ("May watch", watchers),
     ("May control", |node| field(node, "/control_policy")),
 ];
+
+fn state(node: &Value) -> String {
+    let is_revoked = node["enrolled"] == false && node["external_agent_id"].is_null();
+    if is_revoked { "revoked".to_owned() } else { field(node, "/state") }
+}
+
+/// Whoever may control may watch, so the wider policy counts.
+fn watchers(node: &Value) -> String {
+    let is_set = |who: &&str| node["watch_policy"] == *who || node["control_policy"] == *who;
+    ["members", "admins"].into_iter().find(is_set).unwrap_or("owner").to_owned()
+}
 
 fn channel(node: &Value, name: &str) -> String {
     if node[name].is_null() { "ready".to_owned() } else { field(&node[name], "") }
@@ -89,7 +101,8 @@ pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
     let node = match verb {
         Verb::List => {
             let list = json!({ "items": client.all("nodes").await? });
-            return Ok(Report::table(list, &COLUMNS, "There are no nodes that you may see."));
+            let table = Report::table(list, &COLUMNS, "There are no nodes that you may see.");
+            return fleet::with_stop(client, table).await;
         }
         Verb::Add { name, again } => return add(client, name, again).await,
         Verb::Revoke { node } => {

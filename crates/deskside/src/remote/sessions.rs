@@ -20,9 +20,19 @@ pub enum Verb {
         limit: std::num::NonZeroUsize,
     },
     /// Show one session
-    Show { id: SessionId },
+    Show {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+    },
     /// End a session of yours, for all of its viewers
-    Close { id: SessionId },
+    Close {
+        #[arg(value_parser = session_id)]
+        id: SessionId,
+    },
+}
+
+fn session_id(given: &str) -> Result<SessionId, &'static str> {
+    given.trim().parse().map_err(|_| "give the whole id, as `deskside sessions list` shows it")
 }
 
 const COLUMNS: [Column; 7] = [

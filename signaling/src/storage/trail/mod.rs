@@ -123,11 +123,12 @@ impl Store {
 fn audit_row(row: &AnyRow) -> Result<AuditRow> {
     let actor = row.maybe("actor_id")?.zip(row.maybe("actor_name")?);
     let at: i64 = row.try_get("at")?;
-    let started = started_at(row)?;
+    let (kind, started) = (row.parse("kind")?, started_at(row)?);
+    let detail: Option<serde_json::Value> = row.maybe("detail")?;
     Ok(AuditRow {
         id: row.parse("id")?,
         seq: row.try_get("seq")?,
-        kind: row.parse("kind")?,
+        kind,
         at: row.time("at")?,
         actor: actor.map(|(id, name)| Person { id, name }),
         node_id: row.maybe("node_id")?,
@@ -136,8 +137,9 @@ fn audit_row(row: &AnyRow) -> Result<AuditRow> {
         agent_name: row.maybe("agent_name")?,
         session_id: row.maybe("session_id")?,
         reason: row.maybe("reason")?,
-        subject: (row.maybe::<serde_json::Value>("detail")?)
-            .and_then(|detail| detail["subject"].as_str().map(String::from)),
+        subject: detail.as_ref().and_then(|detail| detail["subject"].as_str().map(String::from)),
+        change: (detail.filter(|_| kind == AuditKind::NodeChanged))
+            .and_then(|detail| serde_json::from_value(detail).ok()),
         started_at: started.map(rfc3339),
         // The clock may have been set back during the span.
         duration_ms: started.map(|started| at.saturating_sub(started.as_millisecond()).max(0)),

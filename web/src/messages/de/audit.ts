@@ -46,6 +46,12 @@ export const audit: typeof english.audit = {
   },
   badFilter: "Diese Filter sind nicht verwendbar",
 
+  set: {
+    name: (name) => `Neuer Name: ${name}`,
+    watch: (who) => `Ansehen: ${who}`,
+    control: (who) => `Übernehmen: ${who}`,
+  },
+
   kinds: {
     "session.opened": "Zusehen begonnen",
     "session.closed": "Zusehen beendet",

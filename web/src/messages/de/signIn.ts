@@ -6,7 +6,7 @@ export const signIn: typeof english.signIn = {
   help: "Öffnen Sie den Link, den Deskside beim Start ausgegeben hat. Oder fügen Sie ihn oder ein API-Token unten ein.",
   field: "Anmeldelink oder Token",
   expired:
-    "Dieser Link wurde schon benutzt oder ist abgelaufen. Fügen Sie stattdessen owner_token aus der Token-Datei ein, die Deskside beim Start genannt hat.",
+    "Dieser Link wurde schon benutzt oder ist abgelaufen. Fügen Sie stattdessen owner_token aus tokens.json im Datenordner von Deskside ein.",
   refused: "Der Link oder das Token wurde nicht angenommen. Ein Link gilt nur einmal.",
   name: "Ihr Name",
   email: "E-Mail-Adresse",

@@ -10,12 +10,12 @@ export const audit = {
     kind: "Event",
     person: "Person",
     agent: "Agent",
-    node: "Node",
+    node: "Computer",
     session: "Session",
     from: "From",
     to: "Before",
   },
-  any: { kind: "All events", person: "Anyone", agent: "Any agent", node: "Any node" },
+  any: { kind: "All events", person: "Anyone", agent: "Any agent", node: "Any computer" },
   allControl: "All about control",
   allSessions: "All about watching",
   oneSession: (id: string) => `Only session ${id}`,
@@ -37,6 +37,12 @@ export const audit = {
   },
   noMatch: { title: "Nothing matches these filters", body: "Widen them, or clear them." },
   badFilter: "These filters cannot be used",
+
+  set: {
+    name: (name: string) => `Name: ${name}`,
+    watch: (who: string) => `Watch: ${who}`,
+    control: (who: string) => `Take over: ${who}`,
+  },
 
   kinds: {
     "session.opened": "Started watching",

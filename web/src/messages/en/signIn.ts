@@ -4,7 +4,7 @@ export const signIn = {
   help: "Open the link that Deskside printed when it started. Or paste that link, or an API token, below.",
   field: "Sign-in link or token",
   expired:
-    "That link was already used, or has expired. Paste owner_token instead, from the tokens file that Deskside named when it started.",
+    "That link was already used, or has expired. Paste owner_token instead, from tokens.json in Deskside's data folder.",
   refused: "That link or token was not accepted. A link works only once.",
   name: "Your name",
   email: "Email address",
