@@ -101,7 +101,9 @@ test("an agent's browser and shell reach nothing of another agent's or of Desksi
     ["with bubblewrap", full],
     ["with Landlock", { sandbox: "landlock", level: "partial", gaps }],
   ];
-  if (IS_ROOT) cases.push(["with bubblewrap, as an ordinary user", { ...full, asNobody: true }]);
+  for (const [name, options] of IS_ROOT ? [...cases] : []) {
+    cases.push([`${name}, as an ordinary user`, { ...options, asNobody: true }]);
+  }
 
   for (const [name, { level, gaps, ...options }] of cases) {
     await t.test(name, async (t) => {
