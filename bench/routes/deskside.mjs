@@ -1,6 +1,6 @@
 // The product: `deskside up` on its default settings, watched in its own page.
 
-import { readdir, readFile, realpath, writeFile } from "node:fs/promises";
+import { readFile, realpath, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { takeOver } from "../../tests/support/control.mjs";
 import {
@@ -45,7 +45,7 @@ export async function startDeskside(scope, binary) {
   const desk = await up(scope, { binary, settings });
   const tab = await Tab.attach(desk.agent.cdp_url);
   defer(scope, () => tab.close());
-  const note = (await readdir(desk.data, { recursive: true })).find((path) => path.endsWith(NOTE));
+  const note = join(desk.agent.files, "../profile", NOTE);
 
   /** A series with labels is absent until its first use. */
   async function totals() {
@@ -66,7 +66,7 @@ export async function startDeskside(scope, binary) {
     desk,
     tab,
     cdpUrl: desk.agent.cdp_url,
-    browserArgs: (await readFile(join(desk.data, note), "utf8")).split("\0").slice(0, -1),
+    browserArgs: (await readFile(note, "utf8")).split("\0").slice(0, -1),
     stopped: async () => (await totals())("encoders") === 0,
 
     /** The node's own counters, from which `stageTimes` works. */

@@ -123,8 +123,8 @@ impl Store {
 fn audit_row(row: &AnyRow) -> Result<AuditRow> {
     let actor = row.maybe("actor_id")?.zip(row.maybe("actor_name")?);
     let at: i64 = row.try_get("at")?;
-    let (kind, started) = (row.parse("kind")?, started_at(row)?);
     let detail: Option<serde_json::Value> = row.maybe("detail")?;
+    let (kind, started) = (row.parse("kind")?, detail.as_ref().and_then(started_at));
     Ok(AuditRow {
         id: row.parse("id")?,
         seq: row.try_get("seq")?,
@@ -146,8 +146,6 @@ fn audit_row(row: &AnyRow) -> Result<AuditRow> {
     })
 }
 
-fn started_at(row: &AnyRow) -> Result<Option<Timestamp>> {
-    let detail: Option<serde_json::Value> = row.maybe("detail")?;
-    let millis = detail.and_then(|detail| detail["started_at"].as_i64());
-    Ok(millis.and_then(|millis| Timestamp::from_millisecond(millis).ok()))
+fn started_at(detail: &serde_json::Value) -> Option<Timestamp> {
+    Timestamp::from_millisecond(detail["started_at"].as_i64()?).ok()
 }
