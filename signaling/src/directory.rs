@@ -16,5 +16,5 @@ pub fn routes() -> Routes {
 async fn me(app: AppState, who: SignedIn) -> ApiResult<Json<Me>> {
     let role = crate::people::role(&app, &who).await?;
     let organization = app.store.organization(who.org).await?.name;
-    Ok(Json(Me { user: who.person, role, organization, brand: app.brand.clone() }))
+    Ok(Json(Me { user: who.person, role, organization, brand: app.brand.clone(), model: None }))
 }

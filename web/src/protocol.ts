@@ -26,11 +26,11 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted";
 
 export type Restarted = "browser" | "capture";
 
-export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-live" | "run-finished" | "agent-paused" | "agent-archived" | "file-conflict" | "node-offline" | "no-browser" | "no-terminal" | "fleet-stopped" | "node-paused" | "node-disabled" | "node-draining" | "not-attended" | "cluster-node" | "no-display" | "code-unknown" | "code-used" | "code-expired" | "code-withdrawn" | "last-owner" | "email-taken" | "wrong-password" | "unavailable" | "internal";
+export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-live" | "run-finished" | "agent-paused" | "agent-archived" | "file-conflict" | "node-offline" | "no-browser" | "no-terminal" | "fleet-stopped" | "node-paused" | "node-disabled" | "node-draining" | "not-attended" | "cluster-node" | "no-display" | "code-unknown" | "code-used" | "code-expired" | "code-withdrawn" | "last-owner" | "email-taken" | "wrong-password" | "demonstration-state" | "already-decided" | "no-steps" | "not-recorded" | "unavailable" | "internal";
 
 export type ReleaseReason = "given-back" | "idle" | "disconnected" | "ceiling" | "handed-over" | "revoked" | "session-ended";
 
@@ -72,7 +72,11 @@ organization: string,
 /**
  * The first words of the watermark.
  */
-brand: string, };
+brand: string,
+/**
+ * The model that words draft Skills. Without one, rules do.
+ */
+model: string | null, };
 
 export type Person = { id: UserId, name: string, };
 
@@ -102,7 +106,11 @@ external_agent_id: AgentId | null,
 /**
  * Whoever may control may also watch.
  */
-watch_policy: Policy, control_policy: Policy, owner_id: UserId, state: NodeState,
+watch_policy: Policy, control_policy: Policy,
+/**
+ * Whether sessions are recorded while nobody has control, too.
+ */
+record_watching: boolean, retention_days: number, owner_id: UserId, state: NodeState,
 /**
  * Whether it has a credential.
  */
@@ -162,7 +170,15 @@ runs: Array<RunBinding>,
  */
 spans: Array<ControlSpan>, };
 
-export type Run = { id: RunId, agent_id: AgentId, task: Task, mission: string | null, state: RunState, started_at: string, finished_at: string | null, };
+export type Run = { id: RunId, agent_id: AgentId, task: Task, mission: string | null, state: RunState, started_at: string, finished_at: string | null,
+/**
+ * Set on a Run that drafted a Skill.
+ */
+cost: Cost | null,
+/**
+ * Whether a session seen in it has a recording that can be played.
+ */
+recorded: boolean, };
 
 export type Task = { id: TaskId, title: string,
 /**
@@ -320,7 +336,11 @@ system: string,
  */
 version: string, };
 
-export type NodeChange = { name?: string, state?: NodeState, watch_policy?: Policy, control_policy?: Policy, };
+export type NodeChange = { name?: string, state?: NodeState, watch_policy?: Policy, control_policy?: Policy, record_watching?: boolean,
+/**
+ * For how long its recordings are kept: 1 to 90.
+ */
+retention_days?: number, };
 
 export type NewEnrolment = {
 /**
@@ -358,7 +378,7 @@ export type Clock = { unix_ms: number, utc_offset_seconds: number, };
 
 export type Page = { title: string, url: string, };
 
-export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "pipe", quality?: Quality, } | { "type": "restart-ice", ufrag: string, password: string, } | { "type": "quality", quality: Quality, } | { "type": "channel", channel: Channel, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" };
+export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "pipe", quality?: Quality, } | { "type": "restart-ice", ufrag: string, password: string, } | { "type": "quality", quality: Quality, } | { "type": "channel", channel: Channel, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" } | { "type": "demonstrate", intent: string, } | { "type": "teach", order: TeachOrder, };
 
 export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "piped" } | { "type": "ice-restarted", ice: Ice, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
 
@@ -382,7 +402,7 @@ brief: Brief | null,
 /**
  * Why the agent's browser does not start, if it does not.
  */
-failure: string | null, control: ControlView, dialog: Dialog | null, };
+failure: string | null, control: ControlView, dialog: Dialog | null, recording: RecordingView, teaching: Teaching | null, };
 
 export type Ice = { ufrag: string, password: string,
 /**
@@ -531,3 +551,246 @@ paused: boolean, archived_at: string | null, browser: BrowserOptions, browser_st
  * This and the next two are left empty for a caller who may not watch its node.
  */
 ask: Ask | null, watchers: Array<Person>, controller: Person | null, };
+
+export type RecordingId = string;
+
+export type DemonstrationId = string;
+
+export type SkillId = string;
+
+export type DecisionId = string;
+
+export type MessageId = string;
+
+export type RecordingState = "recording" | "saved" | "failed" | "expired";
+
+export type NotRecorded = "watching" | "storage-unavailable" | "size-limit" | "time-limit" | "interrupted" | "expired";
+
+export type RecordingView = { "type": "off" } | { "type": "on" } | { "type": "stopped", why: NotRecorded, };
+
+export type Recording = { id: RecordingId, session_id: SessionId, agent_id: AgentId, agent_name: string, node_id: NodeId, node_name: string, channel: Channel, state: RecordingState, why: NotRecorded | null,
+/**
+ * The moment at which it starts to play.
+ */
+started_at: string, duration_ms: number, bytes: number, expires_at: string,
+/**
+ * The session's spans of control.
+ */
+spans: Array<ControlSpan>,
+/**
+ * How many steps the session's take-overs left, for a Skill.
+ */
+steps: number, };
+
+export type Receipt = { run: Run, agent_name: string,
+/**
+ * Oldest first. Those on nodes that the caller may not watch are left out.
+ */
+sessions: Array<ReceiptSession>, };
+
+export type ReceiptSession = { id: SessionId, person: Person, node_id: NodeId, node_name: string, channel: Channel, opened_at: string, closed_at: string | null, spans: Array<ControlSpan>, recordings: Array<Recording>,
+/**
+ * Set when none of them can be played.
+ */
+not_recorded: NotRecorded | null,
+/**
+ * How many steps its take-overs left, for a Skill.
+ */
+steps: number, };
+
+export type Cost = {
+/**
+ * `None` when rules alone drafted it.
+ */
+model: string | null, input_tokens: number, output_tokens: number,
+/**
+ * `None` unless the operator has set the model's prices.
+ */
+usd: number | null, };
+
+export type StepKind = "navigate" | "click" | "type" | "press" | "scroll" | "select" | "upload" | "wait";
+
+export type Redaction = "credential" | "pasted" | "scanner";
+
+export type TeachOrder = "pause" | "resume" | "finish" | "discard";
+
+export type Step = { kind: StepKind,
+/**
+ * From the start of the capture.
+ */
+at_ms: number,
+/**
+ * The page's address, or for `navigate` and `wait` the one arrived at. Query values are
+ * left out.
+ */
+url: string,
+/**
+ * Tabs are numbered from 0, in the order of their first step.
+ */
+tab: number, target: Target | null,
+/**
+ * By kind: the text typed, the key pressed (`Enter`, `Control+s`), the label chosen, the
+ * files' names, `up`, `down`, `left` or `right`, or the title of the page arrived at. A
+ * click that sets a checkbox has `checked` or `unchecked`.
+ */
+value: string | null,
+/**
+ * Set when `value` is left out.
+ */
+redacted: Redaction | null,
+/**
+ * Whether a secret was also taken out of its address, name or selector.
+ */
+scrubbed: boolean, thumbnail: boolean, };
+
+export type Target = {
+/**
+ * Its ARIA role. A browser's own question has `dialog` and no selector.
+ */
+role: string,
+/**
+ * Its accessible name.
+ */
+name: string,
+/**
+ * CSS, with ` >> ` where it enters a shadow root.
+ */
+selector: string,
+/**
+ * The selectors of the frames around it, outermost first.
+ */
+frames: Array<string>, };
+
+export type Progress = { steps: number,
+/**
+ * Steps whose value is left out.
+ */
+secrets: number, };
+
+export type DemonstrationState = "recording" | "captured" | "synthesising" | "synthesis-failed" | "drafted" | "adopted" | "discarded" | "expired";
+
+export type CutShort = "limit" | "control-ended" | "lost";
+
+export type Teaching = { id: DemonstrationId, intent: string, state: DemonstrationState, paused: boolean, cut_short: CutShort | null, progress: Progress, };
+
+export type Demonstration = { id: DemonstrationId, agent_id: AgentId, agent_name: string, node_id: NodeId, node_name: string, session_id: SessionId, person: Person, intent: string, state: DemonstrationState, cut_short: CutShort | null, started_at: string, duration_ms: number, progress: Progress,
+/**
+ * Empty in a list.
+ */
+steps: Array<Step>,
+/**
+ * The positions in `steps`, from 0, that are kept out of the draft.
+ */
+omitted: Array<number>, draft: Draft | null,
+/**
+ * The newest decision on its draft.
+ */
+decision_id: DecisionId | null, skill_id: SkillId | null,
+/**
+ * The newest Run that drafted it.
+ */
+run_id: RunId | null,
+/**
+ * When it will be deleted.
+ */
+expires_at: string | null, };
+
+export type Draft = { title: string, description: string, instructions: Array<Instruction>,
+/**
+ * Asked for each time.
+ */
+inputs: Array<SkillInput>,
+/**
+ * Asked for once. Their values were never captured.
+ */
+secrets: Array<SkillInput>,
+/**
+ * Every site visited, in order.
+ */
+origins: Array<string>,
+/**
+ * The model that worded it, if one did.
+ */
+model: string | null, };
+
+export type Instruction = { text: string, actions: Array<Action>, };
+
+export type Action = { kind: StepKind, url: string, tab: number, target: Target | null,
+/**
+ * As in a step, where it is the same each time.
+ */
+value: string | null,
+/**
+ * The `name` of the input or the secret that gives the value.
+ */
+input: string | null, };
+
+export type SkillInput = {
+/**
+ * Such as `invoice_number`. Unique among a draft's inputs and secrets.
+ */
+name: string,
+/**
+ * As the page calls it.
+ */
+label: string, };
+
+export type Skill = { id: SkillId,
+/**
+ * Its identifier, such as `file-an-invoice-2`. Unique in the organization.
+ */
+name: string,
+/**
+ * The agent that owns it.
+ */
+agent_id: AgentId, agent_name: string,
+/**
+ * Whether every agent of the organization has it.
+ */
+shared: boolean, approved_by: Person, created_at: string, title: string, description: string, instructions: Array<Instruction>,
+/**
+ * Asked for each time.
+ */
+inputs: Array<SkillInput>,
+/**
+ * Asked for once. Their values were never captured.
+ */
+secrets: Array<SkillInput>,
+/**
+ * Every site visited, in order.
+ */
+origins: Array<string>,
+/**
+ * The model that worded it, if one did.
+ */
+model: string | null, };
+
+export type DecisionState = "pending" | "approved" | "rejected" | "expired" | "superseded";
+
+export type Author = "person" | "agent";
+
+export type Message = { id: MessageId, agent_id: AgentId,
+/**
+ * Whose conversation it is in.
+ */
+person: Person, author: Author, at: string,
+/**
+ * When the agent first read a person's message.
+ */
+read_at: string | null, body: MessageBody, };
+
+export type MessageBody = { "type": "text", text: string, } | { "type": "nudge", text: string | null, } | { "type": "draft", decision: Decision, } | { "type": "cut-short", demonstration_id: DemonstrationId, intent: string, steps: number, settled: boolean, } | { "type": "draft-failed", demonstration_id: DemonstrationId, intent: string, settled: boolean, };
+
+export type Decision = { id: DecisionId, agent_id: AgentId, agent_name: string, state: DecisionState, created_at: string, expires_at: string, decided_by: Person | null, decided_at: string | null, subject: Subject, };
+
+export type Subject = { "type": "adopt-skill", demonstration_id: DemonstrationId, intent: string, draft: Draft, steps: number, secrets: number,
+/**
+ * Set by approval.
+ */
+adopted: Adopted | null, };
+
+export type Adopted = { skill_id: SkillId, name: string,
+/**
+ * Whether the name has a number because another Skill had it.
+ */
+suffixed: boolean, };

@@ -48,6 +48,8 @@ wire! {
         pub organization: String,
         /// The first words of the watermark.
         pub brand: String,
+        /// The model that words draft Skills. Without one, rules do.
+        pub model: Option<String>,
     }
 
     #[derive(Eq)]
@@ -108,6 +110,11 @@ wire! {
         /// Whoever may control may also watch.
         pub watch_policy: Policy,
         pub control_policy: Policy,
+        /// Whether sessions are recorded while nobody has control, too.
+        #[serde(default)]
+        pub record_watching: bool,
+        #[serde(default)]
+        pub retention_days: u32,
         pub owner_id: UserId,
         pub state: crate::fleet::NodeState,
         /// Whether it has a credential.
@@ -243,6 +250,11 @@ wire! {
         pub state: RunState,
         pub started_at: String,
         pub finished_at: Option<String>,
+        /// Set on a Run that drafted a Skill.
+        pub cost: Option<recording::Cost>,
+        /// Whether a session seen in it has a recording that can be played.
+        #[serde(default)]
+        pub recorded: bool,
     }
 
     pub struct Task {

@@ -65,6 +65,11 @@ crate::wire! {
         pub watch_policy: Option<Policy>,
         #[ts(optional)]
         pub control_policy: Option<Policy>,
+        #[ts(optional)]
+        pub record_watching: Option<bool>,
+        /// For how long its recordings are kept: 1 to 90.
+        #[ts(optional)]
+        pub retention_days: Option<u32>,
     }
 
     #[derive(Default)]

@@ -57,4 +57,10 @@ ids! {
     EnrolmentId,
     /// One request to a node, and its reply.
     RequestId,
+    /// One channel of one session, recorded.
+    RecordingId,
+    DemonstrationId,
+    SkillId,
+    DecisionId,
+    MessageId,
 }

@@ -8,6 +8,7 @@
 //! - [`channel`]: WebRTC data channels, from a viewer through the SFU to a node.
 //! - [`terminal`]: the frames of a shell, on those channels.
 //! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
+//! - [`recording`], [`steps`], [`teach`] and [`conversation`]: what is kept of that, and learned.
 //!
 //! The web page's types are generated from these; see `tests/typescript.rs`.
 
@@ -15,6 +16,7 @@ pub mod agents;
 pub mod api;
 pub mod channel;
 pub mod control;
+pub mod conversation;
 pub mod files;
 pub mod fleet;
 mod id;
@@ -26,8 +28,11 @@ pub mod piped;
 pub mod profile;
 mod quality;
 mod reason;
+pub mod recording;
 pub mod request;
 mod scope;
+pub mod steps;
+pub mod teach;
 pub mod terminal;
 pub mod viewer;
 

@@ -70,6 +70,10 @@ limits! {
     browser_idle_minutes = 20 in 1..=525600;
     /// The largest file that the API puts in an agent's file root, in MiB.
     upload_max_mib = 1024 in 1..=1048576;
+    /// The most that is recorded of one session, in MB.
+    recording_max_mb = 200 in 1..=200;
+    /// Minutes that are recorded of one session.
+    recording_max_minutes = 240 in 1..=240;
     /// Width of the browser's pages, in pixels, until an agent sets another.
     window_width = 1280 in 320..=3840;
     /// Height of the browser's pages, in pixels, until an agent sets another.

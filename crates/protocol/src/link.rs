@@ -8,8 +8,12 @@ use std::time::Duration;
 use crate::control::{Epoch, Grant};
 use crate::fleet::Capabilities;
 use crate::input::Dialog;
+use crate::recording::RecordOrder;
 use crate::request::{Reply, Request};
-use crate::{AgentId, BootId, ReleaseReason, RequestId, Restarted, TunnelId};
+use crate::steps::{Progress, TeachOrder};
+use crate::{
+    AgentId, BootId, DemonstrationId, RecordingId, ReleaseReason, RequestId, Restarted, TunnelId,
+};
 
 pub const LINK_PATH: &str = "/api/v1/node/link";
 /// The node dials this, followed by `/` and a tunnel's id, with the same token. Each text frame on
@@ -62,6 +66,9 @@ crate::wire! {
         /// The gate is open. Answers [`ToNode::Release`], whatever its epoch, or tells of a lease
         /// that ran out. Said again on each new link until [`ToNode::ReleaseNoted`].
         Released { epoch: Epoch, reason: ReleaseReason },
+        /// Sent when it changes. `full` once the demonstration has reached a limit: the node has
+        /// then stopped it, and sends its capture.
+        Taught { demonstration: DemonstrationId, progress: Progress, full: bool },
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -88,6 +95,12 @@ crate::wire! {
         Grant { grant: Grant, scope: crate::Scope },
         Release { agent: AgentId, epoch: Epoch, reason: ReleaseReason },
         ReleaseNoted { epoch: Epoch },
+        /// Said again on each new link. A node ignores one that it has already begun.
+        Record { order: RecordOrder },
+        StopRecording { recording: RecordingId },
+        /// Begin a demonstration under this grant. The grant's end finishes it.
+        Demonstrate { grant: Grant, demonstration: DemonstrationId },
+        Teach { grant: Grant, demonstration: DemonstrationId, order: TeachOrder },
     }
 
     /// A node's wall clock.

@@ -139,6 +139,14 @@ crate::closed_set! {
         FileRead = "file.read",
         FileWritten = "file.written",
         FileDeleted = "file.deleted",
+        /// A session that should be recorded is not, or no longer. The reason says why.
+        SessionUnrecorded = "session.unrecorded",
+        DemonstrationStarted = "demonstration.started",
+        DemonstrationFinished = "demonstration.finished",
+        SkillAdopted = "skill.adopted",
+        SkillRejected = "skill.rejected",
+        SkillChanged = "skill.changed",
+        SkillDeleted = "skill.deleted",
     }
 }
 
@@ -204,6 +212,12 @@ crate::closed_set! {
         LastOwner = "last-owner",
         EmailTaken = "email-taken",
         WrongPassword = "wrong-password",
+        /// The demonstration's state does not allow that.
+        DemonstrationState = "demonstration-state",
+        /// It was decided the other way, has expired, or has been superseded.
+        AlreadyDecided = "already-decided",
+        NoSteps = "no-steps",
+        NotRecorded = "not-recorded",
         Unavailable = "unavailable",
         Internal = "internal",
     }

@@ -54,6 +54,9 @@ crate::wire! {
         AnswerRequest { hand_over: bool },
         /// Turns down the agent's request for a person.
         DismissAsk,
+        /// Starts a demonstration. Only the viewer that has control may.
+        Demonstrate { intent: String },
+        Teach { order: crate::steps::TeachOrder },
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -102,8 +105,8 @@ crate::wire! {
         pub chosen: Quality,
         /// The tier that it is sent: lower than `chosen` while its connection is slow.
         pub active: Quality,
-    /// The tiers that this screen has. An external one may have fewer than three.
-    pub qualities: Vec<Quality>,
+        /// The tiers that this screen has. An external one may have fewer than three.
+        pub qualities: Vec<Quality>,
         pub page: Option<Page>,
         /// `None` when the agent has no Run in flight.
         pub brief: Option<Brief>,
@@ -111,5 +114,8 @@ crate::wire! {
         pub failure: Option<String>,
         pub control: ControlView,
         pub dialog: Option<Dialog>,
+        #[serde(default)]
+        pub recording: crate::recording::RecordingView,
+        pub teaching: Option<crate::teach::Teaching>,
     }
 }

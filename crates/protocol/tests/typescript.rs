@@ -36,6 +36,16 @@ fn the_pages_types_match_the_wire_types() {
         terminal::TerminalId, terminal::ToTerminal, terminal::FromTerminal, terminal::TerminalError,
         agents::AgentState, agents::BrowserState, agents::BrowserOptions, agents::NewAgent,
         agents::AgentChange, agents::AgentWithTokens,
+        RecordingId, DemonstrationId, SkillId, DecisionId, MessageId,
+        recording::RecordingState, recording::NotRecorded, recording::RecordingView,
+        recording::Recording, recording::Receipt, recording::ReceiptSession, recording::Cost,
+        steps::StepKind, steps::Redaction, steps::TeachOrder, steps::Step, steps::Target,
+        steps::Progress,
+        teach::DemonstrationState, teach::CutShort, teach::Teaching, teach::Demonstration,
+        teach::Draft, teach::Instruction, teach::Action, teach::SkillInput, teach::Skill,
+        conversation::DecisionState, conversation::Author, conversation::Message,
+        conversation::MessageBody, conversation::Decision, conversation::Subject,
+        conversation::Adopted,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
     let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");

@@ -187,6 +187,7 @@ impl Link<'_> {
                     watched.publisher.refused(detail);
                 }
             }
+            ToNode::Demonstrate { .. } | ToNode::Teach { .. } => {}
             ToNode::Agent { agent, order } => self.obey_for(agent, order),
             ToNode::OpenTunnel { agent, tunnel } => {
                 let (config, metrics) = (self.config.clone(), self.metrics.clone());
@@ -203,6 +204,7 @@ impl Link<'_> {
             ToNode::Release { agent, epoch, reason } => {
                 self.order(Order::Release(agent, epoch, reason))?
             }
+            ToNode::Record { .. } | ToNode::StopRecording { .. } => {}
             ToNode::ReleaseNoted { epoch } => self.order(Order::ReleaseNoted(epoch))?,
         }
         Ok(None)

@@ -142,7 +142,7 @@ impl State {
     pub async fn node_said(&mut self, id: LinkId, message: FromNode) {
         let Some(link) = self.link.as_mut().filter(|link| link.id == id) else { return };
         match message {
-            FromNode::Hello { .. } => {}
+            FromNode::Hello { .. } | FromNode::Taught { .. } => {}
             FromNode::Capabilities { capabilities } => self.node_reported(capabilities).await,
             FromNode::Reply { id, reply } => {
                 if let Some(waiting) = link.requests.remove(&id) {

@@ -232,6 +232,7 @@ impl State {
                 self.use_control(Control::Answer { viewer: id, hand_over }).await?;
             }
             FromPage::DismissAsk => self.dismiss_ask_from(id)?,
+            FromPage::Demonstrate { .. } | FromPage::Teach { .. } => {}
         }
         self.show_one(id);
         Ok(routed)
@@ -316,6 +317,8 @@ impl State {
             failure: screen.and_then(|screen| screen.failure.clone()),
             control: self.control_view(viewer),
             dialog: screen.and_then(|screen| screen.dialog.clone()),
+            recording: Default::default(),
+            teaching: None,
         }
     }
 

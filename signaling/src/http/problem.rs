@@ -105,6 +105,8 @@ fn status(code: ProblemCode) -> StatusCode {
         NoH264 => StatusCode::UNPROCESSABLE_ENTITY,
         RateLimited => StatusCode::TOO_MANY_REQUESTS,
         Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        DemonstrationState | AlreadyDecided | NoSteps => StatusCode::CONFLICT,
+        NotRecorded => StatusCode::NOT_FOUND,
         Unavailable => StatusCode::SERVICE_UNAVAILABLE,
     }
 }

@@ -186,5 +186,7 @@ pub(super) fn node(row: &AnyRow) -> Result<Node> {
         may_watch: false,
         may_control: false,
         may_manage: false,
+        record_watching: false,
+        retention_days: deskside_protocol::recording::DEFAULT_RETENTION_DAYS,
     })
 }

@@ -87,6 +87,8 @@ impl Store {
             state: RunState::Running,
             started_at: rfc3339(now),
             finished_at: None,
+            cost: None,
+            recorded: false,
         }))
     }
 
@@ -183,5 +185,7 @@ fn run(row: &AnyRow) -> Result<Run> {
         state: row.parse("state")?,
         started_at: row.time("started_at")?,
         finished_at: row.maybe_time("finished_at")?,
+        cost: None,
+        recorded: false,
     })
 }
