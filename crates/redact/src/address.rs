@@ -1,6 +1,9 @@
 //! Cleans addresses. It works on the text, since a tab's title can be an address with no scheme.
 
-use crate::{HIDDEN, is_credential_name};
+use crate::{HIDDEN, Known, is_credential_name};
+
+/// A longer name in a query is taken for a value.
+const MAX_NAME_BYTES: usize = 40;
 
 /// Ordinary words that, in an address, carry a sign-in.
 const PARAMETERS: &[&str] = &[
@@ -52,6 +55,61 @@ pub fn url(address: &str) -> String {
     clean
 }
 
+/// The address with no user or password, no value in its query or fragment, and nothing that the
+/// scanner finds.
+pub fn address(address: &str) -> String {
+    let (scheme, host, rest) = split(address).unwrap_or(("", "", address));
+    // These hold a document or a script, not the name of one.
+    if let Some((kind, _)) = rest.split_once(':').filter(|_| scheme.is_empty())
+        && ["blob", "data", "javascript"].contains(&&*kind.trim().to_ascii_lowercase())
+    {
+        return format!("{kind}:{HIDDEN}");
+    }
+    let mut clean = [scheme, host].concat();
+    let (before, fragment) = rest.split_once('#').map_or((rest, None), |(a, b)| (a, Some(b)));
+    push_without_values(&mut clean, before);
+    if let Some(fragment) = fragment {
+        clean.push('#');
+        // A fragment is a route, or else a list of values.
+        if fragment.starts_with(['/', '!']) || !fragment.contains('=') {
+            push_without_values(&mut clean, fragment);
+        } else {
+            push_names(&mut clean, fragment);
+        }
+    }
+    crate::clean(&clean, &Known::default()).unwrap_or(clean)
+}
+
+fn push_without_values(clean: &mut String, route: &str) {
+    let (path, query) = route.split_once('?').map_or((route, None), |(a, b)| (a, Some(b)));
+    for (index, part) in path.split('/').enumerate() {
+        clean.push_str(if index > 0 { "/" } else { "" });
+        // As in `/cart;jsessionid=…`.
+        match part.split_once('=') {
+            Some((name, _)) => clean.extend([name, "=", HIDDEN]),
+            None => clean.push_str(part),
+        }
+    }
+    if let Some(query) = query {
+        clean.push('?');
+        push_names(clean, query);
+    }
+}
+
+fn push_names(clean: &mut String, query: &str) {
+    for (index, pair) in query.split('&').enumerate() {
+        clean.push_str(if index > 0 { "&" } else { "" });
+        match pair.split_once('=') {
+            // Nothing after the sign may be base64's padding, and no name at all is a value.
+            Some((name, value)) if name.len() <= MAX_NAME_BYTES && !value.starts_with('=') => {
+                clean.extend([name, "=", if value.is_empty() { "" } else { HIDDEN }]);
+            }
+            _ if pair.is_empty() => {}
+            _ => clean.push_str(HIDDEN),
+        }
+    }
+}
+
 /// Only the site of an address, or a blank page if it has none.
 pub fn origin(address: &str) -> String {
     split(address).map_or("about:blank".into(), |(scheme, host, _)| format!("{scheme}{host}/"))
@@ -73,6 +131,23 @@ mod tests {
             ("Is it? Yes", "Is it? Yes"),
         ] {
             assert_eq!(url(address), clean.replace('*', HIDDEN));
+        }
+    }
+
+    #[test]
+    fn a_recorded_address_keeps_names_and_no_values() {
+        for (whole, clean) in [
+            ("https://a.test/x/1?q=tea&page=2&e=#top", "https://a.test/x/1?q=*&page=*&e=#top"),
+            ("https://me:pw@a.test/?magic", "https://a.test/?*"),
+            ("https://a.test/#id_token=1&state=2", "https://a.test/#id_token=*&state=*"),
+            ("https://a.test/#/in/2?to=/a?b=c", "https://a.test/#/in/2?to=*"),
+            ("https://a.test/cart;jsessionid=1/x", "https://a.test/cart;jsessionid=*/x"),
+            ("https://a.test/reset/0f3a9c1d5b7e42a8960d1c3b5a7f9e20/", "https://a.test/reset/*/"),
+            ("data:text/html,<p>1234", "data:*"),
+            ("about:blank", "about:blank"),
+        ] {
+            let clean = clean.replace('*', HIDDEN);
+            assert_eq!((address(whole), address(&clean)), (clean.clone(), clean));
         }
     }
 

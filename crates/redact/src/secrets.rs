@@ -12,7 +12,7 @@ use crate::HIDDEN;
 /// Shorter text turns up everywhere by chance, and hiding it would ruin what it is found in.
 const MIN_CHARS: usize = 6;
 /// As much as a person can send as one text.
-const MAX_BYTES: usize = 4096;
+pub(crate) const MAX_BYTES: usize = 4096;
 const MAX_SECRETS: usize = 64;
 /// The least base64 that does not turn up by chance in a screenshot.
 const MIN_BASE64: usize = 8;
@@ -105,7 +105,8 @@ fn hide(value: &mut Value, spellings: &[&Spelling]) -> bool {
     hidden
 }
 
-fn spellings(value: &str) -> Vec<Spelling> {
+/// The value as it is, and as JSON, an address and HTML spell it.
+pub(crate) fn plain_spellings(value: &str) -> Vec<String> {
     let html = value.replace('&', "&amp;").replace('"', "&quot;");
     let mut plain = vec![
         value.to_owned(),
@@ -119,14 +120,23 @@ fn spellings(value: &str) -> Vec<Spelling> {
     ];
     plain.sort();
     plain.dedup();
-    let mut all: Vec<_> = plain.iter().map(|text| spelling(text, HIDDEN.into())).collect();
-    for (text, shift) in plain.iter().flat_map(|text| [(text, 0), (text, 1), (text, 2)]) {
-        // Only the letters that the secret's own bits decide, wherever in a body it starts.
+    plain
+}
+
+/// The letters of base64 that the text's own bits decide, wherever in a body it starts.
+pub(crate) fn base64_spellings(text: &str) -> impl Iterator<Item = String> {
+    (0..3).filter_map(|shift| {
         let encoded = STANDARD_NO_PAD.encode([&[0; 2][..shift], text.as_bytes()].concat());
-        let own = &encoded[(shift * 8).div_ceil(6)..(shift + text.len()) * 8 / 6];
-        all.extend((own.len() >= MIN_BASE64).then(|| spelling(own, "A".repeat(own.len()))));
-    }
-    all
+        let own = encoded.get((shift * 8).div_ceil(6)..(shift + text.len()) * 8 / 6)?;
+        (own.len() >= MIN_BASE64).then(|| own.to_owned())
+    })
+}
+
+fn spellings(value: &str) -> Vec<Spelling> {
+    let plain = plain_spellings(value);
+    let encoded = plain.iter().flat_map(|text| base64_spellings(text));
+    let encoded = encoded.map(|own| spelling(&own, "A".repeat(own.len())));
+    plain.iter().map(|text| spelling(text, HIDDEN.into())).chain(encoded).collect()
 }
 
 fn spelling(text: &str, mask: String) -> Spelling {
