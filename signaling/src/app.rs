@@ -28,6 +28,8 @@ pub struct App {
     pub cookie_name: String,
     pub door: auth::Door,
     pub turn: crate::Turn,
+    /// It words draft Skills, if there is one.
+    pub model: Option<crate::teach::draft::Model>,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],

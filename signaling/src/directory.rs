@@ -16,5 +16,6 @@ pub fn routes() -> Routes {
 async fn me(app: AppState, who: SignedIn) -> ApiResult<Json<Me>> {
     let role = crate::people::role(&app, &who).await?;
     let organization = app.store.organization(who.org).await?.name;
-    Ok(Json(Me { user: who.person, role, organization, brand: app.brand.clone(), model: None }))
+    let model = app.model.as_ref().map(|model| model.name.clone());
+    Ok(Json(Me { user: who.person, role, organization, brand: app.brand.clone(), model }))
 }

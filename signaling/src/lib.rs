@@ -22,6 +22,7 @@ mod profiles;
 mod runs;
 mod server;
 pub mod storage;
+mod teach;
 mod watch;
 
 pub use auth::oidc::OidcConfig;
@@ -30,4 +31,5 @@ pub use pages::Asset;
 pub use people::invitations::make_link;
 pub use server::{Config, DATABASE_FILE, Server, ServerError};
 pub use storage::Names;
+pub use teach::draft::{Model, ModelApi, ModelConfig, by_rules, skill_md, slug};
 pub use watch::turn::Turn;

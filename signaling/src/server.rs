@@ -46,6 +46,7 @@ pub struct Config {
     pub cors_origins: Vec<String>,
     pub turn: crate::Turn,
     pub sign_in: crate::SignInConfig,
+    pub model: crate::ModelConfig,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],
@@ -139,6 +140,10 @@ impl Server {
             cors_origins: config.cors_origins,
             door: auth::Door::new(config.sign_in),
             turn: config.turn,
+            model: crate::teach::draft::Model::new(
+                config.model,
+                Duration::from_secs(config.limits.model_timeout_seconds.into()),
+            ),
             brand: config.brand,
             limits: config.limits,
             assets: config.assets,

@@ -717,7 +717,7 @@ export type Instruction = { text: string, actions: Array<Action>, };
 
 export type Action = { kind: StepKind, url: string, tab: number, target: Target | null,
 /**
- * As in a step, where it is the same each time.
+ * As in a step, where it is the same each time. With an `input`, the default choice.
  */
 value: string | null,
 /**

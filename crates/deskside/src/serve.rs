@@ -34,6 +34,7 @@ pub fn config(settings: &Settings, data: &DataFolder) -> Config {
         public_addresses: settings.public_addresses.clone(),
         public_url: settings.public_url.clone(),
         cors_origins: settings.cors_origins.clone(),
+        model: settings.model.clone(),
         turn: settings.turn.clone(),
         sign_in: settings.sign_in.clone(),
         brand: settings.brand.clone(),

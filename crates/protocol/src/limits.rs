@@ -74,6 +74,8 @@ limits! {
     recording_max_mb = 200 in 1..=200;
     /// Minutes that are recorded of one session.
     recording_max_minutes = 240 in 1..=240;
+    /// Seconds that the model has to word a draft Skill.
+    model_timeout_seconds = 120 in 1..=900;
     /// Width of the browser's pages, in pixels, until an agent sets another.
     window_width = 1280 in 320..=3840;
     /// Height of the browser's pages, in pixels, until an agent sets another.

@@ -118,7 +118,7 @@ crate::wire! {
         pub url: String,
         pub tab: u32,
         pub target: Option<Target>,
-        /// As in a step, where it is the same each time.
+        /// As in a step, where it is the same each time. With an `input`, the default choice.
         pub value: Option<String>,
         /// The `name` of the input or the secret that gives the value.
         pub input: Option<String>,

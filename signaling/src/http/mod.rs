@@ -6,6 +6,7 @@ mod extract;
 mod guard;
 pub mod open_files;
 pub mod openapi;
+pub mod outbound;
 mod problem;
 mod serve;
 pub mod socket;

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use deskside_protocol::limits::Limit;
+use deskside_signaling::SignInConfig;
 use toml::Value;
 
 use super::table::{General, Setting};
@@ -57,16 +58,22 @@ pub fn load(sources: Sources) -> Result<Loaded, Vec<String>> {
     if let Some(file) = file {
         loader.loaded.settings.hide_file(file);
     }
-    let turn = &loader.loaded.settings.turn;
-    if loader.errors.is_empty() && turn.urls.is_empty() != turn.secret.is_none() {
-        loader
-            .errors
-            .push("`turn_urls` and `turn_secret` go together: set both, or neither".into());
-    }
-    let oidc = &loader.loaded.settings.sign_in.oidc;
-    if loader.errors.is_empty() && oidc.issuer.is_none() != oidc.client_id.is_none() {
-        let error = "`oidc_issuer` and `oidc_client_id` go together: set both, or neither";
-        loader.errors.push(error.into());
+    let Settings { turn, sign_in: SignInConfig { oidc, .. }, model, .. } = &loader.loaded.settings;
+    let pairs = [
+        ("turn_urls", !turn.urls.is_empty(), "turn_secret", turn.secret.is_some()),
+        ("oidc_issuer", oidc.issuer.is_some(), "oidc_client_id", oidc.client_id.is_some()),
+        ("model_url", model.url.is_some(), "model_name", model.name.is_some()),
+        (
+            "model_input_price",
+            model.input_price.is_some(),
+            "model_output_price",
+            model.output_price.is_some(),
+        ),
+    ];
+    for (one, has_one, other, has_other) in pairs {
+        if loader.errors.is_empty() && has_one != has_other {
+            loader.errors.push(format!("`{one}` and `{other}` go together: set both, or neither"));
+        }
     }
     if loader.errors.is_empty() { Ok(loader.loaded) } else { Err(loader.errors) }
 }

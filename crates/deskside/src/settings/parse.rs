@@ -5,6 +5,7 @@ use std::num::IntErrorKind;
 use std::path::PathBuf;
 
 use deskside_protocol::WhilePaused;
+use deskside_signaling::ModelApi;
 use toml::Value;
 use tracing::Level;
 use url::Url;
@@ -84,6 +85,26 @@ pub fn secret(value: &Value) -> Option<String> {
 pub fn issuer(value: &Value) -> Option<Url> {
     let url = Url::parse(text(value)?).ok().filter(deskside_signaling::OidcConfig::is_private)?;
     (url.query().is_none() && url.fragment().is_none() && url.password().is_none()).then_some(url)
+}
+
+pub fn endpoint(value: &Value) -> Option<Url> {
+    let url = Url::parse(text(value)?).ok()?;
+    let is_bare = url.username().is_empty() && url.password().is_none();
+    (is_bare && matches!(url.scheme(), "http" | "https")).then_some(url)
+}
+
+pub fn model_api(value: &Value) -> Option<ModelApi> {
+    match &*text(value)?.to_ascii_lowercase() {
+        "openai" => Some(ModelApi::OpenAi),
+        "anthropic" => Some(ModelApi::Anthropic),
+        _ => None,
+    }
+}
+
+pub fn price(value: &Value) -> Option<f64> {
+    let written = || text(value)?.trim_start_matches('$').parse().ok();
+    let price = value.as_float().or(value.as_integer().map(|whole| whole as f64)).or_else(written);
+    price.filter(|price| (0.0..=1e6).contains(price))
 }
 
 /// A number counts, since some providers' client ids are all digits.

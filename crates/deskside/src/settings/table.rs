@@ -66,6 +66,9 @@ macro_rules! allowed {
     (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
     (secret) => { "text of at least 16 characters on one line" };
     (issuer) => { "an https address, or an http one on this machine, such as `https://id.example.com/realms/team`" };
+    (endpoint) => { "an http or https address with no user name or password, such as `http://127.0.0.1:8080/v1`" };
+    (model_api) => { "`openai` or `anthropic`" };
+    (price) => { "a number of US dollars, such as `0.25`" };
     (line) => { "text on one line" };
     (path) => { "a path" };
     (name) => { "text of 1 to 80 characters on one line" };
@@ -106,6 +109,18 @@ general! {
     oidc_client_secret => sign_in.oidc.client_secret, line, "none";
     /// What the sign-in page calls that provider.
     oidc_name => sign_in.oidc.name, name, "the issuer's host";
+    /// The endpoint of a [model that words draft Skills](drafting.md#a-model). Without one, rules do.
+    model_url => model.url, endpoint, "none";
+    /// The model to ask for there.
+    model_name => model.name, name, "none";
+    /// The API that it speaks.
+    model_api => model.api, model_api, "`openai`";
+    /// Its key, if it needs one.
+    model_key => model.key, line, "none";
+    /// What a million tokens sent to it cost, for the Runs list.
+    model_input_price => model.input_price, price, "none";
+    /// What a million tokens from it cost.
+    model_output_price => model.output_price, price, "none";
     /// The folder for the database, the tokens, and each agent's profile and files.
     data => data, path, "[by system](operating.md#the-data-folder)";
     /// The first words of the watermark.

@@ -12,7 +12,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use url::{Host, Url, form_urlencoded};
+use url::{Url, form_urlencoded};
+
+use crate::http::outbound::{self, describe, is_loopback};
 
 use crate::auth::{new_secret, normal_email};
 
@@ -39,15 +41,6 @@ impl OidcConfig {
 impl fmt::Debug for OidcConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("OidcConfig").field("client_id", &self.client_id).finish_non_exhaustive()
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        None => false,
     }
 }
 
@@ -125,9 +118,7 @@ impl Provider {
     pub fn new(config: OidcConfig) -> Option<Self> {
         let (issuer, client_id) = config.issuer.zip(config.client_id)?;
         let name = config.name.or_else(|| issuer.host_str().map(String::from))?;
-        let client = Client::builder().redirect(reqwest::redirect::Policy::none());
-        let client = if is_loopback(&issuer) { client.no_proxy() } else { client };
-        let client = client.timeout(ANSWER_WITHIN).build().map_err(describe);
+        let client = outbound::client(&issuer, ANSWER_WITHIN);
         Some(Self { name, issuer, client_id, client_secret: config.client_secret, client })
     }
 
@@ -233,25 +224,14 @@ fn endpoint(url: &str) -> Result<Url, String> {
 async fn read<T: DeserializeOwned>(what: &str, request: RequestBuilder) -> Result<T, String> {
     let failed = |error| format!("{what} did not answer: {}", describe(error));
     let mut response = request.send().await.map_err(failed)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_ANSWER_BYTES {
-            return Err(format!("{what} sent over {} KiB", MAX_ANSWER_BYTES >> 10));
-        }
-    }
+    let body = outbound::body(&mut response, MAX_ANSWER_BYTES).await.map_err(failed)?;
+    let body = body.ok_or_else(|| format!("{what} sent over {} KiB", MAX_ANSWER_BYTES >> 10))?;
     if !response.status().is_success() {
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let error = answer["error"].as_str().unwrap_or_default();
         return Err(format!("{what} answered {} {error:.40}", response.status()));
     }
     serde_json::from_slice(&body).map_err(|_| format!("{what} did not send the expected JSON"))
-}
-
-/// The innermost cause, which is the one that says what to mend.
-fn describe(error: reqwest::Error) -> String {
-    let first: &dyn std::error::Error = &error;
-    std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first).to_string()
 }
 
 /// OpenID Connect Core, section 3.1.3.7.

@@ -39,6 +39,7 @@ pub fn config(data: &TempDir) -> Config {
         public_addresses: Vec::new(),
         public_url: None,
         cors_origins: vec!["*".into()],
+        model: Default::default(),
         turn: Default::default(),
         sign_in: Default::default(),
         brand: "DESKSIDE".into(),

@@ -1,0 +1,3 @@
+//! Turns demonstrations into Skills.
+
+pub mod draft;
