@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::{BoxFuture, FutureExt};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::screencast::{Screencast, Step};
 use super::viewport::Metadata;
-use crate::cdp::Cdp;
+use crate::cdp::{CallError, Cdp};
 use crate::metrics::{Counted, Metrics};
 use crate::picture::source::{Captured, Pixels, Sink, Want};
 
@@ -32,6 +34,8 @@ pub struct Capture {
     sink: Sink,
     pub pace: Screencast,
     last: String,
+    /// The reply to the last start.
+    starting: Option<BoxFuture<'static, Result<IgnoredAny, CallError>>>,
     _counted: Counted,
 }
 
@@ -39,7 +43,7 @@ impl Capture {
     pub fn start(cdp: Cdp, session: String, (want, sink): (Want, Sink), metrics: &Metrics) -> Self {
         let pace = Screencast::new(want.fps, Instant::now());
         let _counted = Counted::new(&metrics.captures);
-        Self { cdp, session, want, sink, pace, last: String::new(), _counted }
+        Self { cdp, session, want, sink, pace, last: String::new(), starting: None, _counted }
     }
 
     /// Changes what is wanted, without the page noticing.
@@ -75,11 +79,21 @@ impl Capture {
                         "maxFramesInFlight": 1,
                         "sendLastFrame": true,
                     });
-                    self.tell("Page.startScreencast", options);
+                    let reply = self.cdp.call(Some(&self.session), "Page.startScreencast", options);
+                    self.starting = Some(reply.boxed());
                 }
             }
         }
         self.pace.deadline()
+    }
+
+    /// Returns when the browser has answered a start, and never if none is unanswered.
+    pub async fn started(&mut self) {
+        let Some(reply) = &mut self.starting else { return std::future::pending().await };
+        if reply.await.is_err() {
+            self.pace.refused(Instant::now());
+        }
+        self.starting = None;
     }
 
     pub fn overdue(&self, now: Instant) -> Duration {

@@ -112,6 +112,7 @@ impl Follower {
                 Ok(()) = self.selected.changed() => self.tabs.bring_forward(&self.selected.borrow()),
                 () = self.screen.start_again.notified() => self.restart_capture(),
                 Some(()) = OptionFuture::from(due.map(|at| sleep_until(at.into()))) => {}
+                Some(()) = OptionFuture::from(self.capture.as_mut().map(Capture::started)) => {}
                 Some(answer) = OptionFuture::from(self.question.as_mut()) => {
                     (self.question, self.answered, unanswered) = (None, Instant::now(), 0);
                     if let Ok(About { target_info: Some(info), .. }) = answer {

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 /// burst, and a resized page may send none.
 const SETTLE: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(1);
+/// A tab refuses to start for the moment in which one document replaces another.
+const RETRY_REFUSED: Duration = Duration::from_millis(50);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
@@ -26,6 +28,8 @@ pub struct Screencast {
     start_at: Option<Instant>,
     /// Since when a started screencast has owed its first frame.
     owed_since: Option<Instant>,
+    /// Whether the last start was refused. A frame from before it may still come.
+    is_refused: bool,
 }
 
 impl Screencast {
@@ -38,11 +42,15 @@ impl Screencast {
             held: None,
             start_at: Some(now),
             owed_since: None,
+            is_refused: false,
         }
     }
 
     /// A frame came. `changed` is false if it equals the one before.
     pub fn frame(&mut self, id: i64, changed: bool, now: Instant) {
+        if self.is_refused {
+            return;
+        }
         if self.owed_since.take().is_some() {
             self.start_at = None;
         }
@@ -60,6 +68,12 @@ impl Screencast {
         self.start_at = Some(self.slot + SETTLE);
     }
 
+    pub fn refused(&mut self, now: Instant) {
+        self.is_refused = true;
+        let owed_for = now.saturating_duration_since(*self.owed_since.get_or_insert(now));
+        self.start_at = Some(now + owed_for.clamp(RETRY_REFUSED, RETRY));
+    }
+
     pub fn resized(&mut self, now: Instant) {
         self.start_at = Some(self.start_at.map_or(now + SETTLE, |at| at.min(now + SETTLE)));
     }
@@ -72,7 +86,7 @@ impl Screencast {
         self.start_at.take_if(|at| *at <= now)?;
         self.start_at = Some(now + RETRY);
         self.owed_since.get_or_insert(now);
-        (self.held, self.acknowledged) = (None, None);
+        (self.held, self.acknowledged, self.is_refused) = (None, None, false);
         Some(Step::Start)
     }
 
@@ -125,6 +139,22 @@ mod tests {
         cast.frame(2, false, now + ms(400));
         assert_eq!(cast.poll(now + ms(400)), Some(Step::Acknowledge(2)));
         assert_eq!(cast.deadline(), None);
+    }
+
+    #[test]
+    fn a_refused_start_is_made_again_though_an_older_frame_comes_late() {
+        for frame_comes_first in [true, false] {
+            let (mut cast, now) = started();
+            if frame_comes_first {
+                cast.frame(1, false, now);
+                assert_eq!(cast.poll(now), Some(Step::Acknowledge(1)));
+            }
+            cast.refused(now);
+            if !frame_comes_first {
+                cast.frame(1, false, now);
+            }
+            assert_eq!(cast.poll(now + RETRY_REFUSED), Some(Step::Start));
+        }
     }
 
     #[test]
