@@ -64,8 +64,8 @@ pub async fn run(
     let metrics = metrics::Metrics::new(registry)?;
     let fence = control::Fence::new(metrics.clone());
     let publishing = publish::Context::new(&config, fence.clone(), registry)?;
-    let (control, orders) = control::Control::new(fence, config.while_paused, metrics.clone());
     let config = std::sync::Arc::new(config);
+    let (control, orders) = control::Control::new(fence, &config, metrics.clone());
     let mut browsers = browser::Browsers::new(config.clone(), metrics.clone());
     for agent in &config.warm {
         let _ = browsers.of(*agent);

@@ -54,6 +54,9 @@ pub struct Browser {
     pub files: PathBuf,
     /// Set while an admin has paused the agent, whose commands are then refused.
     pub halted: watch::Sender<bool>,
+    /// What people have typed into it as secrets. It is kept in memory alone.
+    #[allow(dead_code)]
+    pub secrets: watch::Sender<deskside_redact::Known>,
     _use: Option<Arc<Use>>,
 }
 
@@ -170,7 +173,9 @@ impl Browsers {
         };
         self.supervisors.spawn(supervisor.run().instrument(tracing::info_span!("browser", %agent)));
         let (files, halted) = (self.config.file_root(agent), watch::Sender::new(false));
-        let browser = Browser { state: watched, screen, paused, files, halted, _use: None };
+        let secrets = watch::Sender::default();
+        let browser =
+            Browser { state: watched, screen, paused, files, halted, secrets, _use: None };
         Known { browser, demand, options }
     }
 

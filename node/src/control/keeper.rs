@@ -68,7 +68,7 @@ impl Keeper {
                 self.to_server = Some(to_server);
                 (Event::Linked, None)
             }
-            Order::Heard => (Event::Heard, None),
+            Order::Heard | Order::Demonstrate(..) | Order::Teach(..) => (Event::Heard, None),
             Order::Grant(grant, _, browser) => (Event::Grant(grant), Some(browser)),
             Order::Release(_, epoch, reason) => (Event::Release(epoch, reason), None),
             Order::ReleaseNoted(epoch) => (Event::ReleaseNoted(epoch), None),

@@ -10,15 +10,18 @@ mod keeper;
 mod lease;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use deskside_protocol::control::{Epoch, Grant};
 use deskside_protocol::link::FromNode;
-use deskside_protocol::{AgentId, Computer, ReleaseReason, Scope, WhilePaused};
+use deskside_protocol::steps::TeachOrder;
+use deskside_protocol::{AgentId, Computer, DemonstrationId, ReleaseReason, Scope, WhilePaused};
 pub use fence::{Admitted, Fence, Reply};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::keeper::Keeper;
+use crate::Config;
 use crate::browser::Browser;
 use crate::metrics::Metrics;
 
@@ -26,6 +29,7 @@ use crate::metrics::Metrics;
 const QUEUE: usize = 256;
 
 #[derive(Clone)]
+#[allow(dead_code)]
 pub enum Order {
     Linked(mpsc::Sender<FromNode>),
     /// A heartbeat from the server.
@@ -33,6 +37,8 @@ pub enum Order {
     Grant(Grant, Scope, Browser),
     Release(AgentId, Epoch, ReleaseReason),
     ReleaseNoted(Epoch),
+    Demonstrate(Grant, DemonstrationId),
+    Teach(Grant, DemonstrationId, TeachOrder),
 }
 
 pub struct Control {
@@ -49,7 +55,12 @@ pub struct Control {
 }
 
 impl Control {
-    pub fn new(fence: Fence, mode: WhilePaused, metrics: Metrics) -> (Self, mpsc::Sender<Order>) {
+    pub fn new(
+        fence: Fence,
+        config: &Arc<Config>,
+        metrics: Metrics,
+    ) -> (Self, mpsc::Sender<Order>) {
+        let mode = config.while_paused;
         let (sender, orders) = mpsc::channel(QUEUE);
         let (scope, keepers, keeping, to_server) = Default::default();
         (Self { orders, scope, keepers, keeping, to_server, fence, mode, metrics }, sender)
@@ -67,6 +78,9 @@ impl Control {
                     vec![self.keeper_of(grant.agent)]
                 }
                 Order::Release(agent, ..) => vec![self.keeper_of(*agent)],
+                Order::Demonstrate(grant, _) | Order::Teach(grant, ..) => {
+                    vec![self.keeper_of(grant.agent)]
+                }
                 Order::Linked(to_server) => {
                     self.to_server = Some(to_server.clone());
                     self.keepers.values().cloned().collect()

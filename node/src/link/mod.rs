@@ -187,7 +187,12 @@ impl Link<'_> {
                     watched.publisher.refused(detail);
                 }
             }
-            ToNode::Demonstrate { .. } | ToNode::Teach { .. } => {}
+            ToNode::Demonstrate { grant, demonstration } => {
+                self.order(Order::Demonstrate(grant, demonstration))?
+            }
+            ToNode::Teach { grant, demonstration, order } => {
+                self.order(Order::Teach(grant, demonstration, order))?
+            }
             ToNode::Agent { agent, order } => self.obey_for(agent, order),
             ToNode::OpenTunnel { agent, tunnel } => {
                 let (config, metrics) = (self.config.clone(), self.metrics.clone());
