@@ -20,6 +20,7 @@ use crate::{Asset, audit, auth, control, directory, health, node, pages, people,
 
 pub struct App {
     pub store: Store,
+    pub blobs: crate::Blobs,
     pub desks: Desks,
     /// Marked when any agent is changed, for the CDP connections that are open.
     pub agent_changes: tokio::sync::watch::Sender<()>,
@@ -74,6 +75,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(people::routes())
         .merge(control::routes())
         .merge(crate::profiles::routes())
+        .merge(crate::recordings::routes())
         .merge(runs::routes())
         .merge(watch::routes())
         .merge(pages::private_routes())

@@ -39,6 +39,8 @@ pub struct Metrics {
     pub control_grants: IntCounter,
     pub control_refusals: IntCounterVec,
     pub control_releases: IntCounterVec,
+    pub recordings_ended: IntCounterVec,
+    pub recorded_bytes: IntCounter,
 }
 
 impl Metrics {
@@ -108,6 +110,22 @@ impl Metrics {
                 "Spans of control ended",
                 "reason",
                 &ReleaseReason::ALL.map(ReleaseReason::as_str),
+            )?,
+            recordings_ended: counters(
+                "deskside_recordings_ended_total",
+                "Recordings ended",
+                "reason",
+                &[
+                    "session-ended",
+                    "storage-unavailable",
+                    "size-limit",
+                    "time-limit",
+                    "interrupted",
+                ],
+            )?,
+            recorded_bytes: add(
+                registry,
+                IntCounter::new("deskside_recorded_bytes_total", "Bytes of recordings stored"),
             )?,
         })
     }

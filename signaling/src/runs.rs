@@ -4,15 +4,15 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use deskside_protocol::api::{Run, StartRun, TaskDetail, UpdateRun};
+use deskside_protocol::api::{List, Run, StartRun, TaskDetail, UpdateRun};
 use deskside_protocol::{AgentId, Limits, ProblemCode, RunId, RunState, TaskId};
 use jiff::Timestamp;
 use unicode_width::UnicodeWidthChar;
 use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
-use crate::auth::{Caller, SignedIn};
-use crate::http::{ApiError, ApiResult, Json, Path};
+use crate::auth::{Caller, SignedIn, forbidden};
+use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people::require_admin;
 use crate::storage::{Bearer, MAX_RUNS_IN_FLIGHT};
 
@@ -23,6 +23,7 @@ const SWEEP_AT_LEAST_EVERY: Duration = Duration::from_secs(5);
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(start_run))
+        .routes(routes!(list_runs))
         .routes(routes!(read_run, update_run))
         .routes(routes!(read_task))
 }
@@ -56,6 +57,33 @@ async fn start_run(
     };
     app.desks.runs_changed(id).await;
     Ok((StatusCode::CREATED, Json(run)))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RunQuery {
+    /// Only this agent's.
+    agent_id: Option<AgentId>,
+}
+
+/// The organization's Runs or, for an agent, its own.
+#[utoipa::path(
+    get, path = "/api/v1/runs", params(RunQuery, ListQuery),
+    responses((status = 200, body = List<Run>))
+)]
+async fn list_runs(
+    app: AppState,
+    caller: Caller,
+    Query(only): Query<RunQuery>,
+    Query(list): Query<ListQuery>,
+) -> ApiResult<Json<List<Run>>> {
+    let agent = match caller.bearer {
+        Bearer::Person(_) => only.agent_id,
+        Bearer::Agent(own) => Some(only.agent_id.unwrap_or(own)),
+        _ => return Err(forbidden("Runs are for people and agents. Use one of their tokens.")),
+    };
+    agent.map(|agent| caller.may_read_runs_of(agent)).transpose()?;
+    Ok(Json(app.store.runs(caller.org, agent, list.paging()?).await?))
 }
 
 /// One Run.

@@ -34,7 +34,7 @@ const DRAIN_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
 pub struct Config {
-    /// An existing folder, for the database.
+    /// An existing folder, for the database and recordings.
     pub data_dir: PathBuf,
     pub listen: SocketAddr,
     pub media_listen: SocketAddr,
@@ -64,6 +64,8 @@ pub enum ServerError {
     DeskFailed,
     #[error("cannot open the database {}: {cause}", path.display())]
     Open { path: PathBuf, cause: StorageError },
+    #[error("cannot open the store for recordings: {0}")]
+    Blobs(crate::BlobError),
     #[error("the database failed: {0}")]
     Storage(StorageError),
     #[error("the database has no such owner or agent")]
@@ -133,9 +135,11 @@ impl Server {
         tracing::info!(http = %bound, media = %sfu.local_addr(), "listening");
         let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
         metrics.control_releases.with_label_values(&[ended.as_str()]).inc_by(spans as u64);
-        let services = Arc::new(Services::new(store.clone(), sfu, config.limits, metrics.clone()));
+        let (brand, limits) = (config.brand.clone(), config.limits);
+        let services = Arc::new(Services::new(store.clone(), sfu, brand, limits, metrics.clone()));
         let app = App {
             cookie_name: auth::cookie_name(store.installation().await?),
+            blobs: crate::Blobs::on_disk(&config.data_dir).map_err(ServerError::Blobs)?,
             addresses: Addresses::new(bound, config.public_url),
             cors_origins: config.cors_origins,
             door: auth::Door::new(config.sign_in),
@@ -231,6 +235,7 @@ impl Server {
             () = app.stop.cancelled() => Err(ServerError::DeskFailed),
             () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
             never = http::serve(listener, sharer, max_connections, app::router(&app), &app) => match never {},
+            never = crate::recordings::sweep(&app) => match never {},
             never = runs::expire(&app) => match never {},
         };
         app.stop.cancel();

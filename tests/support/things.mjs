@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { barePage } from "./bare-page.mjs";
 import { addAgent, addPerson } from "./fleet.mjs";
 import { addExternalScreen } from "./whip.mjs";
 
@@ -6,6 +7,15 @@ import { addExternalScreen } from "./whip.mjs";
 export async function idleNode(desk) {
   const { code } = await desk.api("node-enrolments", { json: {} });
   return desk.api("node/enrol", { token: null, json: { code, name: "Spare" } });
+}
+
+/** Takes over the terminal for a moment, and gives the id of its recording. */
+async function record(desk) {
+  const page = await barePage(desk, { channel: "terminal" });
+  await page.take();
+  const [{ id }] = (await desk.api(`recordings?session_id=${page.session}`)).items;
+  await page.close();
+  return id;
 }
 
 /**
@@ -17,6 +27,7 @@ export function things(desk) {
   const post = (path, json = {}) => desk.api(path, { json });
   const own = `agents/${desk.agent.id}`;
   const run = () => post(`${own}/runs`, { task: { title: "File the invoice" } });
+  let recording;
   const make = {
     agents: async () => [desk.agent.id, desk.node.id],
     spareAgent: async () => [
@@ -34,6 +45,10 @@ export function things(desk) {
     "node-enrolments": async () => [(await post("node-enrolments")).id],
     sessions: async () => [(await post(`${own}/sessions`)).id, randomUUID()],
     runs: async () => [(await run()).id],
+    async recordings() {
+      recording ??= await record(desk);
+      return [recording];
+    },
     tasks: async () => [(await run()).task.id],
     people: async () => [(await addPerson(desk, "Spare", "member")).id],
     spareAdmin: async () => [(await addPerson(desk, "Spare", "admin")).id],

@@ -23,8 +23,9 @@ impl State {
         Ok(())
     }
 
-    /// A session's record names the channel that it was last on.
+    /// A session's row names the channel that it was last on.
     pub(super) async fn record_channel(&mut self, session: SessionId, channel: Channel) {
+        self.record_too(session, channel).await;
         let Some(open) = self.sessions.get_mut(&session) else { return };
         if std::mem::replace(&mut open.channel, channel) != channel
             && let Err(error) = self.services.store.set_session_channel(session, channel).await

@@ -13,6 +13,7 @@ mod hosted;
 mod ice;
 mod link;
 mod presence;
+mod recording;
 mod requests;
 mod routes;
 mod sessions;
@@ -48,6 +49,8 @@ pub use viewers::{Attached, Player};
 pub struct Services {
     store: Store,
     sfu: Sfu,
+    /// The first words of a watermark.
+    brand: String,
     limits: Limits,
     metrics: Metrics,
     pub stop: CancellationToken,
@@ -67,10 +70,10 @@ enum Peer {
 }
 
 impl Services {
-    pub fn new(store: Store, sfu: Sfu, limits: Limits, metrics: Metrics) -> Self {
+    pub fn new(store: Store, sfu: Sfu, brand: String, limits: Limits, metrics: Metrics) -> Self {
         let (stop, tasks, routes, opens) = Default::default();
         let tries = Mutex::new(Tries::new(&limits));
-        Self { store, sfu, limits, metrics, stop, tasks, routes, opens, tries }
+        Self { store, sfu, brand, limits, metrics, stop, tasks, routes, opens, tries }
     }
 }
 

@@ -38,6 +38,7 @@ pub(super) struct Session {
     pub tickets: Tickets,
     /// Video sent to its viewers since it opened.
     pub bytes: u64,
+    pub recorded: super::recording::Recorded,
 }
 
 impl Session {
@@ -133,12 +134,14 @@ impl State {
         self.route(Peer::Stream(stream));
         let tickets =
             Tickets::new(self.services.limits.viewers_per_session as usize + SPARE_TICKETS);
-        self.sessions
-            .insert(session, Session { org, person, role, agent, channel, tickets, bytes: 0 });
+        let (bytes, recorded) = Default::default();
+        let open = Session { org, person, role, agent, channel, tickets, bytes, recorded };
+        self.sessions.insert(session, open);
         self.services.metrics.sessions.inc();
         self.services.metrics.sessions_opened.inc();
         tracing::info!(%session, %agent, %user, %reason, %channel, "session opened");
         self.note(Event::Open { session, user, agent, run, channel }).await;
+        self.record_if_opted_in(session, channel).await;
         Ok(session)
     }
 
@@ -191,7 +194,8 @@ impl State {
     /// Writes the end down first, so that a page which asks why finds the reason.
     pub async fn end(&mut self, session: SessionId, reason: CloseReason) {
         self.note_control(control::Event::SessionEnded { session, reason }).await;
-        let Some(Session { org, .. }) = self.sessions.remove(&session) else { return };
+        let Some(Session { org, recorded, .. }) = self.sessions.remove(&session) else { return };
+        self.stop_recording(recorded);
         tracing::info!(%session, %reason, "session ended");
         self.services.metrics.sessions.dec();
         self.services.metrics.sessions_closed.with_label_values(&[reason.as_str()]).inc();

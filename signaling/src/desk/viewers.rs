@@ -142,6 +142,7 @@ impl State {
                 page: None,
             };
             self.viewers.insert(id, viewer);
+            self.record_too(session, channel).await;
             Ok(Player { session, viewer: id, answer })
         };
         let joined = joining.await;
@@ -317,7 +318,7 @@ impl State {
             failure: screen.and_then(|screen| screen.failure.clone()),
             control: self.control_view(viewer),
             dialog: screen.and_then(|screen| screen.dialog.clone()),
-            recording: Default::default(),
+            recording: self.recording_view(viewer),
             teaching: None,
         }
     }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use axum::http::StatusCode;
 use deskside_protocol::api::{List, Node, Policies};
 use deskside_protocol::fleet::NodeChange;
+use deskside_protocol::recording::RETENTION_DAYS;
 use deskside_protocol::{AgentId, NodeId};
 
 use super::{act_of, as_seen_by, find, is_visible, node_name, to_the_end};
@@ -61,7 +62,7 @@ pub async fn read_node(
     find(&app, &who, id).await.map(Json)
 }
 
-/// Renames, pauses, disables, drains or resumes a node, or sets who may watch and control it.
+/// Renames, pauses, disables, drains or resumes a node, or sets its policies and its recording.
 #[utoipa::path(
     patch, path = "/api/v1/nodes/{id}",
     request_body = NodeChange, responses((status = 200, body = Node))
@@ -79,6 +80,12 @@ pub async fn change_node(
     if sets_policy && node.owner_id != who.person.id {
         return Err(forbidden("Only this computer's owner may change its policies."));
     }
+    let sets_recording = change.record_watching.is_some() || change.retention_days.is_some();
+    if sets_recording && node.owner_id != who.person.id {
+        return Err(forbidden("Only this computer's owner may change how it is recorded."));
+    }
+    let (least, most) = RETENTION_DAYS.into_inner();
+    change.retention_days = change.retention_days.map(|days| days.clamp(least, most));
     change.name = change.name.map(node_name).transpose()?;
     if change == NodeChange::default() {
         return Ok(Json(node));

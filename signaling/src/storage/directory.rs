@@ -4,7 +4,7 @@ use deskside_protocol::api::{List, Node};
 use deskside_protocol::{AgentId, NodeId, OrgId, Quality, UserId};
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
-use sqlx::query;
+use sqlx::{Row, query};
 use uuid::Uuid;
 
 use super::agents::insert_agent;
@@ -186,7 +186,7 @@ pub(super) fn node(row: &AnyRow) -> Result<Node> {
         may_watch: false,
         may_control: false,
         may_manage: false,
-        record_watching: false,
-        retention_days: deskside_protocol::recording::DEFAULT_RETENTION_DAYS,
+        record_watching: row.try_get::<i64, _>("record_watching")? != 0,
+        retention_days: row.try_get::<i64, _>("retention_days")? as u32,
     })
 }

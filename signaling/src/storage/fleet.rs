@@ -57,17 +57,21 @@ impl Store {
         Ok(select.bind(id.to_string()).fetch_optional(&self.reader).await?.is_some())
     }
 
-    /// Sets the name and the state, and audits the policies too, which the node's desk sets.
+    /// Sets all but the policies, which the node's desk sets, and audits those too.
     pub async fn change_node(&self, act: &FleetAct, id: NodeId, change: &NodeChange) -> Result<()> {
         let mut ledger = self.ledger(act.org).await?;
         query(
-            "UPDATE nodes SET name = COALESCE($3, name), state = COALESCE($4, state)
+            "UPDATE nodes SET name = COALESCE($3, name), state = COALESCE($4, state),
+                record_watching = COALESCE($5, record_watching),
+                retention_days = COALESCE($6, retention_days)
              WHERE organization_id = $1 AND id = $2",
         )
         .bind(act.org.to_string())
         .bind(id.to_string())
         .bind(change.name.clone())
         .bind(text(change.state))
+        .bind(change.record_watching.map(i64::from))
+        .bind(change.retention_days.map(i64::from))
         .execute(ledger.connection())
         .await?;
         let mut detail = json!(change);

@@ -7,6 +7,7 @@ mod enrolments;
 mod external;
 mod fleet;
 mod people;
+mod recordings;
 mod row;
 mod runs;
 mod sessions;
@@ -33,6 +34,7 @@ pub use people::{
     Decided, Declined, FIRST_ORGANIZATION, Invited, Joined, Login, LoginChange, MAX_API_TOKENS,
     MAX_INVITATIONS, MAX_PEOPLE, PeopleChange,
 };
+pub use recordings::{Layout, RecordingFilter, Reel};
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
 pub use sessions::{NewSession, Opening};
@@ -59,7 +61,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0004_people",
     "0005_fleet",
     "0006_agents",
-    "0007_scope"
+    "0007_scope",
+    "0008_recordings"
 ];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 

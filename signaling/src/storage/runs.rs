@@ -1,13 +1,13 @@
 //! Runs, and the Tasks that they belong to.
 
-use deskside_protocol::api::{Brief, Run, StartRun, Task, TaskDetail};
+use deskside_protocol::api::{Brief, List, Run, StartRun, Task, TaskDetail};
 use deskside_protocol::{AgentId, OrgId, RunId, RunState, TaskId};
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
 use super::row::{Columns, rfc3339};
-use super::{Result, Store};
+use super::{Paging, Result, Store};
 
 /// For each agent.
 pub const MAX_RUNS_IN_FLIGHT: i64 = 256;
@@ -17,7 +17,10 @@ const RUNS_PER_TASK: i64 = 100;
 macro_rules! select_runs {
     ($rest:literal) => {
         query(concat!(
-            "SELECT r.*, t.title, t.url FROM runs r JOIN tasks t ON t.id = r.task_id
+            "SELECT r.*, t.title, t.url,
+                (SELECT COUNT(*) FROM run_bindings b JOIN recordings c ON c.session_id = b.session_id
+                 WHERE b.run_id = r.id AND c.bytes > 0 AND c.state <> 'expired') AS recordings
+             FROM runs r JOIN tasks t ON t.id = r.task_id
              WHERE r.organization_id = $1 AND ",
             $rest
         ))
@@ -142,6 +145,26 @@ impl Store {
         select.fetch_optional(&self.reader).await?.as_ref().map(run).transpose()
     }
 
+    pub async fn runs(
+        &self,
+        org: OrgId,
+        agent: Option<AgentId>,
+        paging: Paging<RunId>,
+    ) -> Result<List<Run>> {
+        let select = match agent {
+            Some(_) => select_runs!("r.agent_id = $2 AND r.id < $3 ORDER BY r.id DESC LIMIT $4"),
+            None => select_runs!("$2 = '' AND r.id < $3 ORDER BY r.id DESC LIMIT $4"),
+        };
+        let rows = select
+            .bind(org.to_string())
+            .bind(agent.map(|agent| agent.to_string()).unwrap_or_default())
+            .bind(paging.before_id())
+            .bind(paging.fetch())
+            .fetch_all(&self.reader)
+            .await?;
+        Ok(paging.list(rows.iter().map(run).collect::<Result<_>>()?, |run| run.id))
+    }
+
     /// The agent's newest Run in flight.
     pub async fn brief(&self, org: OrgId, agent: AgentId) -> Result<Option<Brief>> {
         let row =
@@ -186,6 +209,6 @@ fn run(row: &AnyRow) -> Result<Run> {
         started_at: row.time("started_at")?,
         finished_at: row.maybe_time("finished_at")?,
         cost: None,
-        recorded: false,
+        recorded: row.try_get::<i64, _>("recordings")? > 0,
     })
 }

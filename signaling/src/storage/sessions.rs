@@ -11,6 +11,8 @@ use sqlx::{Row, query};
 use super::row::Columns;
 use super::{AuditEntry, Paging, Result, Store};
 
+const SESSIONS_PER_RUN: i64 = 100;
+
 macro_rules! select_sessions {
     ($rest:literal) => {
         query(concat!(
@@ -215,6 +217,18 @@ impl Store {
         .fetch_all(&self.reader)
         .await?;
         Ok(paging.list(self.with_history(rows).await?, |session| session.id))
+    }
+
+    /// The newest [`SESSIONS_PER_RUN`] that were open during a Run, oldest first.
+    pub async fn sessions_of_run(&self, org: OrgId, run: RunId) -> Result<Vec<Session>> {
+        let select = select_sessions!(
+            "s.id IN (SELECT session_id FROM run_bindings WHERE run_id = $2)
+             ORDER BY s.id DESC LIMIT $3"
+        );
+        let select = select.bind(org.to_string()).bind(run.to_string()).bind(SESSIONS_PER_RUN);
+        let mut rows = select.fetch_all(&self.reader).await?;
+        rows.reverse();
+        self.with_history(rows).await
     }
 
     /// Oldest first.

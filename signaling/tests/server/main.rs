@@ -12,6 +12,8 @@ mod guards;
 mod link;
 mod people;
 mod people_storage;
+mod recordings;
+mod recordings_storage;
 mod runs;
 mod sessions;
 mod sign_in;

@@ -50,7 +50,7 @@ pub async fn on_both(test: impl AsyncFn(Db)) {
 }
 
 impl Db {
-    async fn new_session(&self) -> NewSession {
+    pub async fn new_session(&self) -> NewSession {
         let Home { org, owner, node, .. } = self.home;
         NewSession {
             id: SessionId::generate(),
@@ -63,7 +63,7 @@ impl Db {
         }
     }
 
-    async fn start(&self, url: Option<&str>, second: i64) -> Option<api::Run> {
+    pub async fn start(&self, url: Option<&str>, second: i64) -> Option<api::Run> {
         let task = NewTask { title: "Invoice".into(), url: url.map(String::from) };
         let start = StartRun { task, mission: None };
         self.store.start_run(self.home.org, self.home.agent, start, at(second)).await.unwrap()

@@ -46,6 +46,9 @@ impl State {
                     if let Some(screen) = self.screens.get(&grant.agent) {
                         self.services.sfu.grant(screen.stream, viewer, grant.epoch).await;
                     }
+                    if let Some(driver) = self.viewers.get(&viewer) {
+                        self.record(driver.session, driver.channel).await;
+                    }
                 }
                 Effect::Bar { agent } => {
                     if let Some(screen) = self.screens.get(&agent) {
