@@ -14,6 +14,7 @@ mod drive;
 mod files;
 mod launcher;
 mod link;
+mod mask;
 mod metrics;
 pub mod picture;
 pub mod platform;

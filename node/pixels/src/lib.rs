@@ -5,6 +5,7 @@
 
 mod decode;
 mod fitter;
+mod paint;
 mod planes;
 pub mod scale;
 pub mod scroll;

@@ -34,6 +34,7 @@ pub struct Capture {
     sink: Sink,
     pub pace: Screencast,
     last: String,
+    pub changed_at: Option<Instant>,
     /// The reply to the last start.
     starting: Option<BoxFuture<'static, Result<IgnoredAny, CallError>>>,
     _counted: Counted,
@@ -43,7 +44,17 @@ impl Capture {
     pub fn start(cdp: Cdp, session: String, (want, sink): (Want, Sink), metrics: &Metrics) -> Self {
         let pace = Screencast::new(want.fps, Instant::now());
         let _counted = Counted::new(&metrics.captures);
-        Self { cdp, session, want, sink, pace, last: String::new(), starting: None, _counted }
+        Self {
+            cdp,
+            session,
+            want,
+            sink,
+            pace,
+            last: String::new(),
+            changed_at: None,
+            starting: None,
+            _counted,
+        }
     }
 
     /// Changes what is wanted, without the page noticing.
@@ -58,6 +69,7 @@ impl Capture {
         self.pace.frame(frame.session_id, changed, now);
         if changed {
             self.last.clone_from(&frame.data);
+            self.changed_at = Some(now);
             (self.sink)(Captured { pixels: Pixels::Base64Jpeg(frame.data), at: now });
         }
     }

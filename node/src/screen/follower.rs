@@ -143,6 +143,7 @@ impl Follower {
             self.capture =
                 wanted.map(|wanted| Capture::start(cdp, tab.session.clone(), wanted, metrics));
         }
+        update(&self.screen.changed_at, self.capture.as_ref().and_then(|it| it.changed_at));
         // A page that waits for an answer paints nothing, and has not stalled.
         let painting = self.capture.as_ref().filter(|_| tab.is_none_or(|tab| tab.dialog.is_none()));
         let overdue = painting.map_or(Duration::ZERO, |capture| capture.overdue(now));
@@ -157,6 +158,7 @@ impl Follower {
             update(&self.screen.page, tab.page.clone());
         }
         update(&self.screen.tabs, self.tabs.strip());
+        update(&self.screen.session, tab.map(|tab| tab.session.clone()));
         update(&self.screen.dialog, tab.and_then(|tab| tab.dialog.clone()));
     }
 
@@ -203,7 +205,9 @@ impl Follower {
                 }
             }
             "Target.attachedToTarget" => {
-                if let Some(About { session_id, target_info: Some(info) }) = event.params() {
+                if let Some(About { session_id, target_info: Some(info) }) = event.params()
+                    && !info.is_frame()
+                {
                     // A tab in the background paints only while it believes that it has the focus.
                     // This stays on, watched or not, because turning it off blurs the agent's page.
                     let on = json!({ "enabled": true });
@@ -287,6 +291,8 @@ impl Drop for Follower {
         self.screen.responsive.store(false, Relaxed);
         update(&self.screen.tabs, TabStrip::default());
         update(&self.screen.dialog, None);
+        update(&self.screen.session, None);
+        update(&self.screen.changed_at, None);
     }
 }
 

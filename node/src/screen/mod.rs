@@ -8,13 +8,14 @@ mod tabs;
 mod viewport;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::Instant;
 
 use deskside_protocol::Restarted;
 use deskside_protocol::link::Page;
 pub use dialog::OpenDialog;
 pub use follower::Follower;
 pub use tabs::TabStrip;
-use tokio::sync::{Notify, broadcast, watch};
+use tokio::sync::{Mutex, Notify, broadcast, watch};
 pub use viewport::Viewport;
 
 use crate::metrics::Metrics;
@@ -36,6 +37,12 @@ pub struct Screen {
     /// What the newest picture covers.
     pub viewport: watch::Sender<Viewport>,
     pub restarts: broadcast::Sender<Restarted>,
+    /// The node's own session with the tab in view.
+    pub session: watch::Sender<Option<String>>,
+    /// When the picture last changed. `None` while it is not captured, and so nobody knows.
+    pub changed_at: watch::Sender<Option<Instant>>,
+    /// Held while a masked picture is taken.
+    pub masks: Mutex<crate::mask::Memory>,
 }
 
 impl Screen {
@@ -52,6 +59,9 @@ impl Screen {
             dialog: watch::Sender::default(),
             viewport: watch::Sender::default(),
             restarts: broadcast::Sender::new(4),
+            session: watch::Sender::default(),
+            changed_at: watch::Sender::default(),
+            masks: Mutex::default(),
         }
     }
 

@@ -128,6 +128,10 @@ impl Tabs {
 }
 
 impl TargetInfo {
+    pub fn is_frame(&self) -> bool {
+        self.r#type == "iframe"
+    }
+
     fn page(&self) -> Page {
         // A viewer has no need of the password in an address.
         let url = match url::Url::parse(&self.url) {
