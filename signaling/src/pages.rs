@@ -18,8 +18,20 @@ pub struct Asset {
     pub bytes: &'static [u8],
 }
 
-const PAGES: &[&str] =
-    &["/", "/activity", "/agents/{id}", "/agents/{id}/{tab}", "/settings/{tab}", "/tasks/{id}"];
+const PAGES: &[&str] = &[
+    "/",
+    "/activity",
+    "/agents/{id}",
+    "/agents/{id}/{tab}",
+    "/decisions",
+    "/demonstrations/{id}",
+    "/recordings",
+    "/recordings/{id}",
+    "/runs",
+    "/runs/{id}",
+    "/settings/{tab}",
+    "/tasks/{id}",
+];
 
 pub fn open_routes() -> Routes {
     let sign_in = |app: AppState| async move { file(&app, "sign-in/index.html") };

@@ -9,7 +9,16 @@ export const paths = {
   activity: (query?: URLSearchParams) => `/activity?${query ?? ""}`.replace(/\?$/, ""),
   agent: (id: string) => `/agents/${id}`,
   computer: (id: string) => `/agents/${id}/computer`,
-  agentTab: (id: string, tab: "capabilities" | "settings") => `/agents/${id}/${tab}`,
+  agentTab: (id: string, tab: "skills" | "capabilities" | "settings") => `/agents/${id}/${tab}`,
+  conversation: (agent: string) => `/agents/${agent}#conversation`,
+  skill: (agent: string, id: string) => `/agents/${agent}/skills#${id}`,
+  decisions: "/decisions",
+  demonstration: (id: string) => `/demonstrations/${id}`,
+  runs: "/runs",
+  run: (id: string) => `/runs/${id}`,
+  recordings: (only?: { agent: string } | { session: string }) =>
+    only ? `/recordings?${new URLSearchParams(only)}` : "/recordings",
+  recording: (id: string, run?: string) => `/recordings/${id}${run ? `?run=${run}` : ""}`,
   screen: (agent: string, node: string, channel?: Channel) =>
     `/agents/${agent}/computer?${new URLSearchParams({ node, ...(channel && { channel }) })}`,
   settings: (tab: SettingsTab) => `/settings/${tab}`,

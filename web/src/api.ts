@@ -7,6 +7,7 @@ import type {
   Node,
   OpenSession,
   Problem,
+  Receipt,
   SessionTicket,
   SignIn,
   TaskDetail,
@@ -74,6 +75,7 @@ export const api = {
   nodes: () => all<Node>("nodes"),
   nodesFor: (agent: string) => all<Node>(`agents/${agent}/nodes`),
   task: (id: string) => call<TaskDetail>("GET", `tasks/${id}`),
+  receipt: (run: string) => call<Receipt>("GET", `runs/${run}/receipt`),
   openSession: (agent: string, body: OpenSession) =>
     call<SessionTicket>("POST", `agents/${agent}/sessions`, body),
   ticket: (session: string) => call<SessionTicket>("POST", `sessions/${session}/tickets`),

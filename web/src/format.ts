@@ -75,3 +75,20 @@ export function ago(
 /** A node's errors are written for its log: in lower case, with no full stop. */
 export const sentence = (words: string): string =>
   words.charAt(0).toUpperCase() + words.slice(1) + (words.endsWith(".") ? "" : ".");
+
+/** In its two largest units. */
+export function duration(ms: number): string {
+  const total = Math.floor(ms / 1000);
+  if (total === 0) return text.audit.underASecond;
+  const parts = [
+    ["hour", Math.floor(total / 3600)],
+    ["minute", Math.floor(total / 60) % 60],
+    ["second", total < 3600 ? total % 60 : 0],
+  ] as const;
+  return parts
+    .filter(([, count]) => count > 0)
+    .map(([unit, count]) =>
+      count.toLocaleString(locale, { style: "unit", unit, unitDisplay: "narrow" }),
+    )
+    .join(" ");
+}

@@ -1,6 +1,7 @@
 import { render, type VNode } from "preact";
 import { ActivityPage } from "./activity/Activity.tsx";
 import { ComputerPage } from "./computer/Computer.tsx";
+import { DecisionsPage } from "./decisions/Decisions.tsx";
 import { HomePage } from "./home/Home.tsx";
 import { text } from "./messages.ts";
 import { NodesPage } from "./nodes/Nodes.tsx";
@@ -8,6 +9,10 @@ import { AgentPage } from "./pages/agents/AgentPage.tsx";
 import { TaskPage } from "./pages/task.tsx";
 import { AccountPage } from "./people/Account.tsx";
 import { PeoplePage } from "./people/People.tsx";
+import { RecordingPage, RecordingsPage } from "./recordings/Recordings.tsx";
+import { ReceiptPage } from "./runs/Receipt.tsx";
+import { RunsPage } from "./runs/Runs.tsx";
+import { DemonstrationPage } from "./teach/Review.tsx";
 import { Failure } from "./ui/page.tsx";
 import "./styles/base.css";
 import "./styles/parts.css";
@@ -19,14 +24,24 @@ import "./styles/picker.css";
 import "./styles/connection.css";
 import "./styles/control.css";
 import "./styles/browser.css";
+import "./teach/teach.css";
+import "./conversation/conversation.css";
+import "./recordings/recordings.css";
 
 const ROUTES: Record<string, (id: string) => VNode> = {
   "/": () => <HomePage />,
   "/activity": () => <ActivityPage />,
   "/agents/:id": (id) => <AgentPage id={id} />,
   "/agents/:id/capabilities": (id) => <AgentPage id={id} tab="capabilities" />,
+  "/agents/:id/skills": (id) => <AgentPage id={id} tab="skills" />,
   "/agents/:id/settings": (id) => <AgentPage id={id} tab="settings" />,
   "/agents/:id/computer": (id) => <ComputerPage id={id} />,
+  "/decisions": () => <DecisionsPage />,
+  "/demonstrations/:id": (id) => <DemonstrationPage id={id} />,
+  "/recordings": () => <RecordingsPage />,
+  "/recordings/:id": (id) => <RecordingPage id={id} />,
+  "/runs": () => <RunsPage />,
+  "/runs/:id": (id) => <ReceiptPage id={id} />,
   "/settings/account": () => <AccountPage />,
   "/settings/people": () => <PeoplePage />,
   "/settings/nodes": () => <NodesPage />,

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { source } from "./source.mjs";
 
 process.env.TZ = "Asia/Kolkata";
-const { duration } = await source("activity/format.ts");
+const { duration } = await source("format.ts");
 const { filtersFrom, localTime } = await source("activity/query.ts");
 
 test("a span's duration is given in its two largest units", () => {

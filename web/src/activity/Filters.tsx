@@ -99,6 +99,7 @@ export function Filters({ filters, named }: Props): VNode {
             {words.oneSession(shortId(session))}
           </label>
         )}
+        {session && <a href={paths.recordings({ session })}>{text.recordings.ofSession}</a>}
         {location.search && (
           <a class="button quiet" href={paths.activity()}>
             {words.clear}

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { paths } from "../addresses.ts";
+import { duration } from "../format.ts";
 import { text } from "../messages.ts";
 import type { AuditRow } from "../protocol.ts";
 import * as format from "./format.ts";
@@ -57,8 +58,7 @@ function Row({ row }: { row: AuditRow }): VNode {
       <td class="span figures">
         {row.duration_ms !== null && row.started_at && (
           <>
-            {format.duration(row.duration_ms)}{" "}
-            <small>{words.since(format.clock(row.started_at))}</small>
+            {duration(row.duration_ms)} <small>{words.since(format.clock(row.started_at))}</small>
           </>
         )}
       </td>

@@ -6,6 +6,8 @@ import { StopBanner } from "../home/StopBanner.tsx";
 import { text } from "../messages.ts";
 import { ProfilePanel } from "../profile/ProfilePanel.tsx";
 import type { Channel, Me } from "../protocol.ts";
+import { TeachButton, TeachDialog } from "../teach/TeachDialog.tsx";
+import { TeachStrip } from "../teach/TeachStrip.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Loaded, useTitle } from "../ui/page.tsx";
 import { addressOn } from "./ChannelSwitch.tsx";
@@ -77,6 +79,7 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
     stop: phase(state) === "stopped" ? stop : null,
     channel,
     brand: me.brand,
+    model: me.model,
     me: me.user,
     manages: me.role !== "member",
     touchOnly: COARSE.matches && !FINE.matches,
@@ -93,11 +96,13 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
             <span class="clip">{agent.name}</span>
           </a>
           <h1 class="clip">{title}</h1>
+          <TeachButton {...surface} />
           <Strip {...surface} />
         </header>
         <StopBanner stop={surface.stop} />
       </div>
       <main>
+        <TeachStrip {...surface} />
         <Stage surface={surface} driver={driver}>
           {detailsOpen && (
             <Connection surface={surface} driver={driver} onClose={() => setDetailsOpen(false)} />
@@ -111,6 +116,7 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
       </main>
       {panel === "picker" && <Picker {...surface} />}
       {panel === "shortcuts" && <ShortcutSheet {...surface} />}
+      {panel === "teach" && <TeachDialog {...surface} />}
       {panel === "how" && <HowThisWorks onClose={close} />}
       {panel === "profile" && node && <ProfilePanel agent={agent} node={node} onClose={close} />}
     </div>

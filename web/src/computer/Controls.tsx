@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
+import { canTeach } from "../teach/TeachDialog.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Menu, MenuItem } from "../ui/Menu.tsx";
 import { ChannelSwitch } from "./ChannelSwitch.tsx";
@@ -51,9 +52,11 @@ export function Controls({ surface, onConnection }: Props): VNode {
         {node && !external && (
           <MenuItem label={text.profile.title} onPick={() => show("profile")} />
         )}
+        {canTeach(surface) && <MenuItem label={text.teach.open} onPick={() => show("teach")} />}
         <MenuItem label={controls.copyLink} onPick={() => copyLink(surface)} />
         <MenuItem label={controls.shortcuts} onPick={() => show("shortcuts")} />
         <MenuItem label={text.activity} onPick={() => openActivity(surface)} />
+        <MenuItem label={text.recordings.title} onPick={() => openRecordings(surface)} />
         <MenuItem label={text.connection.open} onPick={onConnection} />
         <MenuItem label={controls.bandwidth(format.bytes(state.bytes))} />
         {state.session && phase(state) !== "stopped" && (
@@ -92,6 +95,10 @@ function QualityMenu({ state, dispatch }: Surface): VNode {
 /** In a new tab, since leaving this one would end the view. */
 function openActivity({ agent }: Surface): void {
   open(paths.activity(new URLSearchParams({ agent: agent.id })), "_blank", "noopener");
+}
+
+function openRecordings({ agent }: Surface): void {
+  open(paths.recordings({ agent: agent.id }), "_blank", "noopener");
 }
 
 async function copyLink({ node, channel, dispatch }: Surface): Promise<void> {

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { text } from "../messages.ts";
+import { canTeach } from "../teach/TeachDialog.tsx";
 import { useModal } from "../ui/Dialog.tsx";
 import { switchChannel } from "./ChannelSwitch.tsx";
 import { isYours, takesInput } from "./control.ts";
@@ -47,6 +48,11 @@ const SHORTCUTS: readonly Shortcut[] = [
     act: (surface) => switchChannel(surface, otherChannel(surface.channel)),
   },
   { key: "N", label: text.picker.title, act: ({ show }) => show("picker") },
+  {
+    key: "L",
+    label: text.teach.open,
+    act: (surface) => canTeach(surface) && surface.show("teach"),
+  },
   { key: "?", label: words.sheet, act: ({ show }) => show("shortcuts") },
 ];
 

@@ -11,6 +11,7 @@ export function Strip({ state, agent, node, nodeName, channel, show }: Surface):
   const isExternal = Boolean(node?.external_agent_id);
   const { active, lowered } = quality(state);
   const badge = text.strip.badges[phase(state)];
+  const recording = phase(state) === "stopped" ? undefined : state.view?.recording;
   return (
     <section class="strip" aria-label={text.strip.label}>
       <p class="identity">
@@ -51,6 +52,11 @@ export function Strip({ state, agent, node, nodeName, channel, show }: Surface):
           </span>
         )}
       </p>
+      {recording?.type === "stopped" && (
+        <p class="not-recorded" role="alert">
+          {text.recordings.stopped[recording.why]}
+        </p>
+      )}
       <div class="badges">
         {isExternal && (
           <span class="chip" title={text.external.hint(agent.name)}>
@@ -65,6 +71,11 @@ export function Strip({ state, agent, node, nodeName, channel, show }: Surface):
         <span class={`badge ${phase(state)}`} title={badge.hint}>
           {badge.word}
         </span>
+        {recording?.type === "on" && (
+          <span class="badge recorded" title={text.recordings.onHint}>
+            {text.recordings.on}
+          </span>
+        )}
         {channel === "terminal" && !yours(state) && (
           <span class="chip" title={text.strip.readOnlyHint}>
             {text.strip.readOnly}

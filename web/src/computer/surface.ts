@@ -2,7 +2,7 @@ import type { Agent, Channel, FleetStop, Node, Person } from "../protocol.ts";
 import type { Event, State } from "./state.ts";
 
 /** What can lie over the surface, one at a time. */
-export type Panel = "picker" | "shortcuts" | "profile" | "how";
+export type Panel = "picker" | "shortcuts" | "profile" | "how" | "teach";
 
 /** What every part of the computer surface is given. */
 export interface Surface {
@@ -17,6 +17,8 @@ export interface Surface {
   stop: FleetStop | null;
   channel: Channel;
   brand: string;
+  /** The model that words drafts, if one is set up. */
+  model: string | null;
   me: Person;
   /** May add computers and pin agents. */
   manages: boolean;

@@ -7,7 +7,7 @@ import { Alert, useAction } from "../ui/Form.tsx";
 import { Loaded } from "../ui/page.tsx";
 import { Section } from "../ui/Section.tsx";
 import { SettingsPage } from "../ui/Settings.tsx";
-import { changeNode, Edit, Expel } from "./changes.tsx";
+import { changeNode, Edit, Expel, RecordingSettings } from "./changes.tsx";
 import { Enrol } from "./Enrol.tsx";
 import { Row, type Task } from "./Row.tsx";
 
@@ -72,6 +72,9 @@ function Nodes({ me, nodes, reload }: Props): VNode {
       {task === "enrol" && <Enrol node={node} onProgress={reload} onClose={close} />}
       {node && task === "edit" && (
         <Edit node={node} isOwner={node.owner_id === me.user.id} onClose={close} />
+      )}
+      {node && task === "recording" && (
+        <RecordingSettings node={node} isOwner={node.owner_id === me.user.id} onClose={close} />
       )}
       {node && (task === "revoke" || task === "remove") && (
         <Expel node={node} how={task} onClose={close} />

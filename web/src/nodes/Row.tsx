@@ -4,7 +4,7 @@ import { text } from "../messages.ts";
 import type { Me, Node, NodeState } from "../protocol.ts";
 import { MenuItem, RowMenu } from "../ui/Menu.tsx";
 
-export type Task = "edit" | "enrol" | "revoke" | "remove";
+export type Task = "edit" | "recording" | "enrol" | "revoke" | "remove";
 
 const STATES = ["active", "paused", "draining", "disabled"] as const;
 const POLICIES = ["owner", "admins", "members"] as const;
@@ -35,6 +35,7 @@ export function Row({ me, node, onTask, onState }: Props): VNode {
         <p class="muted">
           {words.who(words.policies[watchers ?? "owner"], words.policies[node.control_policy])}
         </p>
+        {node.record_watching && <p class="muted">{text.recordings.settings.watchingIs(true)}</p>}
         {cautions.length > 0 && <p class="warning">{cautions.join(" · ")}</p>}
       </div>
       {node.state !== "active" && <span class="badge stalled">{words.states[node.state]}</span>}
@@ -44,6 +45,7 @@ export function Row({ me, node, onTask, onState }: Props): VNode {
       {node.may_manage && (
         <RowMenu name={words.actions(node.name)}>
           <MenuItem label={words.edit.label} onPick={() => onTask("edit")} />
+          <MenuItem label={text.recordings.settings.label} onPick={() => onTask("recording")} />
           {STATES.filter((state) => state !== node.state).map((state) => (
             <MenuItem key={state} {...words.become[state]} onPick={() => onState(state)} />
           ))}

@@ -3,7 +3,7 @@ import { call } from "../api.ts";
 import { text } from "../messages.ts";
 import type { Node, NodeChange, Policy } from "../protocol.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
-import { Field, Select } from "../ui/Field.tsx";
+import { Check, Field, Select } from "../ui/Field.tsx";
 
 export const MAX_NAME_CHARS = 80;
 
@@ -44,6 +44,41 @@ export function Edit({ node, isOwner, onClose }: Props & { isOwner: boolean }): 
         label={words.control}
         hint={isOwner ? words.controlHint : words.notOwner}
         {...policy("control_policy")}
+      />
+    </FormDialog>
+  );
+}
+
+export function RecordingSettings({ node, isOwner, onClose }: Props & { isOwner: boolean }): VNode {
+  const words = text.recordings.settings;
+  const save = async (form: FormData) => {
+    const [watching, days] = [form.has("watching"), Number(form.get("days"))];
+    const change = {
+      ...(isOwner && watching !== node.record_watching && { record_watching: watching }),
+      ...(days !== node.retention_days && { retention_days: days }),
+    };
+    await changeNode(node, change);
+    onClose();
+  };
+  return (
+    <FormDialog title={words.title(node.name)} submit={text.save} onSubmit={save} onClose={onClose}>
+      <p>{words.always}</p>
+      <Check
+        label={words.watching}
+        hint={isOwner ? undefined : words.notOwner}
+        name="watching"
+        defaultChecked={node.record_watching}
+        disabled={!isOwner}
+      />
+      <Field
+        label={words.days}
+        hint={words.daysHint}
+        name="days"
+        type="number"
+        min={1}
+        max={90}
+        defaultValue={node.retention_days}
+        required
       />
     </FormDialog>
   );

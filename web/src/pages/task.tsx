@@ -3,16 +3,9 @@ import { paths, webAddress } from "../addresses.ts";
 import { api } from "../api.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
-import type { Run, RunState } from "../protocol.ts";
+import type { Run } from "../protocol.ts";
+import { RunBadge } from "../runs/parts.tsx";
 import { Loaded, Page } from "../ui/page.tsx";
-
-const TONES: Record<RunState, string> = {
-  running: "live",
-  succeeded: "live",
-  failed: "stalled",
-  expired: "stalled",
-  cancelled: "",
-};
 
 export function TaskPage({ id }: { id: string }): VNode {
   const load = async () => {
@@ -79,10 +72,14 @@ function Runs({ runs }: { runs: Run[] }): VNode {
           {runs.map((run) => (
             <tr key={run.id}>
               <td>
-                <span class={`badge ${TONES[run.state]}`}>{task.states[run.state]}</span>
+                <RunBadge run={run} />
               </td>
               <td class="breaks">{run.mission ?? task.blank}</td>
-              <td>{format.dateTime(run.started_at)}</td>
+              <td>
+                <a href={paths.run(run.id)} title={text.runs.receipt}>
+                  {format.dateTime(run.started_at)}
+                </a>
+              </td>
               <td>{run.finished_at ? format.dateTime(run.finished_at) : task.blank}</td>
             </tr>
           ))}

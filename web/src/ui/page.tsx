@@ -17,15 +17,21 @@ export function useTitle(title: string): void {
   }, [title]);
 }
 
+interface PageProps {
+  title: string;
+  wide?: boolean;
+  children: ComponentChildren;
+}
+
 /** The frame of every page but the computer surface. */
-export function Page({ title, children }: { title: string; children: ComponentChildren }): VNode {
+export function Page({ title, wide, children }: PageProps): VNode {
   useTitle(title);
   const stop = useFleetStop();
   return (
     <>
       <Masthead />
       <StopBanner stop={stop} />
-      <main class="page">{children}</main>
+      <main class={wide ? "page wide" : "page"}>{children}</main>
     </>
   );
 }

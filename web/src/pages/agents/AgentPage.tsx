@@ -1,8 +1,11 @@
 import type { VNode } from "preact";
 import { paths } from "../../addresses.ts";
 import { api } from "../../api.ts";
+import { Conversation, openConversation } from "../../conversation/Conversation.tsx";
+import { send } from "../../conversation/useMessages.ts";
 import { date } from "../../format.ts";
 import { text } from "../../messages.ts";
+import { readLearned, Skills } from "../../skills/Skills.tsx";
 import { Alert, useAction } from "../../ui/Form.tsx";
 import { Loaded, Page } from "../../ui/page.tsx";
 import { Tabs } from "../../ui/Tabs.tsx";
@@ -16,25 +19,35 @@ import "./agents.css";
 
 const TABS = { overview: Overview, capabilities: Capabilities, settings: Settings };
 
-export function AgentPage({ id, tab }: { id: string; tab?: keyof typeof TABS }): VNode {
-  const Tab = TABS[tab ?? "overview"];
+interface Props {
+  id: string;
+  tab?: keyof typeof TABS | "skills";
+}
+
+export function AgentPage({ id, tab = "overview" }: Props): VNode {
+  const Tab = tab === "skills" ? null : TABS[tab];
+  const load = () =>
+    Promise.all([api.agent(id), api.nodes(), api.me(), tab === "skills" && readLearned(id)]);
   const tabs = [
     { href: paths.agent(id), label: text.agents.overview },
     { href: paths.computer(id), label: text.agents.computer },
+    { href: paths.agentTab(id, "skills"), label: text.skills.title },
     { href: paths.agentTab(id, "capabilities"), label: text.agents.capabilities },
     { href: paths.agentTab(id, "settings"), label: text.agents.settings },
   ];
   return (
-    <Loaded live load={() => Promise.all([api.agent(id), api.nodes(), api.me()])}>
-      {([agent, nodes, me], reload) => {
-        const view = { agent, nodes, manages: me.role !== "member", reload };
+    <Loaded live load={load}>
+      {([agent, nodes, me, learned], reload) => {
+        const view = { agent, nodes, me: me.user, manages: me.role !== "member", reload };
         return (
           <Page title={agent.ask ? text.ask.flagged(agent.name) : agent.name}>
             <Head {...view} />
             {!agent.archived_at && (
               <>
                 <Tabs label={text.agents.sections} items={tabs} />
-                <Tab {...view} />
+                {Tab && <Tab {...view} />}
+                {learned && <Skills {...view} {...learned} />}
+                {tab === "overview" && <Conversation agent={agent} />}
               </>
             )}
           </Page>
@@ -48,6 +61,7 @@ function Head({ agent, manages, reload }: View): VNode {
   const { id, name, paused, archived_at: archivedAt } = agent;
   const { run, error } = useAction();
   const toggle = () => run(() => change(id, { paused: !paused }).then(reload));
+  const nudge = () => run(() => send(id, { nudge: true }).then(() => openConversation(id)));
   const bringBack = () =>
     run(() => restore(id).then(() => location.assign(paths.agentTab(id, "settings"))));
   const note = archivedAt
@@ -61,7 +75,22 @@ function Head({ agent, manages, reload }: View): VNode {
         <StateBadge agent={agent} announced />
       </div>
       <div class="actions">
-        {!archivedAt && <Watch agent={agent} primary />}
+        {!archivedAt && (
+          <>
+            <button type="button" class="button" onClick={() => openConversation(id)}>
+              <span class="clip">{text.conversation.message(name)}</span>
+            </button>
+            <Watch agent={agent} primary />
+            <button
+              type="button"
+              class="button"
+              title={text.conversation.nudgeHint(name)}
+              onClick={nudge}
+            >
+              {text.conversation.nudge}
+            </button>
+          </>
+        )}
         {manages && !archivedAt && (
           <>
             <button type="button" class="button" onClick={toggle}>

@@ -1,10 +1,11 @@
 import { text } from "../../messages.ts";
-import type { Agent, Node } from "../../protocol.ts";
+import type { Agent, Node, Person } from "../../protocol.ts";
 
 /** What each part of an agent's page is given. */
 export interface View {
   agent: Agent;
   nodes: Node[];
+  me: Person;
   /** Whether this person is an owner or an admin. */
   manages: boolean;
   reload(): Promise<void>;

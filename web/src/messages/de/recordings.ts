@@ -1,0 +1,97 @@
+import type * as english from "../en/index.ts";
+import { count } from "./grammar.ts";
+
+export const runs: typeof english.runs = {
+  title: "Läufe",
+  lead: "Woran die Agenten gearbeitet haben, das Neueste zuerst. Jeder Lauf hat einen Beleg.",
+  none: {
+    title: "Es gibt noch keine Läufe",
+    body: "Ein Agent meldet seine Läufe über die API. Auch das Entwerfen eines Skills ist ein Lauf.",
+  },
+  kind: "Lauf",
+  receipt: "Beleg",
+  recorded: "Aufgezeichnet",
+  cost: "Kosten",
+  noCost: "Keine in Deskside",
+  free: "Kein Modell, keine Kosten",
+  tokens: (read, written) => `${read} Tokens gelesen, ${written} geschrieben`,
+  computer: "Computer",
+  unwatched: "Währenddessen hat niemand den Computer des Agenten geöffnet.",
+  notRecorded: "Dieser Lauf wurde nicht aufgezeichnet.",
+  sessionNotRecorded: "Diese Sitzung wurde nicht aufgezeichnet.",
+  because: (reason) => `Grund: ${reason}.`,
+  length: (duration) => `${duration} aufgezeichnet`,
+  takeOvers: (times, people) => `${count(times, "Übernahme", "Übernahmen")} durch ${people}`,
+  watchedBy: (person) => `angesehen von ${person}`,
+  makeSkill: "Aus diesem Lauf einen Skill machen",
+  anyAgent: "Alle Agenten",
+};
+
+export const recordings: typeof english.recordings = {
+  title: "Aufzeichnungen",
+  lead: "Jede Übernahme und jede Vorführung wird aufgezeichnet, mit verdeckten geheimen Feldern.",
+  none: {
+    title: "Es gibt keine Aufzeichnungen",
+    body: "Übernehmen Sie den Computer eines Agenten, dann erscheint hier die Aufzeichnung.",
+  },
+  ofSession: "Aufzeichnungen dieser Sitzung",
+  oneSession: "Gezeigt werden nur die einer Sitzung.",
+  all: "Alle zeigen",
+  kind: "Aufzeichnung",
+  heading: (agent, node) => `${agent} @ ${node}`,
+  channels: { screen: "Bildschirm", terminal: "Terminal" },
+  states: {
+    recording: "Läuft noch",
+    saved: "Gespeichert",
+    failed: "Nicht aufgezeichnet",
+    expired: "Gelöscht",
+  },
+  reasons: {
+    watching: "Bloßes Zusehen wird auf diesem Computer nicht aufgezeichnet",
+    "storage-unavailable": "Der Speicher war nicht verfügbar",
+    "size-limit": "Die Aufzeichnung der Sitzung hat ihre Höchstgröße erreicht",
+    "time-limit": "Die Aufzeichnung der Sitzung hat ihre Höchstdauer erreicht",
+    interrupted: "Die Aufzeichnung wurde unterbrochen",
+    expired: "Die Aufzeichnung wurde nach Ablauf ihrer Frist gelöscht",
+  },
+  endsEarly: (reason) => `Sie endet vorzeitig: ${reason}.`,
+  nothingYet: "Noch gibt es nichts abzuspielen.",
+  watch: "Aufzeichnung ansehen",
+  download: "Herunterladen",
+  makeSkill: "Aus dieser Aufzeichnung einen Skill machen",
+  intent: "Was zeigt sie?",
+  draft: "Skill entwerfen",
+
+  player: "Wiedergabe",
+  play: "Abspielen",
+  pause: "Anhalten",
+  position: "Position",
+  spoken: (at, length) => `${at} von ${length}`,
+  speed: "Tempo",
+  span: (person, from, to) => `${person} steuert ${from} – ${to}`,
+  unplayable:
+    "Die Aufzeichnung ließ sich hier nicht abspielen. Laden Sie die Seite neu oder die Datei herunter.",
+
+  on: "REC",
+  onHint: "Diese Sitzung wird aufgezeichnet. Geheime Felder sind verdeckt.",
+  stopped: {
+    watching: "Keine Aufzeichnung",
+    "storage-unavailable": "Keine Aufzeichnung — der Speicher ist nicht verfügbar",
+    "size-limit": "Keine Aufzeichnung — die Höchstgröße ist erreicht",
+    "time-limit": "Keine Aufzeichnung — die Höchstdauer ist erreicht",
+    interrupted: "Keine Aufzeichnung — sie wurde unterbrochen",
+    expired: "Keine Aufzeichnung",
+  },
+
+  settings: {
+    label: "Aufzeichnung …",
+    title: (node) => `Aufzeichnung auf ${node}`,
+    always: "Übernahmen und Vorführungen werden immer aufgezeichnet.",
+    watching: "Auch bloßes Zusehen aufzeichnen",
+    notOwner: "Nur der Inhaber des Computers kann das ändern.",
+    days: "Aufbewahrung in Tagen",
+    daysHint: "Von 1 bis 90.",
+    watchingIs: (on) => `Zusehen wird ${on ? "aufgezeichnet" : "nicht aufgezeichnet"}`,
+    kept: (days) => `Aufzeichnungen bleiben ${count(days, "Tag", "Tage")} erhalten`,
+  },
+};
