@@ -104,6 +104,27 @@ fn a_link_that_is_only_just_wide_enough_is_left_alone() {
     assert_eq!((changes(&world.players[0]), world.players[0].skipped), (vec![], 0));
 }
 
+/// The network's share of glass to glass. `make bench` measures the whole, with real browsers.
+#[test]
+fn sharp_pictures_cross_a_lossy_link_of_50_ms_well_within_900_ms() {
+    let mut world = World::playing(&[Sharp]);
+    let [up, down] = world.seeded(lossy(0.02).latency(ms(25)));
+    world.players[0].endpoint.up.set(up);
+    world.players[0].endpoint.down.set(down);
+    let (before, mut made) = (world.node().picture, std::collections::HashMap::new());
+    for _ in 0..1000 {
+        let at = world.now;
+        world.run(ms(10));
+        made.entry(world.node().picture).or_insert(at);
+    }
+    let shown = world.players[0].shown.iter().filter(|shown| shown.picture > before);
+    let mut delays: Vec<_> = shown.map(|shown| shown.at - made[&shown.picture]).collect();
+    delays.sort();
+    assert!(delays.len() * 10 >= made.len() * 9, "{} of {}", delays.len(), made.len());
+    assert!(delays[delays.len() * 95 / 100] <= ms(450), "{delays:?}");
+    assert_eq!(changes(&world.players[0]), []);
+}
+
 #[test]
 fn an_outage_on_the_nodes_link_ends_in_a_keyframe_and_no_broken_frame() {
     let mut world = World::playing(&[Sharp]);
