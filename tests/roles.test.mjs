@@ -140,7 +140,7 @@ test("every route answers each role as the table of rights says", async (t) => {
 
   /** What is wrong with a route's answers. */
   async function* faults(operation, who, how) {
-    const named = operation.names.length > 0;
+    const named = operation.names.length > 0 || how.on !== undefined;
     const fresh = async () => (named ? await make[how.on ?? operation.thing]() : []);
     const as = (role, ids) => call(desk, operation, how, ids, tokens[role]);
     let ids = await fresh();
@@ -174,7 +174,7 @@ test("every route answers each role as the table of rights says", async (t) => {
       // Not before: the thing must have outlived every refusal.
       if (allowed && operation.method !== "GET") ids = await fresh();
     }
-    if (named) {
+    if (operation.names.length > 0) {
       const { status } = await as("owner", ["%00'", "%ff"]);
       if (status < 400 || status > 404) yield `a malformed id got ${status}`;
     }

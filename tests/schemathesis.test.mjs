@@ -32,7 +32,7 @@ async function configuration(desk, operations) {
     const alters = /^(PATCH|DELETE) \w+\/\{id\}$|\/(node|tokens?|reset|sleep)$/.test(name);
     const ids = await make[(alters && SPARES[thing]) || thing]();
     const parameters = names.map((name, n) => `"path.${name}" = "${ids[n]}"`);
-    if (path.endsWith("/control")) parameters.push('"query.wait" = 0');
+    if (/^GET .*\/(control|messages)$/.test(name)) parameters.push('"query.wait" = 0');
     let token = name === "POST agents/{id}/ask" ? desk.agent.token : desk.token;
     if (path.includes("/whip"))
       ({ token } = await desk.api(`${thing}/${ids[0]}/token`, { json: {} }));

@@ -31,6 +31,7 @@ pub struct App {
     pub turn: crate::Turn,
     /// It words draft Skills, if there is one.
     pub model: Option<crate::teach::draft::Model>,
+    pub teach: crate::teach::Shared,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],
@@ -77,6 +78,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(crate::profiles::routes())
         .merge(crate::recordings::routes())
         .merge(runs::routes())
+        .merge(crate::teach::routes())
         .merge(watch::routes())
         .merge(pages::private_routes())
         .split_for_parts();

@@ -35,5 +35,5 @@ pub use people::invitations::make_link;
 pub use recordings::tidy as tidy_recordings;
 pub use server::{Config, DATABASE_FILE, Server, ServerError};
 pub use storage::Names;
-pub use teach::draft::{Model, ModelApi, ModelConfig, by_rules, skill_md, slug};
+pub use teach::draft::{ModelApi, ModelConfig};
 pub use watch::turn::Turn;

@@ -148,6 +148,7 @@ impl Server {
                 config.model,
                 Duration::from_secs(config.limits.model_timeout_seconds.into()),
             ),
+            teach: Default::default(),
             brand: config.brand,
             limits: config.limits,
             assets: config.assets,
@@ -237,6 +238,7 @@ impl Server {
             never = http::serve(listener, sharer, max_connections, app::router(&app), &app) => match never {},
             never = crate::recordings::sweep(&app) => match never {},
             never = runs::expire(&app) => match never {},
+            never = crate::teach::run(&app) => match never {},
         };
         app.stop.cancel();
         app.tasks.close();

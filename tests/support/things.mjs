@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { barePage } from "./bare-page.mjs";
 import { addAgent, addPerson } from "./fleet.mjs";
+import { drafted, leaveSteps } from "./lessons.mjs";
 import { addExternalScreen } from "./whip.mjs";
 
 /** Enrols a node that never starts, and gives its `node_id` and `token`. */
@@ -28,6 +29,9 @@ export function things(desk) {
   const own = `agents/${desk.agent.id}`;
   const run = () => post(`${own}/runs`, { task: { title: "File the invoice" } });
   let recording;
+  let session;
+  const takenOver = () => (session ??= leaveSteps(desk));
+  const lesson = async () => drafted(desk, await takenOver());
   const make = {
     agents: async () => [desk.agent.id, desk.node.id],
     spareAgent: async () => [
@@ -50,6 +54,15 @@ export function things(desk) {
       return [recording];
     },
     tasks: async () => [(await run()).task.id],
+    takenOver: async () => [await takenOver()],
+    demonstrations: async () => [(await lesson()).id, "0"],
+    decisions: async () => [(await lesson()).decision_id],
+    async skills() {
+      const { subject } = await post(`decisions/${(await lesson()).decision_id}/approve`);
+      return [subject.adopted.skill_id];
+    },
+    /** An agent with somebody to answer. */
+    addressed: async () => [(await post(`${own}/messages`, { text: "Hello" })).agent_id],
     people: async () => [(await addPerson(desk, "Spare", "member")).id],
     spareAdmin: async () => [(await addPerson(desk, "Spare", "admin")).id],
     invitations: async () => [(await post("invitations", { role: "member" })).id],

@@ -6,3 +6,4 @@ pub mod control;
 pub mod quality;
 pub mod rate;
 pub mod session;
+pub mod teach;

@@ -94,6 +94,7 @@ impl State {
         self.configure(None).await;
         self.node_reported(capabilities).await;
         self.note_control(control::Event::LinkUp { boot }).await;
+        self.repeat_lessons();
         self.note(Event::LinkUp { boot }).await;
         self.heard_at.send_replace(Some(Timestamp::now()));
         Ok((id, messages))
@@ -142,7 +143,10 @@ impl State {
     pub async fn node_said(&mut self, id: LinkId, message: FromNode) {
         let Some(link) = self.link.as_mut().filter(|link| link.id == id) else { return };
         match message {
-            FromNode::Hello { .. } | FromNode::Taught { .. } => {}
+            FromNode::Hello { .. } => {}
+            FromNode::Taught { demonstration, progress, full } => {
+                self.taught(demonstration, progress, full).await;
+            }
             FromNode::Capabilities { capabilities } => self.node_reported(capabilities).await,
             FromNode::Reply { id, reply } => {
                 if let Some(waiting) = link.requests.remove(&id) {

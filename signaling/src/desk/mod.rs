@@ -19,6 +19,7 @@ mod routes;
 mod sessions;
 mod standing;
 mod task;
+mod teaching;
 mod tickets;
 mod viewers;
 

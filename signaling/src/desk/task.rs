@@ -62,6 +62,8 @@ pub(super) struct State {
     pub heard_at: watch::Sender<Option<Timestamp>>,
     pub screens: HashMap<AgentId, Screen>,
     pub sessions: HashMap<SessionId, Session>,
+    /// Of open sessions, and of some that have ended.
+    pub lessons: HashMap<SessionId, super::teaching::Lesson>,
     pub viewers: HashMap<ViewerId, Viewer>,
     /// Of WHEP players, and of some that have left.
     pub players: HashMap<ViewerId, IceSession>,
@@ -94,6 +96,7 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
         heard_at,
         screens: HashMap::new(),
         sessions: HashMap::new(),
+        lessons: HashMap::new(),
         viewers: HashMap::new(),
         players: HashMap::new(),
         closings: VecDeque::new(),

@@ -233,7 +233,8 @@ impl State {
                 self.use_control(Control::Answer { viewer: id, hand_over }).await?;
             }
             FromPage::DismissAsk => self.dismiss_ask_from(id)?,
-            FromPage::Demonstrate { .. } | FromPage::Teach { .. } => {}
+            FromPage::Demonstrate { intent } => self.demonstrate(id, intent).await?,
+            FromPage::Teach { order } => self.teach(id, order).await?,
         }
         self.show_one(id);
         Ok(routed)
@@ -319,7 +320,7 @@ impl State {
             control: self.control_view(viewer),
             dialog: screen.and_then(|screen| screen.dialog.clone()),
             recording: self.recording_view(viewer),
-            teaching: None,
+            teaching: self.lessons.get(&viewer.session).map(|lesson| lesson.shown.clone()),
         }
     }
 

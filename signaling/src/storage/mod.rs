@@ -12,6 +12,7 @@ mod row;
 mod runs;
 mod sessions;
 mod spans;
+mod teach;
 mod tokens;
 mod trail;
 
@@ -39,6 +40,10 @@ pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
 pub use sessions::{NewSession, Opening};
 pub use spans::{Claim, Release};
+pub use teach::{
+    Advanced, Attempt, MAX_DEMONSTRATIONS, MAX_MESSAGES_A_MINUTE, MAX_SKILLS, NewLesson, Reader,
+    Said, TeachAct, TeachError, Tried,
+};
 pub use tokens::{Bearer, NewToken, TokenHash, TokenKind};
 pub use trail::{AuditFilter, ChainCheck, Fault};
 
@@ -62,7 +67,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0005_fleet",
     "0006_agents",
     "0007_scope",
-    "0008_recordings"
+    "0008_recordings",
+    "0009_teach"
 ];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 

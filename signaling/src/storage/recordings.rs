@@ -314,10 +314,6 @@ impl Store {
         }
         Ok(recordings)
     }
-
-    pub async fn steps_of_session(&self, _session: SessionId) -> Result<u32> {
-        Ok(0)
-    }
 }
 
 fn reel(row: &AnyRow) -> Result<Reel> {

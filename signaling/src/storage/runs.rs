@@ -208,7 +208,7 @@ fn run(row: &AnyRow) -> Result<Run> {
         state: row.parse("state")?,
         started_at: row.time("started_at")?,
         finished_at: row.maybe_time("finished_at")?,
-        cost: None,
+        cost: row.maybe("cost")?.and_then(|cost| serde_json::from_value(cost).ok()),
         recorded: row.try_get::<i64, _>("recordings")? > 0,
     })
 }

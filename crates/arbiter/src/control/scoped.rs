@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use deskside_protocol::control::Mode;
+use deskside_protocol::control::{Grant, Mode};
 use deskside_protocol::{AgentId, Computer, Limits, Policy, Role, UserId, ViewerId};
 
 use super::{Control, Effect, Event, Refusal, Seat};
@@ -88,6 +88,13 @@ impl Controls {
     /// Whether this viewer has control, or is asking for it.
     pub fn involves(&self, viewer: ViewerId) -> bool {
         self.computers.values().any(|control| control.involves(viewer))
+    }
+
+    /// The grant under which this viewer drives.
+    pub fn grant_of(&self, viewer: ViewerId) -> Option<Grant> {
+        let mut spans = self.computers.values().filter_map(|control| control.span.as_ref());
+        let span = spans.find(|span| span.seat.viewer == viewer)?;
+        (span.confirmed && !span.is_releasing()).then(|| span.grant())
     }
 
     pub fn is_counting_down(&self, viewer: ViewerId) -> bool {

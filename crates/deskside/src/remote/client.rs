@@ -67,6 +67,32 @@ impl Client {
 
     /// An answer with no body is `{}`.
     pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Outcome<Value> {
+        let (status, bytes) = self.fetch(method, path, body).await?;
+        if bytes.is_empty() && matches!(status, StatusCode::ACCEPTED | StatusCode::NO_CONTENT) {
+            return Ok(Value::Object(Default::default()));
+        }
+        let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if status.is_success() && answer.is_object() {
+            return Ok(answer);
+        }
+        Err(self.refusal(status, &answer))
+    }
+
+    /// A document that starts with front matter.
+    pub async fn markdown(&self, path: &str) -> Outcome<String> {
+        let (status, bytes) = self.fetch(Method::GET, path, None).await?;
+        if status.is_success() && bytes.starts_with(b"---\n") {
+            return Ok(String::from_utf8_lossy(&bytes).into_owned());
+        }
+        Err(self.refusal(status, &serde_json::from_slice(&bytes).unwrap_or_default()))
+    }
+
+    async fn fetch(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Outcome<(StatusCode, Vec<u8>)> {
         let mut request = self.http.request(method, format!("{}/api/v1/{path}", self.origin));
         if let Some(body) = body {
             request = request.json(&body);
@@ -79,21 +105,18 @@ impl Client {
                 return Err(self.stranger(status));
             }
         }
-        if bytes.is_empty() && matches!(status, StatusCode::ACCEPTED | StatusCode::NO_CONTENT) {
-            return Ok(Value::Object(Default::default()));
-        }
-        let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if status.is_success() && answer.is_object() {
-            return Ok(answer);
-        }
-        Err(match answer["code"].as_str().zip(answer["detail"].as_str()) {
+        Ok((status, bytes))
+    }
+
+    fn refusal(&self, status: StatusCode, answer: &Value) -> Failure {
+        match answer["code"].as_str().zip(answer["detail"].as_str()) {
             Some((code @ "unauthenticated", _)) => Failure::new(
                 code,
                 "the token is wrong or revoked. Make one under Settings, and set DESKSIDE_TOKEN.",
             ),
             Some((code, detail)) => Failure::new(code, detail),
             None => self.stranger(status),
-        })
+        }
     }
 
     pub async fn all(&self, path: &str) -> Outcome<Vec<Value>> {

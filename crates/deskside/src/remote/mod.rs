@@ -7,6 +7,7 @@ mod fleet;
 mod nodes;
 mod output;
 mod sessions;
+mod skills;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -28,6 +29,8 @@ pub enum Command {
     Nodes(Verbs<nodes::Verb>),
     /// See who is watching, and close your own sessions
     Sessions(Verbs<sessions::Verb>),
+    /// List and export the Skills that agents were taught
+    Skills(Verbs<skills::Verb>),
     /// Read, throw and lift the stop switch
     Fleet(Verbs<fleet::Verb>),
     /// Print a shell's completions
@@ -68,6 +71,7 @@ pub fn run(command: Command, mut whole: clap::Command) -> ExitCode {
         Command::Agents(verbs) => perform(verbs, agents::run),
         Command::Nodes(verbs) => perform(verbs, nodes::run),
         Command::Sessions(verbs) => perform(verbs, sessions::run),
+        Command::Skills(verbs) => perform(verbs, skills::run),
         Command::Fleet(verbs) => perform(verbs, fleet::run),
         Command::Completions { shell } => {
             // The generator panics if it cannot write.

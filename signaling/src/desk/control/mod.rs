@@ -67,6 +67,7 @@ impl State {
         }
         self.arbiter.set_controlled(self.control.holders().map(|(seat, _)| seat.session));
         self.tell_agents();
+        self.follow_control_in_lessons().await;
         self.show(|_| true);
         for (viewer, notice) in news {
             self.notify_one(viewer, ToPage::Notice { notice });

@@ -1,6 +1,7 @@
 mod control;
 pub mod rtc;
 mod socket;
+pub mod teach;
 
 use std::sync::Arc;
 use std::time::Duration;
