@@ -3,10 +3,11 @@
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use deskside_arbiter::teach::{Event, Refusal};
-use deskside_protocol::DemonstrationId;
 use deskside_protocol::api::List;
 use deskside_protocol::steps::TeachOrder;
 use deskside_protocol::teach::{Demonstration, NewDemonstration, Redraft};
+use deskside_protocol::{AgentId, DemonstrationId};
+use serde::Deserialize;
 use utoipa_axum::routes;
 
 use super::draft::by_rules;
@@ -26,17 +27,27 @@ pub fn routes() -> Routes {
         .routes(routes!(discard_demonstration))
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AgentQuery {
+    /// Only this agent's.
+    #[param(inline)]
+    agent_id: Option<AgentId>,
+}
+
 /// The demonstrations on the nodes that the caller may watch, without their steps.
 #[utoipa::path(
-    get, path = "/api/v1/demonstrations", params(ListQuery),
+    get, path = "/api/v1/demonstrations", params(AgentQuery, ListQuery),
     responses((status = 200, body = List<Demonstration>))
 )]
 async fn list_demonstrations(
     app: AppState,
     who: SignedIn,
+    Query(only): Query<AgentQuery>,
     Query(list): Query<ListQuery>,
 ) -> ApiResult<Json<List<Demonstration>>> {
-    Ok(Json(app.store.demonstrations(reader(&app, &who).await?, list.paging()?).await?))
+    let reader = reader(&app, &who).await?;
+    Ok(Json(app.store.demonstrations(reader, only.agent_id, list.paging()?).await?))
 }
 
 /// Makes a demonstration of the steps of a session's take-overs, and has it drafted.

@@ -161,7 +161,10 @@ async fn approving_at_once_makes_one_skill_and_a_taken_name_gets_a_number() {
         store.delete_skill(&act, skills[1].id).await.unwrap();
         assert_eq!(store.skills(org, AgentId::generate(), first(9)).await.unwrap().items.len(), 1);
         class.tick(400 * DAY).await;
-        assert_eq!(store.demonstrations(class.reader(), first(9)).await.unwrap().items.len(), 2);
+        assert_eq!(
+            store.demonstrations(class.reader(), None, first(9)).await.unwrap().items.len(),
+            2
+        );
         assert!(matches!(store.check_audit(org).await.unwrap(), ChainCheck::Intact { .. }));
     })
     .await;
@@ -214,6 +217,7 @@ async fn lost_steps_are_reported_and_a_crash_strands_no_recording() {
 #[tokio::test]
 async fn a_sessions_take_overs_are_joined_within_the_limits_until_they_expire() {
     on_both(async |db| {
+        sqlx::query("UPDATE nodes SET retention_days = 90").execute(&db.raw).await.unwrap();
         let class = Class::new(db).await;
         let (store, act) = (&class.store, class.act(0));
         store.grant_control(class.claim.clone(), Some(Epoch(1)), at(0)).await.unwrap();
@@ -221,9 +225,9 @@ async fn a_sessions_take_overs_are_joined_within_the_limits_until_they_expire() 
             class.send(epoch, None, 40).await;
         }
         assert_eq!(store.steps_of_session(class.claim.session).await.unwrap(), 240);
-        assert_eq!(store.expire_captures(at(14 * DAY - 1)).await.unwrap(), 0);
+        assert_eq!(store.expire_captures(at(90 * DAY - 1)).await.unwrap(), 0);
         let id = store.demonstrate_again(&act, class.lesson()).await.unwrap().id;
-        assert_eq!(store.expire_captures(at(14 * DAY)).await.unwrap(), 2);
+        assert_eq!(store.expire_captures(at(90 * DAY)).await.unwrap(), 2);
         assert_eq!(store.steps_of_session(class.claim.session).await.unwrap(), 0);
         let Demonstration { steps, state, cut_short, .. } = class.read(id).await.unwrap();
         assert_eq!((steps.len(), state, cut_short), (200, Captured, Some(CutShort::Limit)));
@@ -231,7 +235,10 @@ async fn a_sessions_take_overs_are_joined_within_the_limits_until_they_expire() 
         assert_eq!(steps.iter().filter(|step| step.thumbnail).count(), 60);
         assert_eq!(store.thumbnail(id, 179).await.unwrap().as_deref(), Some(JPEG));
         assert!(store.demonstrate_again(&act, class.lesson()).await.is_err());
-        assert_eq!(store.demonstrations(class.reader(), first(9)).await.unwrap().items.len(), 1);
+        assert_eq!(
+            store.demonstrations(class.reader(), None, first(9)).await.unwrap().items.len(),
+            1
+        );
     })
     .await;
 }
@@ -258,6 +265,30 @@ async fn a_conversation_is_bounded_in_rate_and_in_length() {
         let again = store.inbox(org, agent, None, first(3)).await.unwrap().items;
         assert!(again[..2] == page && again[1].read_at.is_some() && again[2].read_at.is_none());
         assert_eq!(store.last_writer(agent).await.unwrap(), Some(owner));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_organizations_demonstrations_are_bounded_and_discarding_makes_room() {
+    on_both(async |db| {
+        let class = Class::new(db).await;
+        let (store, act) = (&class.store, class.act(0));
+        let mut ids = Vec::new();
+        for _ in 0..MAX_DEMONSTRATIONS {
+            ids.push(class.finished().await);
+        }
+        let refused = store.start_demonstration(&act, class.lesson(), Epoch(1)).await;
+        assert!(matches!(refused, Err(TeachError::TooManyDemonstrations)));
+        for &id in &ids {
+            store.advance(&act, id, Event::Order(TeachOrder::Discard)).await.unwrap();
+        }
+        class.finished().await;
+        assert!(class.read(ids[0]).await.is_none() && class.read(ids[1]).await.is_some());
+        for (agent, count) in [(class.home.agent, 500), (AgentId::generate(), 0)] {
+            let page = store.demonstrations(class.reader(), Some(agent), first(1000)).await;
+            assert_eq!(page.unwrap().items.len(), count);
+        }
     })
     .await;
 }

@@ -4,7 +4,7 @@ use deskside_protocol::api::{List, Person};
 use deskside_protocol::control::Epoch;
 use deskside_protocol::steps::Progress;
 use deskside_protocol::teach::{Demonstration, Teaching};
-use deskside_protocol::{AuditKind, DemonstrationId, OrgId, SessionId};
+use deskside_protocol::{AgentId, AuditKind, DemonstrationId, OrgId, SessionId};
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
@@ -12,10 +12,11 @@ use sqlx::{Any, Executor, Row};
 use super::captures::steps_of;
 use super::turn::{Turn, lesson};
 use super::{Reader, Taught, TeachAct, TeachError, flag, from_json, number};
-use crate::storage::row::{Columns, rfc3339};
+use crate::storage::row::{Columns, rfc3339, text};
 use crate::storage::{Paging, Result, Store};
 
-/// In an organization, counting those that are not adopted and whose steps are not erased.
+/// In an organization, counting those that are not adopted and whose steps are not erased. As
+/// many erased ones are kept.
 pub const MAX_DEMONSTRATIONS: i64 = 500;
 
 macro_rules! select_demonstrations {
@@ -66,6 +67,16 @@ impl Store {
             return Err(TeachError::TooManyDemonstrations);
         }
         bound!(
+            "DELETE FROM demonstrations
+             WHERE organization_id = $1 AND steps_state = 'erased' AND id <= (
+                SELECT id FROM demonstrations WHERE organization_id = $1 AND steps_state = 'erased'
+                ORDER BY id DESC LIMIT 1 OFFSET $2)",
+            act.org.to_string(),
+            MAX_DEMONSTRATIONS - 1,
+        )
+        .execute(ledger.connection())
+        .await?;
+        bound!(
             "INSERT INTO demonstrations (id, organization_id, node_id, agent_id, session_id, epoch,
                                          user_id, asker_id, intent, started_at, state)
              SELECT $3, organization_id, node_id, agent_id, id, $4, user_id, user_id, $5, $6, $7
@@ -107,15 +118,20 @@ impl Store {
     pub async fn demonstrations(
         &self,
         reader: Reader,
+        agent: Option<AgentId>,
         paging: Paging<DemonstrationId>,
     ) -> Result<List<Demonstration>> {
         let rows = bound!(
-            watched!(select_demonstrations!("d.id < $4 AND"), "ORDER BY d.id DESC LIMIT $5"),
+            watched!(
+                select_demonstrations!("$6 IN ('', d.agent_id) AND d.id < $4 AND"),
+                "ORDER BY d.id DESC LIMIT $5"
+            ),
             reader.org.to_string(),
             reader.user.to_string(),
             reader.role.as_str(),
             paging.before_id(),
             paging.fetch(),
+            text(agent).unwrap_or_default(),
         );
         let rows = rows.fetch_all(&self.reader).await?;
         Ok(paging.list(rows.iter().map(demonstration).collect::<Result<_>>()?, |shown| shown.id))
