@@ -74,7 +74,10 @@ export async function serveOpenSite(scope, routes) {
   };
 }
 
-/** A viewer whose `send` writes to the page's data channel, and whose `heard` reads from it. */
+/**
+ * A viewer whose `send` writes to the page's data channel, and whose `heard` reads from it. In its
+ * page, `socket` is the session's socket and `view` the newest view.
+ */
 export async function watchWithChannel(scope, chromium, desk) {
   const context = await signIn(scope, chromium, desk);
   await context.addInitScript(() => {
@@ -84,6 +87,14 @@ export async function watchWithChannel(scope, chromium, desk) {
       window.channel = create.apply(this, args);
       window.channel.addEventListener("message", ({ data }) => window.heard.push(JSON.parse(data)));
       return window.channel;
+    };
+    window.WebSocket = class extends WebSocket {
+      constructor(...args) {
+        window.socket = super(...args);
+        this.addEventListener("message", ({ data }) => {
+          if (typeof data === "string") window.view = JSON.parse(data).view ?? window.view;
+        });
+      }
     };
   });
   const viewer = await watch(context, desk);

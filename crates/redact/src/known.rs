@@ -15,6 +15,10 @@ const MIN_CHARS: usize = 3;
 const MIN_ANYWHERE: usize = 6;
 /// So many bytes of a secret's letters and digits in a row give it away, too.
 const PIECE: usize = 12;
+/// The least of a secret's start that counts in [`Known::has_start`].
+const MIN_START: usize = 4;
+/// One value can be reported in several forms at each keystroke.
+const RECENT: usize = 3;
 
 #[derive(Clone)]
 struct Secret {
@@ -50,6 +54,7 @@ impl Secret {
 pub struct Known {
     secrets: VecDeque<Secret>,
     pieces: HashSet<[u8; PIECE]>,
+    generation: u64,
 }
 
 impl Known {
@@ -65,6 +70,22 @@ impl Known {
 
     pub fn is_empty(&self) -> bool {
         self.secrets.is_empty()
+    }
+
+    /// Rises whenever a secret is added.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    /// Whether a secret begins with all of `text`, as when it was begun in the wrong field.
+    pub fn has_start(&self, text: &str) -> bool {
+        text.chars().count() >= MIN_START
+            && self.secrets.iter().any(|it| it.value.starts_with(text))
+    }
+
+    /// `text` with [`HIDDEN`] in place of each of them, or `None` if it has none.
+    pub fn hide(&self, text: &str) -> Option<String> {
+        crate::hide(text, self.find(text))
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -107,13 +128,17 @@ impl Known {
             known.is_partial &= is_partial;
             return;
         }
-        let last = self.secrets.front().filter(|last| last.is_partial);
-        let only_shortens = is_partial && last.is_some_and(|last| last.value.starts_with(value));
+        let mut recent = self.secrets.iter().take(RECENT);
+        let only_shortens = is_partial && recent.any(|last| last.value.starts_with(value));
         // A short start of a long secret is an ordinary word. A shortened PIN is still a secret.
         if value.chars().count() < MIN_CHARS || only_shortens && !is_digits(value) {
             return;
         }
-        self.secrets.pop_front_if(|last| last.is_partial && value.starts_with(&last.value));
+        let is_start = |last: &Secret| last.is_partial && value.starts_with(&last.value);
+        if let Some(start) = self.secrets.iter().take(RECENT).position(is_start) {
+            self.secrets.remove(start);
+        }
+        self.generation += 1;
         if self.secrets.len() == MAX_SECRETS {
             self.secrets.pop_back();
             self.pieces = self.secrets.iter().flat_map(Secret::pieces).collect();

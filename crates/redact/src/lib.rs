@@ -22,7 +22,10 @@ pub const HIDDEN: &str = "hidden-by-deskside";
 
 /// `text` with [`HIDDEN`] in place of each secret, or `None` if it has none.
 pub fn clean(text: &str, known: &Known) -> Option<String> {
-    let found = view::merged([scan(text), known.find(text)].concat());
+    hide(text, view::merged([scan(text), known.find(text)].concat()))
+}
+
+fn hide(text: &str, found: Vec<std::ops::Range<usize>>) -> Option<String> {
     let (mut clean, mut from) = (String::new(), 0);
     for range in &found {
         clean.extend([&text[from..range.start], HIDDEN]);

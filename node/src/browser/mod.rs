@@ -5,6 +5,7 @@ mod demand;
 mod find;
 mod process;
 mod profile;
+mod secrets;
 mod supervisor;
 mod trial;
 
@@ -55,8 +56,8 @@ pub struct Browser {
     /// Set while an admin has paused the agent, whose commands are then refused.
     pub halted: watch::Sender<bool>,
     /// What people have typed into it as secrets. It is kept in memory alone.
-    #[allow(dead_code)]
     pub secrets: watch::Sender<deskside_redact::Known>,
+    typing_until: watch::Sender<Option<tokio::time::Instant>>,
     _use: Option<Arc<Use>>,
 }
 
@@ -173,9 +174,17 @@ impl Browsers {
         };
         self.supervisors.spawn(supervisor.run().instrument(tracing::info_span!("browser", %agent)));
         let (files, halted) = (self.config.file_root(agent), watch::Sender::new(false));
-        let secrets = watch::Sender::default();
-        let browser =
-            Browser { state: watched, screen, paused, files, halted, secrets, _use: None };
+        let (secrets, typing_until) = Default::default();
+        let browser = Browser {
+            state: watched,
+            screen,
+            paused,
+            files,
+            halted,
+            secrets,
+            typing_until,
+            _use: None,
+        };
         Known { browser, demand, options }
     }
 

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Admitted;
+use super::recorder::{Notes, Outlet, Recorder};
 use crate::browser::{Browser, State};
 use crate::drive::Drive;
 use crate::metrics::{Counted, Metrics};
@@ -19,6 +20,7 @@ const FINISH_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Hold {
     pub grant: Grant,
+    pub recorder: Recorder,
     browser: Browser,
     finish: oneshot::Sender<ReleaseReason>,
     driving: AbortOnDropHandle<()>,
@@ -32,6 +34,7 @@ impl Hold {
         browser: Browser,
         mode: WhilePaused,
         inputs: mpsc::Receiver<Admitted>,
+        outlet: &Outlet,
         metrics: &Metrics,
     ) -> Self {
         browser.paused.send_replace(Some(mode));
@@ -39,10 +42,12 @@ impl Hold {
             cdp.close_gate(mode).await;
         }
         let (finish, finishing) = oneshot::channel();
+        let recorder = Recorder::start(grant, browser.clone(), outlet);
+        let notes = recorder.notes.clone();
         let driving =
-            tokio::spawn(drive(browser.clone(), mode, inputs, finishing, metrics.clone()));
+            tokio::spawn(drive(browser.clone(), mode, inputs, finishing, notes, metrics.clone()));
         let (driving, _counted) = (AbortOnDropHandle::new(driving), Counted::new(&metrics.paused));
-        Self { grant, browser, finish, driving, _counted }
+        Self { grant, recorder, browser, finish, driving, _counted }
     }
 
     /// Lifts what the person still holds down. With `resume`, then opens the gate.
@@ -67,13 +72,15 @@ async fn drive(
     mode: WhilePaused,
     mut inputs: mpsc::Receiver<Admitted>,
     mut finishing: oneshot::Receiver<ReleaseReason>,
+    notes: Notes,
     metrics: Metrics,
 ) {
     loop {
         let state = browser.state.borrow_and_update().clone();
         if let State::Running(cdp) = state {
             cdp.close_gate(mode).await;
-            if let Ok(mut drive) = Drive::start(cdp, &browser, metrics.clone()).await {
+            if let Ok(mut drive) = Drive::start(cdp, &browser, notes.clone(), metrics.clone()).await
+            {
                 drive.run(&mut inputs).await;
                 if inputs.is_closed() {
                     let reason = finishing.await.unwrap_or(ReleaseReason::SessionEnded);

@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::hold::Hold;
 use super::lease::{Effect, Event, Lease};
+use super::recorder::Outlet;
 use super::{Fence, Order};
 use crate::browser::Browser;
 use crate::metrics::Metrics;
@@ -17,19 +18,16 @@ pub struct Keeper {
     lease: Lease,
     hold: Option<Hold>,
     to_server: Option<mpsc::Sender<FromNode>>,
+    outlet: Outlet,
     fence: Fence,
     mode: WhilePaused,
     metrics: Metrics,
 }
 
 impl Keeper {
-    pub fn new(
-        to_server: Option<mpsc::Sender<FromNode>>,
-        fence: Fence,
-        mode: WhilePaused,
-        metrics: Metrics,
-    ) -> Self {
-        Self { lease: Lease::default(), hold: None, to_server, fence, mode, metrics }
+    pub fn new(outlet: Outlet, fence: Fence, mode: WhilePaused, metrics: Metrics) -> Self {
+        let to_server = outlet.link.borrow().clone();
+        Self { lease: Lease::default(), hold: None, to_server, outlet, fence, mode, metrics }
     }
 
     /// Runs until the last sender of orders is dropped, and then ends any grant that holds.
@@ -38,7 +36,7 @@ impl Keeper {
             let (event, mut browser) = tokio::select! {
                 biased;
                 order = orders.recv() => match order {
-                    Some(order) => self.read(order),
+                    Some(order) => self.read(order).await,
                     None => break,
                 },
                 Some(()) = OptionFuture::from(self.lease.deadline().map(sleep_until)) => {
@@ -62,7 +60,16 @@ impl Keeper {
         self.let_go(ReleaseReason::SessionEnded, None).await;
     }
 
-    fn read(&mut self, order: Order) -> (Event, Option<Browser>) {
+    async fn read(&mut self, order: Order) -> (Event, Option<Browser>) {
+        match (&order, &self.hold) {
+            (Order::Demonstrate(grant, id), Some(hold)) if hold.grant == *grant => {
+                hold.recorder.demonstrate(*id).await;
+            }
+            (Order::Teach(grant, id, order), Some(hold)) if hold.grant == *grant => {
+                hold.recorder.teach(*id, *order).await;
+            }
+            _ => {}
+        }
         match order {
             Order::Linked(to_server) => {
                 self.to_server = Some(to_server);
@@ -78,7 +85,8 @@ impl Keeper {
     async fn take_hold(&mut self, grant: Grant, browser: Browser) {
         self.let_go(ReleaseReason::HandedOver, Some(grant)).await;
         let inputs = self.fence.open(grant);
-        self.hold = Some(Hold::start(grant, browser, self.mode, inputs, &self.metrics).await);
+        let hold = Hold::start(grant, browser, self.mode, inputs, &self.outlet, &self.metrics);
+        self.hold = Some(hold.await);
         tracing::info!(agent = %grant.agent, epoch = grant.epoch.0, "the agent is paused");
     }
 

@@ -8,6 +8,7 @@ mod fence;
 mod hold;
 mod keeper;
 mod lease;
+pub mod recorder;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::keeper::Keeper;
+use self::recorder::Outlet;
 use crate::Config;
 use crate::browser::Browser;
 use crate::metrics::Metrics;
@@ -29,7 +31,6 @@ use crate::metrics::Metrics;
 const QUEUE: usize = 256;
 
 #[derive(Clone)]
-#[allow(dead_code)]
 pub enum Order {
     Linked(mpsc::Sender<FromNode>),
     /// A heartbeat from the server.
@@ -48,7 +49,7 @@ pub struct Control {
     /// At most one for each agent that has been under control here.
     keepers: HashMap<Computer, mpsc::Sender<Order>>,
     keeping: JoinSet<()>,
-    to_server: Option<mpsc::Sender<FromNode>>,
+    outlet: Outlet,
     fence: Fence,
     mode: WhilePaused,
     metrics: Metrics,
@@ -60,10 +61,10 @@ impl Control {
         config: &Arc<Config>,
         metrics: Metrics,
     ) -> (Self, mpsc::Sender<Order>) {
-        let mode = config.while_paused;
+        let (mode, outlet) = (config.while_paused, Outlet::new(config.clone()));
         let (sender, orders) = mpsc::channel(QUEUE);
-        let (scope, keepers, keeping, to_server) = Default::default();
-        (Self { orders, scope, keepers, keeping, to_server, fence, mode, metrics }, sender)
+        let (scope, keepers, keeping) = Default::default();
+        (Self { orders, scope, keepers, keeping, outlet, fence, mode, metrics }, sender)
     }
 
     /// Runs until the last sender of orders is dropped, and then ends the grants that hold.
@@ -82,7 +83,7 @@ impl Control {
                     vec![self.keeper_of(grant.agent)]
                 }
                 Order::Linked(to_server) => {
-                    self.to_server = Some(to_server.clone());
+                    self.outlet.link.send_replace(Some(to_server.clone()));
                     self.keepers.values().cloned().collect()
                 }
                 Order::Heard | Order::ReleaseNoted(_) => self.keepers.values().cloned().collect(),
@@ -92,13 +93,14 @@ impl Control {
             }
         }
         self.dismiss_keepers().await;
+        self.outlet.close().await;
     }
 
     fn keeper_of(&mut self, agent: AgentId) -> mpsc::Sender<Order> {
         let start = || {
             let (sender, orders) = mpsc::channel(QUEUE);
-            let (to_server, fence) = (self.to_server.clone(), self.fence.clone());
-            let keeper = Keeper::new(to_server, fence, self.mode, self.metrics.clone());
+            let (outlet, fence) = (self.outlet.clone(), self.fence.clone());
+            let keeper = Keeper::new(outlet, fence, self.mode, self.metrics.clone());
             self.keeping.spawn(keeper.run(orders));
             sender
         };

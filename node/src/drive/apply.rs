@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::Drive;
 use super::check::Refusal;
+use crate::control::recorder::{Act, Note};
 
 /// Commands that a tab may leave unanswered before more of each kind are dropped.
 const MAX_UNANSWERED_MOTION: usize = 256;
@@ -29,13 +30,17 @@ impl Drive {
             Input::Navigate { url } => self.navigate(&url, id).await,
             Input::Back => self.go(-1, id),
             Input::Forward => self.go(1, id),
-            Input::Reload => self.load(("Page.reload", json!({})), id),
+            Input::Reload => {
+                self.load(("Page.reload", json!({})), id);
+                self.note(Act::Go(None));
+            }
             Input::NewTab => self.new_tab(id),
             Input::SelectTab { id: tab } => self.select_tab(tab, id),
             Input::CloseTab { id: tab } => self.close_tab(&tab, id),
             Input::Answer { id: question, answer } => self.answer(question, answer, id).await,
             Input::Text { ref text, secret: true } => {
-                self.cdp.keep_secret(text.trim().to_owned()).await;
+                self.keep_secret(text.trim()).await;
+                self.witness.notes.send(Note::Pasting(text.clone()));
                 self.secret = Some(text.trim().to_owned()).filter(|text| !text.is_empty());
                 self.act(&input, id);
             }
@@ -58,6 +63,7 @@ impl Drive {
             return self.refuse(why);
         }
         self.has_typed |= matches!(input, Input::Key { .. } | Input::Text { .. });
+        self.note_input(input);
         let commands = self.hands.apply(input, *self.screen.viewport.borrow());
         let mut replies = Vec::new();
         if let Some(page) = self.frames.page(&self.tab) {
@@ -87,9 +93,12 @@ impl Drive {
         }
     }
 
-    async fn answer(&mut self, question: u32, answer: Answer, id: Option<u32>) {
+    async fn answer(&mut self, question: u32, mut answer: Answer, id: Option<u32>) {
         if let Answer::SignIn { password, .. } = &answer {
-            self.cdp.keep_secret(password.clone()).await;
+            self.keep_secret(password).await;
+        }
+        if let Answer::Files { paths } = &mut answer {
+            self.unhide(paths);
         }
         let dialog = self.screen.dialog.borrow().clone().filter(|open| open.dialog.id == question);
         let commands = match dialog {
@@ -97,6 +106,7 @@ impl Drive {
             Some(_) if self.answered_dialog == Some(question) => Vec::new(),
             Some(open) => {
                 self.answered_dialog = Some(question);
+                self.note_dialog(&open.dialog, &answer);
                 let params = match answer {
                     Answer::Accept { text } => {
                         let text = text.unwrap_or(open.dialog.default_text);
@@ -107,7 +117,11 @@ impl Drive {
                 vec![(open.session, ("Page.handleJavaScriptDialog", params))]
             }
             None => match self.prompts.answer(question, &answer, &self.root) {
-                Ok(commands) => commands,
+                Ok(commands) if commands.is_empty() => commands,
+                Ok(commands) => {
+                    self.note_answer(&answer);
+                    commands
+                }
                 Err(why) => {
                     // The page has taken its prompt away, but the question still stands.
                     self.shown.forget();

@@ -6,10 +6,12 @@ use futures_util::FutureExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::frames::WORLD;
+use super::frames::{Scripted, WORLD};
 use super::prompts::{Asker, Open};
+use super::witness::Seen;
 use super::{Drive, Outcome, files, shown};
 use crate::cdp::Event;
+use crate::control::recorder::Note;
 
 const MAX_REALM_CHARS: usize = 256;
 
@@ -42,6 +44,12 @@ enum Report {
         min: String,
         max: String,
         step: String,
+    },
+    /// `url` is the document's, unless it is in a frame.
+    Step {
+        url: Option<String>,
+        #[serde(flatten)]
+        seen: Seen,
     },
     Closed,
     Passkey,
@@ -125,7 +133,9 @@ impl Drive {
         let is_main_frame = params["frameId"] == tab || params["frame"]["id"] == tab;
         match method {
             "Runtime.executionContextCreated" if params["context"]["name"] == WORLD => {
-                target.documents.extend(params["context"]["id"].as_i64().map(|id| (id, [].into())));
+                let frame = params["context"]["auxData"]["frameId"].as_str().unwrap_or_default();
+                let script = Scripted { frame: frame.into(), ..Scripted::default() };
+                target.documents.extend(params["context"]["id"].as_i64().map(|id| (id, script)));
             }
             "Runtime.executionContextDestroyed" => {
                 let Some(context) = params["executionContextId"].as_i64() else { return };
@@ -142,6 +152,7 @@ impl Drive {
                 self.ask_history(tab);
             }
             "Page.frameNavigated" => {
+                self.note_document(tab, &params["frame"]);
                 self.prompts
                     .cancel(|open| open.frame().is_some_and(|id| params["frame"]["id"] == id));
                 self.ask_history(tab);
@@ -153,7 +164,9 @@ impl Drive {
     }
 
     async fn on_report(&mut self, session: &str, tab: String, context: i64, report: Report) {
+        self.locate_frame(session, context);
         let (place, kind) = match report {
+            Report::Step { url, seen } => return self.note_seen(session, context, url, seen),
             Report::Field { id, input, autocomplete, names, value, found } => {
                 // Until the person types, what a field holds is the agent's own.
                 let is_theirs = self.has_typed || !found;
@@ -168,6 +181,7 @@ impl Drive {
                     field.is_credential() || self.secret.as_deref().is_some_and(is_pasted);
                 let target = self.frames.with_session(session).filter(|_| is_theirs);
                 if target.is_some_and(|target| target.judge(context, id, is_credential)) {
+                    self.witness.notes.send(Note::Secret(value.clone()));
                     self.cdp.keep_partial_secret(value).await;
                 }
                 return;

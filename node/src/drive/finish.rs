@@ -59,9 +59,12 @@ impl Drive {
     fn call_everywhere(&mut self, method: &str, argument: impl Fn(Vec<u32>) -> Value) {
         let mut replies = Vec::new();
         for target in &self.frames.targets {
-            for (context, fields) in &target.documents {
-                let call =
-                    call_script(*context, method, &argument(fields.iter().copied().collect()));
+            for (context, script) in &target.documents {
+                let call = call_script(
+                    *context,
+                    method,
+                    &argument(script.credentials.iter().copied().collect()),
+                );
                 replies.push(self.send(Some(&target.session), call));
             }
         }

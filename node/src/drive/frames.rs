@@ -9,10 +9,18 @@ use serde_json::{Value, json};
 use super::Command;
 use super::toolbar::History;
 use crate::cdp::{CallError, Cdp};
+use crate::control::recorder::Document;
 
 /// The isolated world, which pages cannot see into.
 pub const WORLD: &str = "deskside";
 const BINDING: &str = "desksideReport";
+const ISOLATED: &str = concat!(
+    "(() => {",
+    include_str!("scripts/describe.js"),
+    include_str!("scripts/steps.js"),
+    include_str!("scripts/isolated.js"),
+    "})()",
+);
 /// Credential fields remembered for one document.
 const MAX_CREDENTIALS: usize = 256;
 
@@ -42,13 +50,24 @@ pub fn call_script(context: i64, method: &str, argument: &Value) -> Command {
     ("Runtime.evaluate", json!({ "expression": expression, "contextId": context, "silent": true }))
 }
 
+/// A document that has the script.
+#[derive(Default)]
+pub struct Scripted {
+    pub frame: String,
+    /// The fields that took a credential.
+    pub credentials: BTreeSet<u32>,
+    pub document: Document,
+    /// Whether the frames around it have been looked for.
+    pub is_located: bool,
+}
+
 /// A tab, or a frame in it that has a process of its own.
 pub struct Target {
     pub session: String,
     parent: String,
     pub tab: String,
-    /// The script's contexts, each with the fields in it that took a credential.
-    pub documents: HashMap<i64, BTreeSet<u32>>,
+    /// By the script's context.
+    pub documents: HashMap<i64, Scripted>,
     pub loading: bool,
     pub history: History,
     /// Set while the history is being read, and `true` if it has changed again since.
@@ -70,7 +89,7 @@ impl Target {
 
     /// Says whether a field holds a credential. It stays one when the page shows its password.
     pub fn judge(&mut self, context: i64, field: u32, looks_like_one: bool) -> bool {
-        let known = self.documents.entry(context).or_default();
+        let known = &mut self.documents.entry(context).or_default().credentials;
         if looks_like_one && known.len() < MAX_CREDENTIALS {
             known.insert(field);
         }
@@ -108,14 +127,13 @@ impl Frames {
 
     pub fn attached(&mut self, parent: &str, session: &str, target_id: &str) {
         let tab = self.with_session(parent).map_or(target_id, |parent| &parent.tab).to_owned();
-        let isolated = include_str!("scripts/isolated.js");
         for (method, params) in [
             ("Page.enable", json!({})),
             ("Runtime.enable", json!({})),
             ("Runtime.addBinding", json!({ "name": BINDING, "executionContextName": WORLD })),
             (
                 "Page.addScriptToEvaluateOnNewDocument",
-                json!({ "source": isolated, "worldName": WORLD, "runImmediately": true }),
+                json!({ "source": ISOLATED, "worldName": WORLD, "runImmediately": true }),
             ),
             (
                 "Page.addScriptToEvaluateOnNewDocument",

@@ -3,6 +3,7 @@
 //! Input is [`check`]ed, merged by [`pace`], and turned into commands by [`hands`]. A script in
 //! each of the [`frames`] reports the cursor, credentials and native popups, which become
 //! [`prompts`]. Commands go out without waiting for replies, so no page can hold up the loop.
+//! The [`witness`] tells the recorder what the person did.
 
 mod apply;
 mod check;
@@ -12,10 +13,12 @@ mod finish;
 mod frames;
 mod hands;
 mod keys;
+mod owners;
 mod pace;
 mod prompts;
 mod shown;
 mod toolbar;
+mod witness;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,9 +39,11 @@ use self::pace::Pace;
 use self::prompts::Prompts;
 use self::shown::Shown;
 use self::toolbar::History;
+use self::witness::Witness;
 use crate::browser::Browser;
 use crate::cdp::{CallError, Cdp, FileRoot, Seat};
 use crate::control::Admitted;
+use crate::control::recorder::Notes;
 use crate::metrics::Metrics;
 use crate::screen::{Screen, TabStrip};
 
@@ -60,6 +65,7 @@ enum Outcome {
 pub struct Drive {
     cdp: Cdp,
     seat: Seat,
+    browser: Browser,
     screen: Arc<Screen>,
     root: FileRoot,
     metrics: Metrics,
@@ -71,6 +77,7 @@ pub struct Drive {
     hands: Hands,
     prompts: Prompts,
     shown: Shown,
+    witness: Witness,
     pending: FuturesUnordered<BoxFuture<'static, Outcome>>,
     /// Has a clone for each tab that was asked for and has yet to open.
     opening_tabs: Arc<()>,
@@ -83,7 +90,12 @@ pub struct Drive {
 
 impl Drive {
     /// The gate is closed by now.
-    pub async fn start(cdp: Cdp, browser: &Browser, metrics: Metrics) -> Result<Self, CallError> {
+    pub async fn start(
+        cdp: Cdp,
+        browser: &Browser,
+        notes: Notes,
+        metrics: Metrics,
+    ) -> Result<Self, CallError> {
         let root = FileRoot::create(&browser.files).map_err(|error| {
             tracing::error!(%error, "cannot take control: the agent's file root is unusable");
             CallError::Gone
@@ -95,6 +107,7 @@ impl Drive {
             prompts: Prompts::new(cdp.clone()),
             cdp,
             seat,
+            browser: browser.clone(),
             screen: browser.screen.clone(),
             root,
             metrics,
@@ -103,6 +116,7 @@ impl Drive {
             pace: Pace::default(),
             hands: Hands::new(cfg!(target_os = "macos")),
             shown: Shown::default(),
+            witness: Witness::new(notes, browser.screen.tabs.subscribe()),
             pending: FuturesUnordered::new(),
             opening_tabs: Arc::new(()),
             answered_dialog: None,
@@ -131,6 +145,7 @@ impl Drive {
                 },
                 Some(outcome) = self.pending.next() => self.on_outcome(outcome),
                 Ok(()) = self.tabs.changed() => self.follow_tab(),
+                Ok(()) = self.witness.tabs.changed() => self.note_tabs().await,
                 Some(()) = OptionFuture::from(due.map(sleep_until)) => {
                     if self.pace.deadline().is_some_and(|at| at <= Instant::now()) {
                         self.flush_motion();

@@ -5,10 +5,12 @@ use std::time::Duration;
 use deskside_protocol::channel::ToViewer;
 use deskside_protocol::input::{Hint, Prompt, PromptKind, Toolbar};
 use deskside_protocol::limits::MAX_CHANNEL_MESSAGE_BYTES;
+use deskside_redact::HIDDEN;
 use serde::Serialize;
 use tokio::time::Instant;
 
 use super::Drive;
+use crate::browser::Browser;
 use crate::control::Reply;
 
 /// What a message's list may take. The rest is for its envelope and its other fields.
@@ -79,7 +81,12 @@ impl Shown {
     }
 
     /// Sends what has changed. If something has to wait, says until when.
-    fn update(&mut self, toolbar: Toolbar, prompt: Option<&Prompt>) -> Option<Instant> {
+    fn update(
+        &mut self,
+        toolbar: Toolbar,
+        prompt: Option<&Prompt>,
+        browser: &Browser,
+    ) -> Option<Instant> {
         let reply = self.reply.as_ref().filter(|reply| !reply.channel.is_closed())?;
         let (now, sent, id) = (Instant::now(), &mut self.sent, prompt.map(|prompt| prompt.id));
         if sent.cursor != Some(self.cursor) {
@@ -87,14 +94,19 @@ impl Shown {
                 reply.send(ToViewer::Cursor { shape: self.cursor.into() }).then_some(self.cursor);
         }
         if sent.prompt != Some(id) {
-            sent.prompt = reply.send(ToViewer::Prompt { prompt: prompt.cloned() }).then_some(id);
+            let prompt = prompt.map(|prompt| hidden_prompt(prompt.clone(), browser));
+            sent.prompt = reply.send(ToViewer::Prompt { prompt }).then_some(id);
         }
+        let held = browser.held_until();
         match &sent.toolbar {
             Some((same, _)) if *same == toolbar => {}
+            _ if held.is_some() => return held,
             Some((_, at)) if now < *at + REST => return Some(*at + REST),
             _ => {
-                let is_sent =
-                    reply.send(ToViewer::Toolbar { toolbar: fit_toolbar(toolbar.clone()) });
+                let mut hidden = toolbar.clone();
+                let titles = hidden.tabs.iter_mut().map(|tab| &mut tab.title);
+                browser.hide(titles.chain([&mut hidden.url]));
+                let is_sent = reply.send(ToViewer::Toolbar { toolbar: fit_toolbar(hidden) });
                 sent.toolbar = is_sent.then_some((toolbar, now));
             }
         }
@@ -106,8 +118,35 @@ impl Shown {
 impl Drive {
     pub(super) fn show(&mut self) -> Option<Instant> {
         let toolbar = self.toolbar();
-        self.shown.update(toolbar, self.prompts.on_show(&self.tab))
+        self.shown.update(toolbar, self.prompts.on_show(&self.tab), &self.browser)
     }
+
+    /// Gives back their real names to files that were listed with a secret hidden.
+    pub(super) fn unhide(&self, paths: &mut [String]) {
+        let kind = self.prompts.on_show(&self.tab).map(|prompt| &prompt.kind);
+        let Some(PromptKind::Files { files, .. }) = kind else { return };
+        let known = self.browser.secrets.borrow();
+        for path in paths.iter_mut().filter(|path| path.contains(HIDDEN)) {
+            if let Some(file) = files.iter().find(|it| known.hide(&it.path).as_ref() == Some(path))
+            {
+                path.clone_from(&file.path);
+            }
+        }
+    }
+}
+
+fn hidden_prompt(mut prompt: Prompt, browser: &Browser) -> Prompt {
+    match &mut prompt.kind {
+        PromptKind::List { choices, .. } => {
+            browser
+                .hide(choices.iter_mut().flat_map(|it| it.group.iter_mut().chain([&mut it.label])));
+        }
+        PromptKind::Picker { value, min, max, step, .. } => browser.hide([value, min, max, step]),
+        PromptKind::Files { files, .. } => browser.hide(files.iter_mut().map(|it| &mut it.path)),
+        PromptKind::SignIn { origin, realm } => browser.hide([origin, realm]),
+    }
+    fit_prompt(&mut prompt.kind);
+    prompt
 }
 
 fn bytes(value: &impl Serialize) -> usize {

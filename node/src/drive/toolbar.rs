@@ -11,6 +11,7 @@ use url::{Host, Url};
 
 use super::check::Refusal;
 use super::{Command, Drive, Outcome};
+use crate::control::recorder::Act;
 
 /// With this many open, the person can open no more.
 const MAX_TABS: usize = 100;
@@ -96,9 +97,10 @@ impl Drive {
     pub(super) async fn navigate(&mut self, typed: &str, id: Option<u32>) {
         let Some(url) = address(typed) else { return self.refuse(Refusal::Address) };
         if let Some(password) = url.password() {
-            self.cdp.keep_secret(password.to_owned()).await;
+            self.keep_secret(password).await;
         }
         self.load(("Page.navigate", json!({ "url": url.as_str() })), id);
+        self.note(Act::Go(Some(url.into())));
     }
 
     /// Sends a command that takes the tab in view away from its document.
@@ -114,6 +116,7 @@ impl Drive {
         let history =
             self.cdp.call::<History>(Some(&session), "Page.getNavigationHistory", json!({}));
         let cdp = self.cdp.clone();
+        self.note(Act::Go(None));
         self.track(id, async move {
             let Some(entry) = history.await.ok().and_then(|history| history.entry(step)) else {
                 return true;
@@ -146,6 +149,7 @@ impl Drive {
             params["browserContextId"] = context.into();
         }
         let reply = self.send(None, ("Target.createTarget", params));
+        self.note(Act::Go(None));
         let ticket = self.opening_tabs.clone();
         self.track(id, reply.inspect(|_| drop(ticket)));
     }
@@ -153,6 +157,9 @@ impl Drive {
     pub(super) fn select_tab(&mut self, tab: String, id: Option<u32>) {
         if self.frames.page(&tab).is_none() {
             return self.refuse(Refusal::Tab);
+        }
+        if tab != self.tab {
+            self.note(Act::Go(None));
         }
         self.screen.select(tab.clone());
         let mut tabs = self.screen.tabs.subscribe();
@@ -170,6 +177,9 @@ impl Drive {
         };
         // The session may end before it replies.
         let reply = self.send(session.as_deref(), command);
+        if tab == self.tab {
+            self.note(Act::Go(None));
+        }
         self.track(id, reply.map(|_| true));
     }
 }

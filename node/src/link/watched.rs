@@ -1,6 +1,7 @@
 //! A screen that somebody has a session on: it is published, and its news goes to the server.
 
 use deskside_protocol::AgentId;
+use deskside_protocol::input::Dialog;
 use deskside_protocol::link::FromNode;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
@@ -65,9 +66,19 @@ async fn report(agent: AgentId, browser: Browser, to: mpsc::Sender<FromNode>) {
                 }
                 State::Starting => continue,
             },
-            Ok(()) = page.changed() => FromNode::Page { agent, page: page.borrow().clone() },
+            Ok(()) = page.changed() => {
+                browser.typing_rests().await;
+                let mut page = page.borrow_and_update().clone();
+                browser.hide([&mut page.title, &mut page.url]);
+                FromNode::Page { agent, page }
+            }
             Ok(()) = dialog.changed() => {
-                FromNode::Dialog { agent, dialog: dialog.borrow().clone().map(|open| open.dialog) }
+                browser.typing_rests().await;
+                let mut dialog = dialog.borrow_and_update().clone().map(|open| open.dialog);
+                if let Some(Dialog { origin, message, default_text, .. }) = &mut dialog {
+                    browser.hide([origin, message, default_text]);
+                }
+                FromNode::Dialog { agent, dialog }
             }
             Ok(what) = restarts.recv() => FromNode::Restarted { agent, what },
             else => return,

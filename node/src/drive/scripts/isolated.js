@@ -66,29 +66,37 @@
 
   const fields = [];
   const masked = new WeakSet();
+  /** Where masked fields were: "show password" may put a plain field in the place of one. */
+  const maskedPlaces = new WeakMap();
+  const indexOf = (field) => [...(field.parentNode?.children ?? [])].indexOf(field);
   function noteMask(field) {
-    if (!isText(field)) return;
+    if (!isText(field) || !field.parentNode) return;
+    const before = maskedPlaces.get(field.parentNode);
+    const isStandIn = before && !before.field.checkVisibility() && Math.abs(before.at - indexOf(field)) <= 1;
     if (field.type === "password" || getComputedStyle(field).webkitTextSecurity !== "none") {
       masked.add(field);
-    }
+      if (field.checkVisibility()) maskedPlaces.set(field.parentNode, { field, at: indexOf(field) });
+    } else if (isStandIn) masked.add(field);
+  }
+
+  /** What the node judges a field by. */
+  function hintsOf(field) {
+    noteMask(field);
+    const labelledBy = attribute(field, "aria-labelledby").split(" ");
+    const labels = [...(field.labels ?? []), ...labelledBy.map((id) => field.getRootNode().getElementById?.(id))];
+    const names = ["name", "id", "placeholder", "aria-label", "title"].map((name) => attribute(field, name));
+    return {
+      input: masked.has(field) ? "password" : cut(attribute(field, "type") || field.localName).toLowerCase(),
+      autocomplete: cut(field.getAttribute("autocomplete")),
+      names: [...names, ...labels.map((label) => label?.textContent)].map((name) => cut(name)),
+    };
   }
 
   function reportField(field, found) {
     if (!isText(field)) return;
-    noteMask(field);
     let id = fields.findIndex((known) => known.deref() === field);
     if (id < 0) id = fields.length < MAX_FIELDS ? fields.push(new WeakRef(field)) - 1 : MAX_FIELDS;
-    const labelledBy = (field.getAttribute("aria-labelledby") ?? "").split(" ");
-    const labels = [...field.labels, ...labelledBy.map((id) => field.getRootNode().getElementById?.(id))];
-    const names = [field.name, field.id, field.placeholder, field.ariaLabel, field.title];
-    report("field", {
-      id,
-      found,
-      input: masked.has(field) ? "password" : field.type,
-      autocomplete: cut(field.getAttribute("autocomplete")),
-      names: [...names, ...labels.map((label) => label?.textContent)].map((name) => cut(name)),
-      value: cut(field.value, MAX_VALUE),
-    });
+    report("field", { id, found, ...hintsOf(field), value: cut(field.value, MAX_VALUE) });
   }
 
   function* fieldsIn(root) {
@@ -99,6 +107,12 @@
   }
 
   on("focusin", (event) => noteMask(targetOf(event)));
+  // "Show password" may be clicked before the field has ever had the focus.
+  on("pointerdown", (event) => {
+    for (const root of event.composedPath().filter((node) => node === document || node instanceof ShadowRoot)) {
+      root.querySelectorAll("input[type=password]").forEach(noteMask);
+    }
+  });
   on("input", (event) => {
     const field = targetOf(event);
     if (!event.isTrusted) return;
@@ -113,9 +127,13 @@
     });
   }
 
-  function setValue(control, value) {
+  const isPicker = (element) => element.localName === "input" && PICKERS.includes(element.type);
+  const steps = watchSteps({ on, report, hintsOf, isText, isPicker });
+
+  function setValue(control, value, onSet) {
     if (control.value === value) return;
     control.value = value;
+    onSet?.(control);
     announce(control);
   }
 
@@ -165,9 +183,11 @@
     const at = options.findIndex((option) => option.selected);
     report("list", { place, choices, selected: at < 0 ? null : at, suggestions: false });
     return (index) => {
-      if (!options[index] || options[index].selected) return;
+      if (!options[index]) return;
+      const isNew = !options[index].selected;
       options[index].selected = true;
-      announce(select);
+      steps.chosen(select);
+      if (isNew) announce(select);
     };
   }
 
@@ -181,13 +201,13 @@
     if (options.length === 0) return close();
     const choices = options.map((option) => ({ label: cut(textOf(option)), disabled: false }));
     report("list", { place, choices, suggestions: true });
-    return (index) => options[index] && setValue(input, options[index].value);
+    return (index) => options[index] && setValue(input, options[index].value, steps.chosen);
   }
 
   function showPicker(input, place) {
     const [value, min, max, step] = [input.value, input.min, input.max, input.step].map((text) => cut(text));
     report("picker", { place, input: input.type, value, min, max, step });
-    return (value) => setValue(input, value);
+    return (value) => setValue(input, value, steps.chosen);
   }
 
   /** Returns whether the control has a popup, which the browser must then not open. */
@@ -269,8 +289,10 @@
   on("deskside-passkey", () => report("passkey"));
 
   globalThis.deskside = {
+    locate,
     /** `null` cancels. */
     answer(answer) {
+      steps.flush();
       const accept = open?.accept;
       open = undefined;
       if (answer !== null) accept?.(answer);
