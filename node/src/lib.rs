@@ -3,7 +3,8 @@
 //! [`run`] keeps a `link` to the server and a `browser` for each agent. `cdp` shares a browser's
 //! pipe between agents' clients and the `screen`, which follows the tab in use and captures it.
 //! [`picture`] encodes what is captured, and [`publish`] sends it to the SFU. During a take-over,
-//! `control` closes the agent's gate and `drive` applies the person's input.
+//! `control` closes the agent's gate and `drive` applies the person's input. `record` makes
+//! recordings, of pictures in which `mask` has hidden the secrets.
 
 mod backoff;
 mod browser;
@@ -20,6 +21,7 @@ pub mod picture;
 pub mod platform;
 mod profile;
 pub mod publish;
+mod record;
 pub mod sandbox;
 mod screen;
 mod terminal;
@@ -71,8 +73,16 @@ pub async fn run(
     for agent in &config.warm {
         let _ = browsers.of(*agent);
     }
-    let linked = link::keep(&config, &mut browsers, &publishing, orders, &metrics);
+    let library = match &config.openh264 {
+        Some(path) => picture::Library::load(path)
+            .map_err(|reason| publish::Error::Library { path: path.clone(), reason })?,
+        None => picture::Library::built_in(),
+    };
+    let terminals = publishing.terminals.clone();
+    let mut recordings =
+        record::Recordings::new(config.clone(), library, terminals, metrics.clone());
+    let linked = link::keep(&config, &mut browsers, &mut recordings, &publishing, orders, &metrics);
     let (refused, _) = tokio::join!(stop.run_until_cancelled(linked), control.run());
-    browsers.close().await;
+    tokio::join!(recordings.close(), browsers.close());
     refused.map_or(Ok(()), Err)
 }

@@ -16,6 +16,8 @@ pub struct Metrics {
     pub paused: IntGauge,
     pub inputs: IntCounter,
     pub dropped_inputs: IntCounterVec,
+    pub recordings: IntGauge,
+    pub recorded_pictures: IntCounterVec,
 }
 
 impl Metrics {
@@ -25,6 +27,7 @@ impl Metrics {
         let gauge = |name, help| register(registry, IntGauge::with_opts(opts(name, help)));
         let restarts = opts("screen_restarts_total", "Browsers and captures started again.");
         let dropped = opts("node_inputs_dropped_total", "Inputs that the node did not apply.");
+        let pictures = opts("node_recorded_pictures_total", "Pictures taken for recordings.");
         Ok(Self {
             links: counter("node_links_total", "Times that the node has reached the server.")?,
             browsers: gauge("browsers", "Agents' browsers that are running.")?,
@@ -36,6 +39,8 @@ impl Metrics {
             paused: gauge("agents_paused", "Agents whose gate is closed.")?,
             inputs: counter("node_inputs_total", "Inputs that passed the node's fence.")?,
             dropped_inputs: register(registry, IntCounterVec::new(dropped, &["why"]))?,
+            recordings: gauge("node_recordings", "Recordings that are being made or uploaded.")?,
+            recorded_pictures: register(registry, IntCounterVec::new(pictures, &["outcome"]))?,
         })
     }
 }

@@ -109,7 +109,7 @@ export const rights = ({ watchers, controllers }) => [
   ["GET runs/{id}/receipt", PEOPLE],
   ["GET recordings", PEOPLE],
   ["GET recordings/{id}", watchers],
-  ["GET recordings/{id}/file", watchers, { answers: 404 }],
+  ["GET recordings/{id}/file", watchers],
   ["GET runs/{id}", ["agent", ...PEOPLE]],
   ["PATCH runs/{id}", ["agent", ...ADMINS], { json: {} }],
   ["GET tasks/{id}", PEOPLE],

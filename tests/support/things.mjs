@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { barePage } from "./bare-page.mjs";
 import { addAgent, addPerson } from "./fleet.mjs";
 import { drafted, leaveSteps } from "./lessons.mjs";
+import { until } from "./wait.mjs";
 import { addExternalScreen } from "./whip.mjs";
 
 /** Enrols a node that never starts, and gives its `node_id` and `token`. */
@@ -15,6 +16,7 @@ async function record(desk) {
   const page = await barePage(desk, { channel: "terminal" });
   await page.take();
   const [{ id }] = (await desk.api(`recordings?session_id=${page.session}`)).items;
+  await until("its first line", async () => (await desk.api(`recordings/${id}`)).bytes > 0);
   await page.close();
   return id;
 }

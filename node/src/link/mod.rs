@@ -30,6 +30,7 @@ use crate::backoff::Backoff;
 use crate::browser::Browsers;
 use crate::control::Order;
 use crate::metrics::Metrics;
+use crate::record::Recordings;
 use crate::{Config, Error, platform, publish};
 
 /// Messages waiting for the socket. Their senders wait when it is full.
@@ -42,6 +43,7 @@ type Halt = watch::Sender<Option<String>>;
 pub async fn keep(
     config: &Arc<Config>,
     browsers: &mut Browsers,
+    recordings: &mut Recordings,
     publishing: &publish::Context,
     control: mpsc::Sender<Order>,
     metrics: &Metrics,
@@ -53,6 +55,7 @@ pub async fn keep(
         let link = Link {
             config,
             browsers,
+            recordings,
             publishing,
             control: &control,
             metrics,
@@ -66,6 +69,7 @@ pub async fn keep(
         if matches!(cause, SocketError::Token) {
             return Error::Revoked;
         }
+        recordings.link_dropped();
         let delay = backoff.next_delay();
         // In one process with the server, a stop closes the link a moment before it reaches here.
         sleep(delay).await;
@@ -76,6 +80,7 @@ pub async fn keep(
 struct Link<'a> {
     config: &'a Arc<Config>,
     browsers: &'a mut Browsers,
+    recordings: &'a mut Recordings,
     publishing: &'a publish::Context,
     control: &'a mpsc::Sender<Order>,
     metrics: &'a Metrics,
@@ -164,7 +169,10 @@ impl Link<'_> {
                 });
             }
             // Whoever starts the node decides this, whatever the server says.
-            ToNode::Watch { .. } | ToNode::Channels { .. } | ToNode::Grant { .. }
+            ToNode::Watch { .. }
+            | ToNode::Channels { .. }
+            | ToNode::Grant { .. }
+            | ToNode::Record { .. }
                 if !self.config.attend =>
             {
                 tracing::warn!("ignored the server: live view is switched off");
@@ -209,7 +217,11 @@ impl Link<'_> {
             ToNode::Release { agent, epoch, reason } => {
                 self.order(Order::Release(agent, epoch, reason))?
             }
-            ToNode::Record { .. } | ToNode::StopRecording { .. } => {}
+            ToNode::Record { order } => {
+                let browser = self.browsers.peek(order.agent).ok();
+                self.recordings.start(order, browser);
+            }
+            ToNode::StopRecording { recording } => self.recordings.stop(recording),
             ToNode::ReleaseNoted { epoch } => self.order(Order::ReleaseNoted(epoch))?,
         }
         Ok(None)

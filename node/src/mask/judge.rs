@@ -18,7 +18,6 @@ const NOT_TYPED_IN: [&str; 10] =
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fields {
     /// Those for credentials, and the one that has the focus.
-    #[allow(dead_code)]
     Sensitive,
     All,
 }

@@ -25,7 +25,7 @@ use self::survey::{Masks, Survey};
 use crate::browser::Browser;
 use crate::cdp::CallError;
 
-const MASK_LUMA: u8 = 110;
+const MASK_LUMA: u8 = 200;
 /// Glyphs overhang their boxes, and JPEG smears them a little further.
 const MARGIN: f64 = 3.0;
 /// The widest scroll bars, with a gutter on each side.
@@ -58,7 +58,6 @@ pub struct Bare {
 }
 
 /// A picture of the tab in view that is good only for telling whether it has changed.
-#[allow(dead_code)]
 pub async fn glance(browser: &Browser) -> Result<Bare, Unmasked> {
     let (cdp, session) = (browser.cdp().ok_or(Unmasked::Unreadable)?, in_view(browser)?);
     Ok(screenshot(&cdp, &session).await?)
@@ -80,7 +79,6 @@ pub async fn picture(browser: &Browser, fields: Fields) -> Result<Picture, Unmas
 
 /// A small JPEG file of the tab in view. Every text field is masked, since what it holds may turn
 /// out to be secret later.
-#[allow(dead_code)]
 pub async fn thumbnail(browser: &Browser) -> Option<Vec<u8>> {
     let taken = async {
         for _ in 0..THUMBNAIL_TRIES {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use deskside_redact::Known;
 use futures_util::future::{BoxFuture, FutureExt};
@@ -9,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use super::area::Area;
 use super::judge::{Fields, Frame, Learned, Verdict, judge};
@@ -18,6 +20,8 @@ use crate::cdp::{CallError, Cdp};
 
 /// Frames in view beyond this many are masked whole.
 const MAX_FRAMES: usize = 32;
+/// A frame whose process is busy for longer is masked whole, and does not hold up the rest.
+const FRAME_WITHIN: Duration = Duration::from_secs(3);
 /// An isolated world, which pages cannot see into.
 const WORLD: &str = "deskside-masks";
 const FIND_ACTIVE: &str = "{
@@ -213,7 +217,10 @@ impl Walk<'_> {
             }
         };
         // A session that has failed is let go, and the next survey makes another.
-        self.target(&inner).await.inspect_err(|_| self.frames.retain(|frame| frame != id))
+        let masks = timeout(FRAME_WITHIN, self.target(&inner)).await;
+        masks
+            .unwrap_or(Err(Unmasked::Unreadable))
+            .inspect_err(|_| self.frames.retain(|frame| frame != id))
     }
 
     /// Where a frame's viewport is in that of its session.

@@ -17,14 +17,16 @@ pub(crate) mod testing;
 mod tests;
 mod worker;
 
+pub(crate) use self::openh264::Encoded;
 pub use self::openh264::{Library, simd};
+pub(crate) use encode::LayerEncoder;
 pub use encode::try_encoder;
 pub use metrics::Metrics;
 pub use pipeline::{Frame, Pipeline, Settings};
 
 /// Why a frame could not be made. It never quotes the picture.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-enum Failure {
+pub(crate) enum Failure {
     #[error(transparent)]
     Picture(#[from] deskside_pixels::Unusable),
     #[error("OpenH264's {0} failed with status {1}")]

@@ -5,6 +5,7 @@
 
 mod audience;
 mod model;
+mod reader;
 mod redraw;
 mod scan;
 mod shell;
@@ -21,6 +22,8 @@ use deskside_protocol::terminal::{SHELL, TerminalError, TerminalId, ToTerminal};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
+pub use self::model::{Change, Size};
+pub use self::reader::Reader;
 pub use self::shell::find as find_shell;
 use self::task::{Order, Task, turn_away};
 use crate::Config;
@@ -64,7 +67,8 @@ impl Terminals {
                 sender
             });
         }
-        let sent = running.get(&agent).map(|orders| orders.try_send(Order { frame, reply }));
+        let sent =
+            running.get(&agent).map(|orders| orders.try_send(Order::Viewer { frame, reply }));
         if let Some(Err(mpsc::error::TrySendError::Full(_))) = sent {
             tracing::debug!(%agent, "a terminal is too far behind to take a frame");
         }

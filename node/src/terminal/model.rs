@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use avt::Terminal;
 use deskside_protocol::terminal::{COLS, ROWS};
 
-use super::redraw::redraw;
+use super::redraw::{redraw, redraw_screen};
 use super::scan::{Question, Scanner};
 
 /// Escaped as JSON, this much still fits in one message.
@@ -138,9 +138,21 @@ impl Model {
 
     /// The changes that take any terminal to the present position.
     pub fn replay(&self) -> VecDeque<Change> {
+        self.drawn_by(redraw)
+    }
+
+    /// The changes from a position on, or else those that draw the screen without its scrollback.
+    pub fn read(&self, position: Option<u64>) -> Vec<Change> {
+        match position.and_then(|position| self.since(position)) {
+            Some(changes) => changes.cloned().collect(),
+            None => self.drawn_by(redraw_screen).into(),
+        }
+    }
+
+    fn drawn_by(&self, draw: fn(&Terminal, &mut String)) -> VecDeque<Change> {
         let mut text = String::new();
         self.scanner.restore(&mut text);
-        redraw(&self.terminal, &mut text);
+        draw(&self.terminal, &mut text);
         let blank = std::iter::once(Change::Screen(self.size));
         blank.chain(pieces(&text)).chain(self.ending.clone()).collect()
     }

@@ -14,6 +14,10 @@ const ABOUT_TO_WRAP: u8 = 8;
 
 pub fn redraw(terminal: &Terminal, out: &mut String) {
     scrollback(terminal, out);
+    redraw_screen(terminal, out);
+}
+
+pub fn redraw_screen(terminal: &Terminal, out: &mut String) {
     let dump = terminal.dump();
     let mut rest = dump.as_str();
     while let Some((before, after)) = rest.split_once(CURSOR_STARTS)

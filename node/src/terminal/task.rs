@@ -9,7 +9,7 @@ use deskside_protocol::terminal::{
     FromTerminal, MAX_STDIN_BYTES, SHELL, TerminalError, TerminalId, ToTerminal,
 };
 use futures_util::future::OptionFuture;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use super::audience::Audience;
@@ -24,9 +24,16 @@ const STARTED_AFTER: Duration = Duration::from_secs(3);
 /// After this much work on output the task rests as long, so a flood takes at most half a core.
 const REST_AFTER: Duration = Duration::from_millis(4);
 
-pub struct Order {
-    pub frame: ToTerminal,
-    pub reply: Reply,
+pub enum Order {
+    Viewer {
+        frame: ToTerminal,
+        reply: Reply,
+    },
+    /// Asks for the changes from a position on, and the position after them.
+    Read {
+        since: Option<u64>,
+        to: oneshot::Sender<(Vec<Change>, u64)>,
+    },
 }
 
 pub struct Task {
@@ -77,7 +84,10 @@ impl Task {
             may_send = true;
             tokio::select! {
                 order = orders.recv() => match order {
-                    Some(order) => self.obey(order).await,
+                    Some(Order::Viewer { frame, reply }) => self.obey(frame, reply).await,
+                    Some(Order::Read { since, to }) => {
+                        let _ = to.send((self.model.read(since), self.model.position()));
+                    }
                     None => return,
                 },
                 Some(news) = OptionFuture::from(news) => self.follow(news).await,
@@ -106,7 +116,7 @@ impl Task {
         true
     }
 
-    async fn obey(&mut self, Order { frame, reply }: Order) {
+    async fn obey(&mut self, frame: ToTerminal, reply: Reply) {
         let now = Instant::now().into_std();
         match frame {
             ToTerminal::Attach if !self.audience.attach(reply.viewer, now) => {

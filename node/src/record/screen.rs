@@ -1,0 +1,125 @@
+//! Records a screen: a frame each second, which is the last one again unless there is a newer.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::mpsc as sync;
+use std::time::Duration;
+
+use deskside_pixels::{Picture, Size};
+use tokio::sync::{oneshot, watch};
+use tokio::time::{Instant, sleep_until};
+
+use super::Take;
+use super::film::Film;
+use super::spool::End;
+use crate::browser::Browser;
+use crate::mask::{self, Fields, Unmasked};
+use crate::metrics::Metrics;
+use crate::picture::Library;
+
+const FRAME: Duration = Duration::from_secs(1);
+/// A page answers nothing else while it is surveyed, so pictures of a large one are this many times
+/// as far apart as the last took.
+const REST: u32 = 5;
+const LONGEST_REST: Duration = Duration::from_secs(10);
+
+struct Job {
+    page: Option<Picture>,
+    until: Duration,
+    done: oneshot::Sender<Option<Vec<u8>>>,
+}
+
+pub async fn record(
+    take: &Take<'_>,
+    browser: &Browser,
+    library: Library,
+    metrics: &Metrics,
+) -> End {
+    let viewport = *browser.screen.viewport.borrow();
+    let size = Size::new(viewport.width as usize, viewport.height as usize);
+    let ((jobs, queue), watermark) = (sync::sync_channel(1), take.order.watermark.clone());
+    // An encoder stays on the thread that made it.
+    let encoding = std::thread::Builder::new().name("record".into()).spawn(move || {
+        let mut film = Film::new(library, size, &watermark);
+        for Job { page, until, done } in queue {
+            let _ = done.send(film.piece(page, until));
+        }
+    });
+    if let Err(error) = encoding {
+        tracing::warn!(%error, "cannot start a recording's encoder");
+        return End::INTERRUPTED;
+    }
+    let newest = watch::Sender::new(None);
+    tokio::select! {
+        never = look(browser, &newest, metrics) => match never {},
+        end = write(take, &newest, jobs) => end,
+    }
+}
+
+async fn write(
+    take: &Take<'_>,
+    newest: &watch::Sender<Option<Picture>>,
+    jobs: sync::SyncSender<Job>,
+) -> End {
+    let (mut over, mut reached) = (pin!(take.over()), Duration::ZERO);
+    loop {
+        let end = tokio::select! {
+            biased;
+            end = &mut over => Some(end),
+            () = sleep_until(take.began + reached + FRAME) => None,
+        };
+        // A frame lasts longer when the last was late, and never less than a second.
+        let until = Duration::from_secs(take.played().as_secs()).max(reached + FRAME);
+        if until <= take.length() {
+            let (done, piece) = oneshot::channel();
+            let _ = jobs.try_send(Job { page: newest.send_replace(None), until, done });
+            let Ok(Some(piece)) = piece.await else {
+                tracing::warn!("cannot encode a recording's frame");
+                return End::INTERRUPTED;
+            };
+            if let Err(end) = take.spool.push(piece, until) {
+                return end;
+            }
+        }
+        match end {
+            Some(end) => return end,
+            None => reached = until,
+        }
+    }
+}
+
+/// Takes a masked picture whenever the page, or what is known to be secret, has changed.
+async fn look(
+    browser: &Browser,
+    newest: &watch::Sender<Option<Picture>>,
+    metrics: &Metrics,
+) -> Infallible {
+    let mut secrets = browser.secrets.subscribe();
+    // What the newest picture is known to be as new as.
+    let mut shown = None;
+    loop {
+        let began = Instant::now();
+        let changed_at = *browser.screen.changed_at.borrow();
+        // With no viewer receiving it, nothing tells of changes.
+        let glance = match changed_at {
+            Some(_) => None,
+            None => mask::glance(browser).await.ok(),
+        };
+        let now = Some((changed_at, glance));
+        if shown != now || secrets.has_changed().unwrap_or_default() {
+            secrets.mark_unchanged();
+            let picture = mask::picture(browser, Fields::Sensitive).await;
+            let outcome = match picture {
+                Ok(_) => "masked",
+                Err(Unmasked::Moved) => "moved",
+                Err(Unmasked::Unreadable) => "unreadable",
+            };
+            metrics.recorded_pictures.with_label_values(&[outcome]).inc();
+            shown = now.filter(|_| picture.is_ok());
+            if let Ok(picture) = picture {
+                newest.send_replace(Some(picture));
+            }
+        }
+        sleep_until(began + (began.elapsed() * REST).clamp(FRAME, LONGEST_REST)).await;
+    }
+}
