@@ -34,6 +34,7 @@ pub struct Learned {
 pub struct Verdict {
     pub frame: String,
     pub id: i64,
+    pub nodes: usize,
     pub viewport: Area,
     pub areas: Vec<Area>,
     /// The other text fields in view, which are hidden while they have the focus.
@@ -108,7 +109,15 @@ fn judge_fields(document: &Document, fields: Fields, learned: &mut Learned) -> V
             }
         }
     }
-    Verdict { frame: frame.to_string(), id, viewport: *viewport, areas, open_fields, frames }
+    Verdict {
+        frame: frame.to_string(),
+        id,
+        nodes: nodes.len(),
+        viewport: *viewport,
+        areas,
+        open_fields,
+        frames,
+    }
 }
 
 fn is_text_field(node: &Node) -> bool {

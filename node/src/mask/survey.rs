@@ -36,6 +36,8 @@ pub struct Memory {
     learned: Arc<Mutex<Learned>>,
     /// The sessions with the frames that the last survey saw, by frame.
     sessions: HashMap<String, String>,
+    /// How many the last survey read.
+    pub nodes: usize,
 }
 
 /// In the pixels of the tab's picture.
@@ -82,6 +84,7 @@ impl Survey<'_> {
         if !zoom.is_normal() {
             return Err(Unmasked::Unreadable);
         }
+        memory.nodes = 0;
         let known = Arc::new(self.secrets.borrow().clone());
         let (frames, documents) = Default::default();
         let mut walk = Walk { survey: self, memory, known, zoom, frames, documents };
@@ -119,6 +122,7 @@ impl Walk<'_> {
     ) -> BoxFuture<'a, Result<(Vec<Area>, Area), Unmasked>> {
         async move {
             let verdicts = self.verdicts(session).await?;
+            self.memory.nodes += verdicts.iter().map(|verdict| verdict.nodes).sum::<usize>();
             let root = verdicts.first().ok_or(Unmasked::Unreadable)?;
             let mut areas = self.own_areas(session, root).await;
             let mut frames = Vec::from_iter(root.frames.iter().map(|frame| (frame, true)));

@@ -18,9 +18,8 @@ use crate::metrics::Metrics;
 use crate::picture::Library;
 
 const FRAME: Duration = Duration::from_secs(1);
-/// A page answers nothing else while it is surveyed, so pictures of a large one are this many times
-/// as far apart as the last took.
-const REST: u32 = 5;
+/// A page does nothing else while it is surveyed, so pictures of a large one are further apart.
+const NODES_A_SECOND: u32 = 4000;
 const LONGEST_REST: Duration = Duration::from_secs(10);
 
 struct Job {
@@ -120,6 +119,9 @@ async fn look(
                 newest.send_replace(Some(picture));
             }
         }
-        sleep_until(began + (began.elapsed() * REST).clamp(FRAME, LONGEST_REST)).await;
+        let nodes = u32::try_from(browser.screen.masks.lock().await.nodes).unwrap_or(u32::MAX);
+        // On a busy machine, at most half of the time goes on this.
+        let apart = (FRAME * nodes / NODES_A_SECOND).max(began.elapsed() * 2);
+        sleep_until(began + apart.clamp(FRAME, LONGEST_REST)).await;
     }
 }
