@@ -41,7 +41,8 @@ function Row({ row }: { row: AuditRow }): VNode {
         </time>
       </td>
       <td class="event">
-        <b>{words.kinds[row.kind]}</b> {row.subject && <bdi class="breaks">{row.subject} </bdi>}
+        <b>{words.kinds[row.kind]}</b>{" "}
+        {row.subject && <bdi class="breaks">{format.subject(row)} </bdi>}
         <small>{format.reason(row)}</small>
       </td>
       <td class="who breaks">

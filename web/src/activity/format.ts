@@ -9,6 +9,12 @@ export const day = (instant: string): string =>
 export const clock = (instant: string): string =>
   new Date(instant).toLocaleTimeString(locale, { timeStyle: "medium", hourCycle: "h23" });
 
+/** A name, except that a session which was not recorded gives its channel. */
+export const subject = ({ kind, subject }: AuditRow): string | null =>
+  kind === "session.unrecorded" && (subject === "screen" || subject === "terminal")
+    ? text.recordings.channels[subject]
+    : subject;
+
 /** A reason that has no words here is shown as it is stored. */
 const why = ({ kind, reason }: AuditRow): string | null =>
   reason && (words.reasons[kind]?.[reason] ?? reason);

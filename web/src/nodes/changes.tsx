@@ -54,18 +54,24 @@ export function RecordingSettings({ node, isOwner, onClose }: Props & { isOwner:
   const save = async (form: FormData) => {
     const [watching, days] = [form.has("watching"), Number(form.get("days"))];
     const change = {
-      ...(isOwner && watching !== node.record_watching && { record_watching: watching }),
+      ...(watching !== node.record_watching && { record_watching: watching }),
       ...(days !== node.retention_days && { retention_days: days }),
     };
     await changeNode(node, change);
     onClose();
   };
   return (
-    <FormDialog title={words.title(node.name)} submit={text.save} onSubmit={save} onClose={onClose}>
+    <FormDialog
+      title={words.title(node.name)}
+      submit={text.save}
+      disabled={!isOwner}
+      onSubmit={save}
+      onClose={onClose}
+    >
       <p>{words.always}</p>
+      {!isOwner && <p class="muted">{words.notOwner}</p>}
       <Check
         label={words.watching}
-        hint={isOwner ? undefined : words.notOwner}
         name="watching"
         defaultChecked={node.record_watching}
         disabled={!isOwner}
@@ -78,6 +84,7 @@ export function RecordingSettings({ node, isOwner, onClose }: Props & { isOwner:
         min={1}
         max={90}
         defaultValue={node.retention_days}
+        disabled={!isOwner}
         required
       />
     </FormDialog>

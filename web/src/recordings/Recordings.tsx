@@ -106,7 +106,7 @@ function Watch({ recording, run }: { recording: Recording; run: Run | null }): V
       {playable && why && <p class="warning">{words.endsEarly(words.reasons[why])}</p>}
       <div class="row">
         <div class="grow hint">{playable && notes.filter(Boolean).join(" · ")}</div>
-        <div class="actions">
+        <div class="actions player-actions">
           {playable && (
             <a class="button" href={fileOf(recording)} download>
               <Icon name="download" />

@@ -110,8 +110,8 @@ function Session({ run, session, others }: SessionProps): VNode {
     ? [others && words.sessionNotRecorded, words.because(reasons[session.not_recorded])]
     : [cut && endsEarly(reasons[cut])];
   return (
-    <li>
-      <div class="grow receipt-session">
+    <li class="receipt-session">
+      <div>
         <p>{facts.filter(Boolean).join(" · ")}</p>
         <p class="muted">{format.dateTime(session.opened_at)}</p>
         <p>{trouble.filter(Boolean).join(" ")}</p>

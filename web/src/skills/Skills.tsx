@@ -46,7 +46,7 @@ export function Skills({ skills, demonstrations, ...view }: View & Learned): VNo
       ))}
       {demonstrations.length > 0 && (
         <Section title={text.review.list} hint={text.review.listHint}>
-          <ul class="items">
+          <ul class="items listing">
             {demonstrations.map((shown) => (
               <li key={shown.id}>
                 <div class="grow">
@@ -86,18 +86,20 @@ function SkillCard({ skill, agent, manages, me, reload }: View & { skill: Skill 
             <code>{skill.name}</code>
             {` · ${words.approved(skill.approved_by.name, format.date(skill.created_at))}`}
           </p>
-        </div>
-        <div class="actions">
           {skill.shared && (
             <span class="chip">{own ? words.shared : words.from(skill.agent_name)}</span>
           )}
+        </div>
+        <div class="actions">
           <a class="button" href={`/api/v1/${path}/SKILL.md`} download="SKILL.md">
             <Icon name="download" />
             {words.export}
           </a>
           {own && (manages || skill.approved_by.id === me.id) && (
             <RowMenu name={words.actions(skill.name)}>
-              <MenuItem {...(skill.shared ? words.unshare : words.share)} onPick={share} />
+              {manages && (
+                <MenuItem {...(skill.shared ? words.unshare : words.share)} onPick={share} />
+              )}
               <MenuItem danger label={words.remove.label} onPick={() => setRemoving(true)} />
             </RowMenu>
           )}

@@ -1,15 +1,16 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
-import { decision as readDecision } from "../decisions/api.ts";
+import { pending, decision as readDecision } from "../decisions/api.ts";
 import { DecisionCard } from "../decisions/DecisionCard.tsx";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
 import type { Decision, Demonstration } from "../protocol.ts";
+import { FormDialog } from "../ui/Dialog.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Loaded, Page } from "../ui/page.tsx";
 import { Section } from "../ui/Section.tsx";
-import { demonstration, redraft, thumbnail } from "./api.ts";
+import { demonstration, discard, redraft, thumbnail } from "./api.ts";
 import { Choices, Studying } from "./parts.tsx";
 import { phaseOf } from "./phase.ts";
 import { StepRow } from "./StepRow.tsx";
@@ -62,6 +63,11 @@ function Review({ shown, decision, reload }: Props): VNode {
     return () => clearTimeout(timer);
   }, [shown, reload]);
 
+  useEffect(() => {
+    // What happens here changes the count in the navigation.
+    pending().catch(() => {});
+  }, [decision?.id, decision?.state]);
+
   const toggle = (place: number) =>
     setEdited(omit.includes(place) ? omit.filter((n) => n !== place) : [...omit, place]);
   const again = () =>
@@ -86,9 +92,13 @@ function Review({ shown, decision, reload }: Props): VNode {
           {shown.expires_at && ` · ${words.keptUntil(format.date(shown.expires_at))}`}
         </p>
       </div>
-      <Section title={words.steps}>
+      <Section title={words.steps} action={editable && <Erase id={id} reload={reload} />}>
         {steps.length === 0 ? (
-          <p class="muted">{phase === "recording" ? words.notYet : words.noSteps}</p>
+          <p class="muted">
+            {phase === "over" || phase === "failed" || phase === "lost"
+              ? words.noSteps
+              : words.notYet}
+          </p>
         ) : (
           <ol class="items steps">
             {steps.map((step, place) => (
@@ -129,9 +139,32 @@ function Review({ shown, decision, reload }: Props): VNode {
   );
 }
 
+function Erase({ id, reload }: { id: string; reload(): Promise<void> }): VNode {
+  const [asking, setAsking] = useState(false);
+  const { label, title, body, submit } = words.erase;
+  return (
+    <>
+      <button type="button" class="button" onClick={() => setAsking(true)}>
+        {label}
+      </button>
+      {asking && (
+        <FormDialog
+          danger
+          title={title}
+          submit={submit}
+          onSubmit={() => discard(id).then(reload)}
+          onClose={() => setAsking(false)}
+        >
+          <p>{body}</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}
+
 function Outcome({ shown, decision, reload, changed }: Props & { changed: boolean }): VNode {
   const phase = phaseOf(shown);
-  if (decision && (phase === "drafted" || phase === "over")) {
+  if (decision && shown.steps.length > 0 && (phase === "drafted" || phase === "over")) {
     const held = changed ? words.outdated : undefined;
     return <DecisionCard key={decision.id} reviewing {...{ decision, held }} onChange={reload} />;
   }

@@ -62,7 +62,7 @@ export function Listing<T>({ path, words, icon, row, children }: Props<T>): VNod
             <Notice icon={icon} {...words.none} />
           ) : (
             <div class="card">
-              <ul class="items">{items.map((item) => row(item, agents))}</ul>
+              <ul class="items listing">{items.map((item) => row(item, agents))}</ul>
             </div>
           )}
           {(next || given.has("cursor")) && (

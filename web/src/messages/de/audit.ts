@@ -121,6 +121,19 @@ export const audit: typeof english.audit = {
       "provider-disconnected": "Anbieter getrennt",
     },
     "profile.reset": { unconfirmed: "Der Computer hat es nicht bestätigt" },
+    "session.unrecorded": {
+      "storage-unavailable": "Der Speicher war nicht verfügbar",
+      "size-limit": "Die Höchstgröße war erreicht",
+      "time-limit": "Das Zeitlimit war erreicht",
+      interrupted: "Die Aufzeichnung wurde unterbrochen",
+    },
+    "demonstration.finished": {
+      finished: "Abgeschlossen",
+      discarded: "Verworfen",
+      limit: "Das Limit war erreicht",
+      "control-ended": "Die Steuerung endete zuvor",
+    },
+    "skill.changed": { shared: "Mit dem Team geteilt", unshared: "Nicht mehr geteilt" },
     "session.opened": { watch: "Auf der Seite", whep: "In einem WHEP-Player" },
     "session.closed": {
       "closed-by-user": "Die Person hat die Sitzung beendet",

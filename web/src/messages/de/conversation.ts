@@ -46,7 +46,7 @@ export const draft: typeof english.draft = {
 };
 
 export const decisions: typeof english.decisions = {
-  title: "Meine Entscheidungen",
+  title: "Entscheidungen",
   lead: "Wofür Ihre Agenten auf Ihre Genehmigung warten.",
   waiting: (pending) => `${pending} offen`,
   none: {

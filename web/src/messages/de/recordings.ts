@@ -23,7 +23,7 @@ export const runs: typeof english.runs = {
   length: (duration) => `${duration} aufgezeichnet`,
   takeOvers: (times, people) => `${count(times, "Übernahme", "Übernahmen")} durch ${people}`,
   watchedBy: (person) => `angesehen von ${person}`,
-  makeSkill: "Aus diesem Lauf einen Skill machen",
+  makeSkill: "Skill aus diesem Lauf machen",
   anyAgent: "Alle Agenten",
 };
 
@@ -58,7 +58,7 @@ export const recordings: typeof english.recordings = {
   nothingYet: "Noch gibt es nichts abzuspielen.",
   watch: "Aufzeichnung ansehen",
   download: "Herunterladen",
-  makeSkill: "Aus dieser Aufzeichnung einen Skill machen",
+  makeSkill: "Skill aus dieser Aufzeichnung machen",
   intent: "Was zeigt sie?",
   draft: "Skill entwerfen",
 
@@ -76,7 +76,7 @@ export const recordings: typeof english.recordings = {
   onHint: "Diese Sitzung wird aufgezeichnet. Geheime Felder sind verdeckt.",
   stopped: {
     watching: "Keine Aufzeichnung",
-    "storage-unavailable": "Keine Aufzeichnung — der Speicher ist nicht verfügbar",
+    "storage-unavailable": "Keine Aufzeichnung — Speicher nicht verfügbar",
     "size-limit": "Keine Aufzeichnung — die Höchstgröße ist erreicht",
     "time-limit": "Keine Aufzeichnung — die Höchstdauer ist erreicht",
     interrupted: "Keine Aufzeichnung — sie wurde unterbrochen",
@@ -90,7 +90,7 @@ export const recordings: typeof english.recordings = {
     watching: "Auch bloßes Zusehen aufzeichnen",
     notOwner: "Nur der Inhaber des Computers kann das ändern.",
     days: "Aufbewahrung in Tagen",
-    daysHint: "Von 1 bis 90.",
+    daysHint: "Von 1 bis 90. Gilt auch für vorhandene Aufzeichnungen.",
     watchingIs: (on) => `Zusehen wird ${on ? "aufgezeichnet" : "nicht aufgezeichnet"}`,
     kept: (days) => `Aufzeichnungen bleiben ${count(days, "Tag", "Tage")} erhalten`,
   },

@@ -58,8 +58,8 @@ export const review: typeof english.review = {
   recorded: (when) => `Aufgezeichnet am ${when}`,
   keptUntil: (date) => `Aufbewahrt bis ${date}`,
   steps: "Schritte",
-  noSteps: "Es wurde kein Schritt aufgezeichnet.",
-  notYet: "Die Schritte kommen an, wenn die Aufzeichnung endet.",
+  noSteps: "Sie hat keine Schritte.",
+  notYet: "Die Schritte sind noch nicht vom Computer angekommen.",
   kinds: {
     navigate: "Öffnen",
     click: "Klicken",
@@ -96,6 +96,12 @@ export const review: typeof english.review = {
   noneLeft: "Ein Skill braucht mindestens einen Schritt.",
   outdated: "Ihre Änderungen fehlen in diesem Entwurf noch. Entwerfen Sie den Skill zuerst neu.",
   redraft: "Skill neu entwerfen",
+  erase: {
+    label: "Schritte löschen …",
+    title: "Die Schritte dieser Vorführung löschen?",
+    body: "Ihre Eingaben und Bilder werden sofort gelöscht, und ein offener Entwurf wird verworfen. Die Aufzeichnung der Sitzung bleibt.",
+    submit: "Löschen",
+  },
   states: {
     recording: "Wird aufgezeichnet",
     captured: "Erfasst",

@@ -113,6 +113,19 @@ export const audit = {
       "provider-disconnected": "Disconnected the provider",
     },
     "profile.reset": { unconfirmed: "The node did not confirm it" },
+    "session.unrecorded": {
+      "storage-unavailable": "Storage was unavailable",
+      "size-limit": "It reached its size limit",
+      "time-limit": "It reached its time limit",
+      interrupted: "The recording was interrupted",
+    },
+    "demonstration.finished": {
+      finished: "They finished it",
+      discarded: "They discarded it",
+      limit: "It reached its limit",
+      "control-ended": "Control ended first",
+    },
+    "skill.changed": { shared: "Shared with the team", unshared: "No longer shared" },
     "session.opened": {
       watch: "On the page",
       whep: "In a WHEP player",

@@ -91,7 +91,7 @@ export const recordings = {
     watching: "Also record sessions that only watch",
     notOwner: "Only the computer's owner can change this.",
     days: "Days to keep recordings",
-    daysHint: "From 1 to 90.",
+    daysHint: "From 1 to 90. It also applies to the recordings that exist.",
     watchingIs: (on: boolean) => `Watching is ${on ? "recorded" : "not recorded"}`,
     kept: (days: number) => `Recordings are kept for ${count(days, "day")}`,
   },

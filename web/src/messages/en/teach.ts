@@ -59,8 +59,8 @@ export const review = {
   recorded: (when: string) => `Recorded ${when}`,
   keptUntil: (date: string) => `Kept until ${date}`,
   steps: "Steps",
-  noSteps: "No step was recorded.",
-  notYet: "The steps arrive when the recording ends.",
+  noSteps: "It has no steps.",
+  notYet: "The steps have not come from the computer yet.",
   kinds: {
     navigate: "Open",
     click: "Click",
@@ -97,6 +97,12 @@ export const review = {
   noneLeft: "A skill needs at least one step.",
   outdated: "This draft does not have your changes yet. Re-draft the skill first.",
   redraft: "Re-draft the skill",
+  erase: {
+    label: "Delete the steps…",
+    title: "Delete this demonstration's steps?",
+    body: "What was typed in them and their pictures go at once, and a draft that waits is discarded. The session's recording stays.",
+    submit: "Delete",
+  },
   states: {
     recording: "Recording",
     captured: "Captured",
