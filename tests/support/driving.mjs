@@ -25,7 +25,7 @@ export async function serveOpenSite(scope, routes) {
     for (const socket of server.clients) socket.terminate();
     server.close();
   });
-  const head = `<!doctype html><script>{
+  const probe = `<script>{
     window.seen = [];
     const socket = new WebSocket("ws://127.0.0.1:${server.address().port}" + location.pathname);
     socket.onmessage = ({ data }) => {
@@ -36,7 +36,7 @@ export async function serveOpenSite(scope, routes) {
   }</script>`;
   const pages = Object.entries(routes).map(([path, page]) => [
     path,
-    typeof page === "string" ? head + page : page,
+    typeof page === "string" ? `<!doctype html>${probe}${page}` : page,
   ]);
   const { url, cardUrl } = await serveSite(scope, Object.fromEntries(pages));
 
@@ -56,6 +56,8 @@ export async function serveOpenSite(scope, routes) {
   return {
     url,
     cardUrl,
+    /** The script that opens a page to `read`, for pages that are served elsewhere. */
+    probe,
     other: url.replace("127.0.0.1", "localhost"),
     read,
     /** Waits until `expression` has this value in the newest document at `path`. */

@@ -30,6 +30,16 @@ impl Browser {
         }
     }
 
+    /// For addresses, and for titles, which are addresses until a page sets one. These can hold a
+    /// secret that nobody typed into a field.
+    pub fn hide_in_addresses<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
+        let known = self.secrets.borrow();
+        for text in texts {
+            let plain = deskside_redact::url(text);
+            *text = deskside_redact::clean(&plain, &known).unwrap_or(plain);
+        }
+    }
+
     pub fn note_typing(&self) {
         self.typing_until.send_replace(Some(Instant::now() + REST));
     }

@@ -105,7 +105,7 @@ impl Shown {
             _ => {
                 let mut hidden = toolbar.clone();
                 let titles = hidden.tabs.iter_mut().map(|tab| &mut tab.title);
-                browser.hide(titles.chain([&mut hidden.url]));
+                browser.hide_in_addresses(titles.chain([&mut hidden.url]));
                 let is_sent = reply.send(ToViewer::Toolbar { toolbar: fit_toolbar(hidden) });
                 sent.toolbar = is_sent.then_some((toolbar, now));
             }
