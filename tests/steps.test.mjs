@@ -38,7 +38,13 @@ const FORM = `${STYLE}<title>Order</title><body style="height: 300vh">
 </script>`;
 const PAY = `<body style="margin: 0"><iframe style="border: 0" name="card"
   srcdoc="<body style='margin: 0'><textarea aria-label='Reference' style='width: 280px; height: 120px'></textarea>"></iframe>`;
-const TERMS = `${STYLE}<title>Terms</title><body><form action="/found"><input id="q" name="q" type="search" aria-label="Search"></form>`;
+const TERMS = `${STYLE}<title>Terms</title><body><form action="/found"><input id="q" name="q" type="search" aria-label="Search">
+<input id="children" type="hidden"></form>`;
+
+function guarded({ headers }, response) {
+  const challenge = { "content-type": "text/html", "www-authenticate": "Basic" };
+  response.writeHead(headers.authorization ? 200 : 401, challenge).end("<title>Inside</title>");
+}
 
 const SIGN_IN = `${STYLE}<title>Sign in</title><body>
 <input id="user" aria-label="User">
@@ -88,7 +94,11 @@ test("a node records what a person does", async (t) => {
   const home = `/home/${encodeURIComponent(SECRETS.word)}/${SECRETS.code}`;
   const site = await serveOpenSite(t, {
     ...{ "/": FORM, "/pay": PAY, "/terms": TERMS, "/found": "<title>Found</title>" },
-    ...{ "/in": SIGN_IN, [home]: `<title>Home of ${btoa(SECRETS.word)}</title>` },
+    ...{
+      "/in": SIGN_IN,
+      "/guarded": guarded,
+      [home]: `<title>Home of ${btoa(SECRETS.word)}</title>`,
+    },
   });
   const agent = await playwrightAgent(t, desk);
   await agent.page.goto(`${site.url}/?order=17`);
@@ -293,10 +303,21 @@ test("a node records what a person does", async (t) => {
     await apply({ type: "navigate", url: `${site.url}/terms` });
     await titled("Terms");
     await apply(...(await at("/terms", "q")), ...keys("refunds"));
+    await viewer.send([{ type: "navigate", url: `${site.url}/guarded` }]);
+    await answer({ type: "sign-in", username: "ada", password: "open-sesame" });
+    await titled("Inside");
     await person.giveBack();
     const { steps } = await until("its capture", () =>
       tap.captures.find((it) => !it.demonstration),
     );
-    assert.deepEqual(steps.map(brief), ["navigate | Terms", "type | searchbox | Search | refunds"]);
+    assert.deepEqual(steps.map(brief), [
+      "navigate | Terms",
+      "type | searchbox | Search | refunds",
+      "navigate",
+      "type | dialog | User name | ada",
+      "type | dialog | Password | (credential)",
+      "click | dialog | Sign in | OK",
+      "wait | Inside",
+    ]);
   });
 });

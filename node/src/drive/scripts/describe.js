@@ -19,6 +19,7 @@ const TAG_ROLES = pairs(`article:article aside:complementary button:button dialo
 const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
 // A form's fields shadow its properties, `id` among them.
 const attribute = (element, name) => Element.prototype.getAttribute.call(element, name) ?? "";
+const siblingsOf = ({ parentNode }) => [...Reflect.get(Node.prototype, "childNodes", parentNode)];
 
 function roleOf(element) {
   const [given] = attribute(element, "role").trim().split(/\s+/);
@@ -104,7 +105,7 @@ function marksOf(element) {
 }
 
 function positionOf(element) {
-  const alike = [...element.parentNode.children].filter(({ localName }) => localName === element.localName);
+  const alike = siblingsOf(element).filter(({ localName }) => localName === element.localName);
   return CSS.escape(element.localName) + (alike.length > 1 ? `:nth-of-type(${alike.indexOf(element) + 1})` : "");
 }
 
@@ -117,12 +118,22 @@ function shadowRootsIn(root, found = []) {
   return found;
 }
 
+// Finding the document's takes milliseconds on a large page, which a click should not wait for.
+const SURVEY_EVERY_MS = 1000;
+let [surveyed, surveyedAt] = [undefined, -Infinity];
+function survey() {
+  if (performance.now() - surveyedAt < SURVEY_EVERY_MS) return;
+  surveyedAt = performance.now();
+  requestIdleCallback(() => (surveyed = shadowRootsIn(document)));
+}
+
 /** With no `marks`, it goes by position alone, and so holds none of the page's words. */
 function selectorOf(element, marks) {
   const root = element.getRootNode();
   // Tools that replay it look inside shadow roots too, so it must be the only match there as well.
   const scopes = [root, ...(root.host ? [root.host] : [])];
-  if (marks) scopes.push(...scopes.flatMap((scope) => shadowRootsIn(scope)));
+  const within = (scope) => (scope === document && surveyed) || shadowRootsIn(scope);
+  if (marks) scopes.push(...scopes.flatMap(within).filter(({ isConnected }) => isConnected));
   const isSole = (selector) => scopes.flatMap((scope) => [...scope.querySelectorAll(selector)]).length === 1;
   const own = marks?.(element) ?? [];
   let [found, path] = [own.find(isSole), positionOf(element)];

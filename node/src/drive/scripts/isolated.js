@@ -68,7 +68,7 @@
   const masked = new WeakSet();
   /** Where masked fields were: "show password" may put a plain field in the place of one. */
   const maskedPlaces = new WeakMap();
-  const indexOf = (field) => [...(field.parentNode?.children ?? [])].indexOf(field);
+  const indexOf = (field) => siblingsOf(field).filter(({ localName }) => localName).indexOf(field);
   function noteMask(field) {
     if (!isText(field) || !field.parentNode) return;
     const before = maskedPlaces.get(field.parentNode);

@@ -21,6 +21,8 @@ function watchSteps({ on, report, hintsOf, isText, isPicker }) {
       if (event.isTrusted && target instanceof Element) listener(event, target);
     });
 
+  for (const type of ["pointerover", "keyup"]) onReal(type, survey);
+
   // Typing. A key is reported once it has had its effect, which the page may bring about itself.
 
   /** The report that waits for that, and the element that it is about. */
