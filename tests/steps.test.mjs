@@ -294,7 +294,8 @@ test("a node records what a person does", async (t) => {
     const sent = Buffer.concat([...tap.sent, heard, Buffer.from(node.process.stderr)]);
     assert.ok(holds(sent, "grace-hopper"));
     for (const secret of Object.values(SECRETS)) {
-      assert.ok(!sent.includes(secret.slice(0, 6)), secret);
+      const at = sent.indexOf(secret.slice(0, 6));
+      assert.equal(at, -1, `sent in ${sent.subarray(Math.max(0, at - 200), at + 80)}`);
       assert.ok(secret.length < 12 || !holds(sent, secret), secret);
     }
   });

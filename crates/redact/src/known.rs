@@ -15,10 +15,12 @@ const MIN_CHARS: usize = 3;
 const MIN_ANYWHERE: usize = 6;
 /// So many bytes of a secret's letters and digits in a row give it away, too.
 const PIECE: usize = 12;
-/// The least of a secret's start that counts in [`Known::has_start`].
+/// The least of a secret's start that counts, where a start does.
 const MIN_START: usize = 4;
 /// One value can be reported in several forms at each keystroke.
 const RECENT: usize = 3;
+/// The secrets of one sign-in.
+const NEWEST: usize = 8;
 
 #[derive(Clone)]
 struct Secret {
@@ -86,6 +88,20 @@ impl Known {
     /// `text` with [`HIDDEN`] in place of each of them, or `None` if it has none.
     pub fn hide(&self, text: &str) -> Option<String> {
         crate::hide(text, self.find(text))
+    }
+
+    /// The same, for text that may have been read while one of the newest was only half typed.
+    pub fn hide_with_starts(&self, text: &str) -> Option<String> {
+        let mut found = self.find(text);
+        for Secret { value, .. } in self.secrets.iter().take(NEWEST) {
+            let Some((end, _)) = value.char_indices().nth(MIN_START) else { continue };
+            found.extend(places(text, &value[..end]).map(|place| {
+                let pairs = text[place.start..].chars().zip(value.chars());
+                let same = pairs.take_while(|(one, other)| one == other);
+                place.start..place.start + same.map(|(letter, _)| letter.len_utf8()).sum::<usize>()
+            }));
+        }
+        crate::hide(text, merged(found))
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -198,6 +214,13 @@ mod tests {
             known.add_partial(typed);
         }
         assert!(known.is_in("save-me9") && !known.is_in("Save"));
+    }
+
+    #[test]
+    fn a_start_is_hidden_only_when_asked_for() {
+        let known = knowing(&["plüm-crumble"]);
+        assert_eq!(known.hide("Go plüm-c!"), None);
+        assert_eq!(known.hide_with_starts("Go plüm-c! plü"), Some(format!("Go {HIDDEN}! plü")));
     }
 
     #[test]

@@ -40,6 +40,13 @@ impl Browser {
         }
     }
 
+    /// A title is read once a second, so it can still hold what was half a secret.
+    pub fn hide_title(&self, title: &mut String) {
+        if let Some(hidden) = self.secrets.borrow().hide_with_starts(title) {
+            *title = hidden;
+        }
+    }
+
     pub fn note_typing(&self) {
         self.typing_until.send_replace(Some(Instant::now() + REST));
     }

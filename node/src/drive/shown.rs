@@ -104,6 +104,7 @@ impl Shown {
             Some((_, at)) if now < *at + REST => return Some(*at + REST),
             _ => {
                 let mut hidden = toolbar.clone();
+                hidden.tabs.iter_mut().for_each(|tab| browser.hide_title(&mut tab.title));
                 let titles = hidden.tabs.iter_mut().map(|tab| &mut tab.title);
                 browser.hide_in_addresses(titles.chain([&mut hidden.url]));
                 let is_sent = reply.send(ToViewer::Toolbar { toolbar: fit_toolbar(hidden) });

@@ -69,6 +69,7 @@ async fn report(agent: AgentId, browser: Browser, to: mpsc::Sender<FromNode>) {
             Ok(()) = page.changed() => {
                 browser.typing_rests().await;
                 let mut page = page.borrow_and_update().clone();
+                browser.hide_title(&mut page.title);
                 browser.hide_in_addresses([&mut page.title, &mut page.url]);
                 FromNode::Page { agent, page }
             }

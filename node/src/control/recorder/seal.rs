@@ -32,7 +32,11 @@ pub fn seal(entries: Vec<Entry>, known: &Known) -> (Vec<Step>, Vec<Vec<u8>>) {
             (StepKind::Navigate | StepKind::Wait, Some(title)) if is_address(title, &place.url) => {
                 value = None;
             }
-            (StepKind::Navigate | StepKind::Wait, Some(title)) => value = Some(cleaner.text(title)),
+            (StepKind::Navigate | StepKind::Wait, Some(title)) => {
+                let hidden = known.hide_with_starts(title);
+                cleaner.scrubbed |= hidden.is_some();
+                value = Some(cleaner.text(hidden.as_deref().unwrap_or(title)));
+            }
             _ => {}
         }
         let tab = tabs.iter().position(|tab| *tab == place.tab).unwrap_or_else(|| {
