@@ -93,7 +93,9 @@ impl Drive {
         // The click that led here comes first.
         self.catch_up().await;
         let TabStrip { tabs, current, url, .. } = self.witness.tabs.borrow_and_update().clone();
-        let Some(shown) = tabs.into_iter().find(|tab| tab.id == current) else { return };
+        // A tab that is between two documents has no address.
+        let shown = tabs.into_iter().find(|tab| tab.id == current && !url.is_empty());
+        let Some(shown) = shown else { return };
         let place = (current, url);
         if self.witness.place != place {
             let (tab, url) = place.clone();

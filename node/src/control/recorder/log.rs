@@ -205,6 +205,13 @@ impl Log {
     }
 
     pub fn arrive(&mut self, place: &Place, is_new_document: bool, now: Instant) {
+        // What seemed a redirect has led to the address that was asked for after all.
+        if let [.., asked, _] = &self.entries[..]
+            && asked.kind == Navigate
+            && asked.place.is_same_page(place)
+        {
+            self.take_last(|last| last.kind == Wait);
+        }
         let tail = self.tail;
         let Some(last) = self.last() else { return };
         let has_moved = !last.place.is_same_page(place);
