@@ -51,6 +51,7 @@ pub struct Witness {
     pub tabs: watch::Receiver<TabStrip>,
     /// The tab in view and its address, as last noted.
     place: (String, String),
+    title: String,
     /// When input that can make a step was last sent. No report counts without it.
     acted_at: Option<Instant>,
 }
@@ -58,7 +59,7 @@ pub struct Witness {
 impl Witness {
     pub fn new(notes: Notes, mut tabs: watch::Receiver<TabStrip>) -> Self {
         tabs.mark_changed();
-        Self { notes, tabs, place: Default::default(), acted_at: None }
+        Self { notes, tabs, place: Default::default(), title: String::new(), acted_at: None }
     }
 }
 
@@ -96,13 +97,18 @@ impl Drive {
         // A tab that is between two documents has no address.
         let shown = tabs.into_iter().find(|tab| tab.id == current && !url.is_empty());
         let Some(shown) = shown else { return };
+        // A page that has yet to load has its own address, and the last one's title.
+        let is_stale = self.witness.place.0 == current && self.witness.title == shown.title;
         let place = (current, url);
         if self.witness.place != place {
             let (tab, url) = place.clone();
             self.witness.notes.send(Note::Arrived { tab, url, is_new_document: false });
             self.witness.place = place;
         }
-        self.witness.notes.send(Note::Titled(shown.title));
+        if !is_stale {
+            self.witness.title.clone_from(&shown.title);
+            self.witness.notes.send(Note::Titled(shown.title));
+        }
     }
 
     /// A form can lead to a new document at the same address.

@@ -35,6 +35,8 @@ use crate::browser::Browser;
 const QUEUE: usize = 4096;
 /// How long a step is left alone before its thumbnail is taken.
 const SETTLE: Duration = Duration::from_millis(300);
+/// How long a finished demonstration waits for its last thumbnail, which shows the job done.
+const LAST_SHOT: Duration = Duration::from_secs(5);
 /// The wait after a full link.
 const TELL_AGAIN: Duration = Duration::from_millis(100);
 
@@ -91,7 +93,9 @@ async fn run(
     let (mut told, mut tell_at) = (None, None);
     let (mut shots, mut wanted, mut shoot_at) = (JoinSet::new(), None, None);
     loop {
-        let due = [span.deadline(), tell_at, shoot_at.filter(|_| shots.is_empty())];
+        let lingers = span.is_finished() && (shoot_at.is_some() || !shots.is_empty());
+        let closes_at = span.deadline().map(|at| if lingers { at + LAST_SHOT } else { at });
+        let due = [closes_at, tell_at, shoot_at.filter(|_| shots.is_empty())];
         tokio::select! {
             biased;
             Ok(()) = secrets.changed() => span.pictured().into_iter().for_each(|(_, log)| log.drop_thumbnails()),
@@ -104,7 +108,9 @@ async fn run(
                 }
             }
             Some(()) = OptionFuture::from(due.into_iter().flatten().min().map(sleep_until)) => {
-                span.on_time(&browser.secrets.borrow(), Instant::now());
+                if closes_at.is_some_and(|at| at <= Instant::now()) {
+                    span.on_time(&browser.secrets.borrow(), Instant::now());
+                }
             }
         }
         let now = Instant::now();

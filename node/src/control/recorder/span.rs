@@ -132,9 +132,13 @@ impl Span {
         lesson.closes_at.into_iter().chain(lesson.log.reaches(MAX_DURATION)).min()
     }
 
+    pub fn is_finished(&self) -> bool {
+        self.lesson.as_ref().is_some_and(|lesson| lesson.finished_at.is_some())
+    }
+
     pub fn on_time(&mut self, known: &Known, now: Instant) {
         if self.deadline().is_some_and(|at| at <= now) {
-            let is_finished = self.lesson.as_ref().is_some_and(|it| it.finished_at.is_some());
+            let is_finished = self.is_finished();
             if let Some((.., is_full)) = &mut self.news {
                 *is_full |= !is_finished;
             }
