@@ -25,6 +25,7 @@ mod record;
 pub mod sandbox;
 mod screen;
 mod terminal;
+mod tools;
 
 pub use browser::{NoBrowser, Trial, find as find_browser, try_browser};
 pub use config::{BrowserConfig, Config};

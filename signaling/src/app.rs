@@ -24,6 +24,7 @@ pub struct App {
     pub desks: Desks,
     /// Marked when any agent is changed, for the CDP connections that are open.
     pub agent_changes: tokio::sync::watch::Sender<()>,
+    pub waits: crate::tools::Waits,
     pub addresses: Addresses,
     pub cors_origins: Vec<String>,
     pub cookie_name: String,
@@ -79,6 +80,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(crate::recordings::routes())
         .merge(runs::routes())
         .merge(crate::teach::routes())
+        .merge(crate::tools::routes())
         .merge(watch::routes())
         .merge(pages::private_routes())
         .split_for_parts();

@@ -25,6 +25,7 @@ mod runs;
 mod server;
 pub mod storage;
 mod teach;
+mod tools;
 mod watch;
 
 pub use auth::oidc::OidcConfig;

@@ -40,6 +40,7 @@ pub struct Metrics {
     pub control_refusals: IntCounterVec,
     pub control_releases: IntCounterVec,
     pub recordings_ended: IntCounterVec,
+    pub tool_calls: IntCounterVec,
     pub recorded_bytes: IntCounter,
 }
 
@@ -122,6 +123,13 @@ impl Metrics {
                     "time-limit",
                     "interrupted",
                 ],
+            )?,
+            tool_calls: add(
+                registry,
+                IntCounterVec::new(
+                    Opts::new("deskside_tool_calls_total", "Agents' tool calls answered"),
+                    &["tool", "code"],
+                ),
             )?,
             recorded_bytes: add(
                 registry,

@@ -155,6 +155,7 @@ impl Server {
             registry: registry.clone(),
             stop: services.stop.clone(),
             tasks: services.tasks.clone(),
+            waits: Default::default(),
             agent_changes: Default::default(),
             desks: Desks::new(services),
             metrics,
@@ -211,6 +212,10 @@ impl Server {
 
     pub fn watch_url(&self, agent: AgentId) -> String {
         self.app.addresses.watch_url(agent)
+    }
+
+    pub fn mcp_url(&self, agent: AgentId) -> String {
+        self.app.addresses.mcp_url(agent)
     }
 
     pub fn cdp_url(&self, credentials: &Credentials) -> String {

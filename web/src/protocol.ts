@@ -26,7 +26,7 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.tools-changed" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted";
 
 export type Restarted = "browser" | "capture";
 
@@ -534,7 +534,11 @@ export type AgentChange = { name?: string, paused?: boolean,
  */
 browser?: BrowserOptions, };
 
-export type AgentWithTokens = { token: string, cdp_url: string, watch_url: string, id: AgentId, name: string,
+export type AgentWithTokens = { token: string, cdp_url: string, watch_url: string,
+/**
+ * It takes `token`.
+ */
+mcp_url: string, id: AgentId, name: string,
 /**
  * The node that it is pinned to, which its work runs on.
  */
@@ -794,3 +798,35 @@ export type Adopted = { skill_id: SkillId, name: string,
  * Whether the name has a number because another Skill had it.
  */
 suffixed: boolean, };
+
+export type AccessLevel = "none" | "read" | "files" | "terminal";
+
+export type Destructive = "delete" | "overwrite" | "install" | "purchase" | "send" | "configure";
+
+export type AgentTools = { mcp_url: string, access: AccessLevel,
+/**
+ * Whether its CDP address works.
+ */
+raw_cdp: boolean,
+/**
+ * Actions of these classes wait for a person's approval.
+ */
+needs_approval: Array<Destructive>,
+/**
+ * The names of the tools that it is offered now.
+ */
+tools: Array<string>,
+/**
+ * Why `vault_fill` is not among them, if it is not.
+ */
+vault_withheld: VaultWithheld | null, };
+
+export type AgentToolsChange = { access?: AccessLevel, raw_cdp?: boolean, needs_approval?: Array<Destructive>, };
+
+export type Switches = { browser: boolean, files: boolean, terminal: boolean, };
+
+export type SwitchesChange = { browser?: boolean, files?: boolean, terminal?: boolean, };
+
+export type VaultWithheld = "raw-cdp" | "no-sandbox";
+
+export type ToolCode = "BAD_ARGUMENTS" | "NOT_ALLOWED" | "PAUSED" | "STOPPED" | "UNAVAILABLE" | "BUSY" | "NOT_FOUND" | "OUTSIDE_ROOT" | "TOO_LARGE" | "TIMEOUT" | "FAILED" | "FRAME_STALE" | "ELEMENT_GONE" | "ELEMENT_MISMATCH" | "PERSON_ACTED" | "DIALOG_OPEN" | "CLASS_UNARMED" | "ORIGIN_MISMATCH";

@@ -21,6 +21,7 @@ pub struct Agent {
     pub token: String,
     pub watch_url: String,
     pub cdp_url: String,
+    pub mcp_url: String,
     pub files: PathBuf,
 }
 
@@ -32,8 +33,12 @@ pub struct Node {
 impl Ready {
     /// `no_browser` is why there is no browser to run, if there is none.
     pub fn banner(&self, tokens: &Path, no_browser: Option<&str>) -> String {
-        let Self { url, login_url, agent: Agent { name, watch_url, cdp_url, files, .. }, .. } =
-            self;
+        let Self {
+            url,
+            login_url,
+            agent: Agent { name, watch_url, cdp_url, mcp_url, files, .. },
+            ..
+        } = self;
         let (version, files, tokens) =
             (env!("CARGO_PKG_VERSION"), files.display(), tokens.display());
         let warning = no_browser
@@ -51,6 +56,9 @@ impl Ready {
 
   3. Drive it with Playwright's connectOverCDP or Puppeteer's connect:
      {cdp_url}
+
+     Or give an MCP client this address, with the agent's token:
+     {mcp_url}
 
   Its uploads and downloads: {files}
   API tokens:                {tokens}

@@ -107,6 +107,7 @@ async fn describe(
             token: credentials.agent_token.clone(),
             watch_url: server.watch_url(id),
             cdp_url: server.cdp_url(credentials),
+            mcp_url: server.mcp_url(id),
             files: node.file_root(id),
         },
         node: ready::Node { id: credentials.node_id },

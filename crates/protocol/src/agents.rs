@@ -92,6 +92,9 @@ crate::wire! {
         pub token: String,
         pub cdp_url: String,
         pub watch_url: String,
+        /// It takes `token`.
+        #[serde(default)]
+        pub mcp_url: String,
     }
 
     /// What the server asks a node to do for one agent.
@@ -106,6 +109,8 @@ crate::wire! {
         Leave,
         /// Dial a tunnel for this request. An agent's own is refused while a person has control.
         Files { tunnel: TunnelId, request: FileRequest, by_agent: bool },
+        /// Dial a tunnel for the agent's tool calls.
+        Tools { tunnel: TunnelId },
     }
 
     #[derive(Copy, Eq)]

@@ -9,6 +9,7 @@
 //! - [`terminal`]: the frames of a shell, on those channels.
 //! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
 //! - [`recording`], [`steps`], [`teach`] and [`conversation`]: what is kept of that, and learned.
+//! - [`tools`]: what an agent calls over MCP.
 //!
 //! The web page's types are generated from these; see `tests/typescript.rs`.
 
@@ -34,6 +35,7 @@ mod scope;
 pub mod steps;
 pub mod teach;
 pub mod terminal;
+pub mod tools;
 pub mod viewer;
 
 pub use id::*;

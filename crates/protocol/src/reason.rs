@@ -131,6 +131,7 @@ crate::closed_set! {
         AgentRenamed = "agent.renamed",
         AgentPinned = "agent.pinned",
         AgentConfigured = "agent.configured",
+        AgentToolsChanged = "agent.tools-changed",
         AgentPaused = "agent.paused",
         AgentResumed = "agent.resumed",
         AgentArchived = "agent.archived",

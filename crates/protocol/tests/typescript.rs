@@ -46,6 +46,8 @@ fn the_pages_types_match_the_wire_types() {
         conversation::DecisionState, conversation::Author, conversation::Message,
         conversation::MessageBody, conversation::Decision, conversation::Subject,
         conversation::Adopted,
+        tools::AccessLevel, tools::Destructive, tools::AgentTools, tools::AgentToolsChange,
+        tools::Switches, tools::SwitchesChange, tools::VaultWithheld, tools::call::ToolCode,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
     let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use arguments::reserved_argument;
-use deskside_protocol::agents::{BrowserOptions, BrowserReport, MAX_AGENTS};
+use deskside_protocol::agents::{BrowserOptions, BrowserReport, BrowserState, MAX_AGENTS};
 use deskside_protocol::{AgentId, WhilePaused};
 pub use find::{NoBrowser, find};
 use tokio::sync::watch;
@@ -58,10 +58,24 @@ pub struct Browser {
     /// What people have typed into it as secrets. It is kept in memory alone.
     pub secrets: watch::Sender<deskside_redact::Known>,
     typing_until: watch::Sender<Option<tokio::time::Instant>>,
+    demand: Demand,
+    /// Of every browser on the node.
+    reports: watch::Receiver<Vec<BrowserReport>>,
     _use: Option<Arc<Use>>,
 }
 
 impl Browser {
+    /// A handle that starts the browser if need be, and keeps it running while any clone is held.
+    #[allow(dead_code)]
+    pub fn wake(&self) -> Result<Self, String> {
+        let is_awake = |it: &&BrowserReport| it.state == BrowserState::Running;
+        let awake = self.reports.borrow().iter().filter(is_awake).count();
+        if !self.demand.is_wanted() && awake >= MAX_AWAKE {
+            return Err(format!("this node already runs {MAX_AWAKE} browsers: use another"));
+        }
+        Ok(Self { _use: Some(Arc::new(self.demand.begin_use())), ..self.clone() })
+    }
+
     pub fn cdp(&self) -> Option<Cdp> {
         match &*self.state.borrow() {
             State::Running(cdp) => Some(cdp.clone()),
@@ -183,6 +197,8 @@ impl Browsers {
             halted,
             secrets,
             typing_until,
+            demand: demand.clone(),
+            reports: self.reports.subscribe(),
             _use: None,
         };
         Known { browser, demand, options }

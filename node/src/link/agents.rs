@@ -1,10 +1,13 @@
 //! Carries out the server's orders about one agent.
 
+use std::sync::Arc;
+
 use deskside_protocol::AgentId;
 use deskside_protocol::agents::AgentOrder;
 
 use super::Link;
 use crate::files;
+use crate::tools::{self, Computer};
 
 impl Link<'_> {
     pub(super) fn obey_for(&mut self, agent: AgentId, order: AgentOrder) {
@@ -15,9 +18,19 @@ impl Link<'_> {
             AgentOrder::Wake => self.browsers.of(agent).map(drop),
             AgentOrder::Sleep => return self.browsers.dismiss(agent),
             AgentOrder::Leave => {
+                self.computers.remove(&agent);
                 self.publishing.terminals.close(agent);
                 return self.browsers.dismiss(agent);
             }
+            AgentOrder::Tools { tunnel } => self.browsers.peek(agent).map(|browser| {
+                let computer = self.computers.entry(agent).or_insert_with(|| {
+                    let (config, terminals) =
+                        (self.config.clone(), self.publishing.terminals.clone());
+                    let (halt, memory) = (self.halt.subscribe(), Default::default());
+                    Arc::new(Computer { config, agent, browser, terminals, halt, memory })
+                });
+                tokio::spawn(tools::serve(computer.clone(), tunnel));
+            }),
             AgentOrder::Files { tunnel, request, by_agent } => {
                 let browser = self.browsers.peek(agent);
                 tokio::spawn(files::serve(self.config.clone(), tunnel, request, browser, by_agent));

@@ -48,7 +48,7 @@ pub async fn keep(
     control: mpsc::Sender<Order>,
     metrics: &Metrics,
 ) -> Error {
-    let halt = Halt::default();
+    let (halt, mut computers) = (Halt::default(), HashMap::new());
     let (boot, mut backoff) = (BootId::generate(), Backoff::new(Duration::from_secs(8)));
     loop {
         let (to_server, queued) = mpsc::channel(QUEUE);
@@ -61,6 +61,7 @@ pub async fn keep(
             metrics,
             to_server,
             halt: &halt,
+            computers: &mut computers,
             halt_is_stale: true,
             watched: HashMap::new(),
             screenless: HashSet::new(),
@@ -86,6 +87,8 @@ struct Link<'a> {
     metrics: &'a Metrics,
     to_server: mpsc::Sender<FromNode>,
     halt: &'a Halt,
+    /// One for each agent that has called a tool here.
+    computers: &'a mut HashMap<AgentId, Arc<crate::tools::Computer>>,
     /// Until this link has said the halt again, or gone on to a heartbeat without one.
     halt_is_stale: bool,
     watched: HashMap<AgentId, Watched>,

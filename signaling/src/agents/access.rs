@@ -118,6 +118,10 @@ pub async fn cut_off(
             (Ok(_), Ok(_)) => {}
             _ => return "the server cannot read its database",
         }
+        if app.store.permits(org, id).await.ok().flatten().is_none_or(|it| it.allow_cdp().is_err())
+        {
+            return "raw CDP, or the computer's browser, was turned off for the agent";
+        }
         // Changes are rare, so each one has every connection look at its own agent again.
         let _ = changes.changed().await;
     }

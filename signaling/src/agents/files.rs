@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 use deskside_protocol::files::{
     FileEntry, FileList, FileReply, FileRequest, MAX_PATH_BYTES, names,
 };
+use deskside_protocol::tools::{AccessLevel, Part};
 use deskside_protocol::{AgentId, AuditKind, NodeId};
 use futures_util::StreamExt;
 use serde::Deserialize;
@@ -171,6 +172,14 @@ impl<'a> Files<'a> {
     async fn ask(&self, request: FileRequest) -> ApiResult<(Transfer, FileReply)> {
         let (desk, by_agent) =
             (self.app.desks.of(self.node), self.caller.bearer == Bearer::Agent(self.agent));
+        if by_agent {
+            let reads = matches!(request, FileRequest::List { .. } | FileRequest::Get { .. });
+            let level = if reads { AccessLevel::Read } else { AccessLevel::Files };
+            let permits = crate::tools::permit::read(self.app, self.caller.org, self.agent).await?;
+            permits
+                .allow_parts(level, &[Part::Files])
+                .map_err(|why| crate::auth::forbidden(&why))?;
+        }
         let (app, headers) = (self.app.clone(), self.headers.clone());
         let pass = Pass { app, headers, agent: self.agent, node: self.node };
         Transfer::start(desk.open_files(self.agent, request, by_agent).await?, pass).await

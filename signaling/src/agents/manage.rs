@@ -225,7 +225,8 @@ impl Secrets {
     fn reveal(self, app: &App, agent: Agent) -> (StatusCode, Json<AgentWithTokens>) {
         let (cdp_url, watch_url) =
             (app.addresses.cdp_url(agent.id, &self.cdp), app.addresses.watch_url(agent.id));
-        (StatusCode::CREATED, Json(AgentWithTokens { agent, token: self.api, cdp_url, watch_url }))
+        let (token, mcp_url) = (self.api, app.addresses.mcp_url(agent.id));
+        (StatusCode::CREATED, Json(AgentWithTokens { agent, token, cdp_url, watch_url, mcp_url }))
     }
 }
 

@@ -7,7 +7,7 @@ mod options;
 mod state;
 mod transfer;
 
-pub use access::{Need, cut_off, refuse_paused};
+pub use access::{Need, controlled, cut_off, refuse_paused};
 pub use state::find;
 use utoipa_axum::routes;
 

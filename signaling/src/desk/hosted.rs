@@ -21,6 +21,7 @@ const TRANSFERS_PER_AGENT: usize = 8;
 pub(super) struct Hosted {
     /// As the node last told them on this link.
     pub browsers: Vec<BrowserReport>,
+    pub lines: HashMap<AgentId, crate::tools::line::Line>,
     transfers: HashMap<AgentId, Arc<Semaphore>>,
 }
 
@@ -70,7 +71,7 @@ impl State {
         }
     }
 
-    fn order_for(&mut self, agent: AgentId, order: AgentOrder) -> ApiResult<()> {
+    pub(super) fn order_for(&mut self, agent: AgentId, order: AgentOrder) -> ApiResult<()> {
         if self.link.is_none() {
             return Err(self.explain(Refusal::NodeOffline));
         }

@@ -112,6 +112,7 @@ impl State {
         tracing::info!("the node's link dropped");
         self.services.metrics.nodes_online.dec();
         self.tunnels.clear();
+        self.hosted.lines.clear();
         self.standing.report.send_replace(None);
         let heard_at = self.heard_at.send_replace(None).unwrap_or_else(Timestamp::now);
         self.write_seen(&link.hello.platform, heard_at).await;

@@ -21,6 +21,7 @@ mod standing;
 mod task;
 mod teaching;
 mod tickets;
+mod tools;
 mod viewers;
 
 use std::collections::HashMap;

@@ -93,7 +93,7 @@ fn node_name(name: String) -> ApiResult<String> {
 }
 
 /// Runs to its end even if the caller hangs up, so that what is written down is also carried out.
-async fn to_the_end<T: Send + 'static>(
+pub async fn to_the_end<T: Send + 'static>(
     app: &App,
     work: impl Future<Output = ApiResult<T>> + Send + 'static,
 ) -> ApiResult<T> {

@@ -32,6 +32,10 @@ impl Addresses {
         format!("{}/agents/{agent}/computer", self.origin)
     }
 
+    pub fn mcp_url(&self, agent: AgentId) -> String {
+        format!("{}/api/v1/agents/{agent}/mcp", self.origin)
+    }
+
     pub fn cdp_url(&self, agent: AgentId, token: &str) -> String {
         format!("{}/api/v1/agents/{agent}/cdp?token={token}", self.origin.replacen("http", "ws", 1))
     }

@@ -55,6 +55,8 @@ pub async fn connect(
     let offline = |detail| ApiError::new(ProblemCode::NodeOffline, detail);
     let agent = app.store.agent(org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
     agents::refuse_paused(&agent)?;
+    let permits = crate::tools::permit::read(&app, org, id).await?;
+    permits.allow_cdp().map_err(|why| auth::forbidden(&why))?;
     let node =
         agent.node_id.ok_or_else(|| offline("This agent has no computer. Pin it to one."))?;
     fleet::admit_agent(&app, org, node).await?;

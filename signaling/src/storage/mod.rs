@@ -14,6 +14,7 @@ mod sessions;
 mod spans;
 mod teach;
 mod tokens;
+mod tools;
 mod trail;
 
 use std::path::Path;
@@ -45,6 +46,7 @@ pub use teach::{
     Said, TeachAct, TeachError, Tried,
 };
 pub use tokens::{Bearer, NewToken, TokenHash, TokenKind};
+pub use tools::Permits;
 pub use trail::{AuditFilter, ChainCheck, Fault};
 
 /// Pairs each migration's name with its text for SQLite and for Postgres.
@@ -68,7 +70,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0006_agents",
     "0007_scope",
     "0008_recordings",
-    "0009_teach"
+    "0009_teach",
+    "0010_tools"
 ];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 

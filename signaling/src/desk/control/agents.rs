@@ -15,13 +15,15 @@ use crate::storage::rfc3339;
 
 pub(in crate::desk) struct Agent {
     pub asker: Asker,
+    /// The last hand-back, until a tool's result has carried it.
+    pub untold: Option<HandBack>,
     told: watch::Sender<AgentControl>,
 }
 
 impl Default for Agent {
     fn default() -> Self {
         let asker = Asker::default();
-        Self { told: watch::Sender::new(asker.view()), asker }
+        Self { told: watch::Sender::new(asker.view()), untold: None, asker }
     }
 }
 
@@ -51,8 +53,10 @@ impl State {
     pub(super) fn hand_back(&mut self, seat: &Seat, reason: ReleaseReason, note: Option<String>) {
         if self.control.holder(seat.agent).is_none() {
             let (person, at) = (seat.person.clone(), rfc3339(Timestamp::now()));
-            let asker = &mut self.agents.entry(seat.agent).or_default().asker;
-            asker.resume(HandBack { person, at, reason, note });
+            let hand_back = HandBack { person, at, reason, note };
+            let agent = self.agents.entry(seat.agent).or_default();
+            agent.asker.resume(hand_back.clone());
+            agent.untold = Some(hand_back);
         }
     }
 
@@ -66,7 +70,7 @@ impl State {
             let asker = &mut self.agents.entry(seat.agent).or_default().asker;
             asker.pause(seat.person.clone(), since.to_owned());
         }
-        for Agent { asker, told } in self.agents.values_mut() {
+        for Agent { asker, told, .. } in self.agents.values_mut() {
             asker.expire(now());
             told.send_replace(asker.view());
         }

@@ -62,6 +62,7 @@ export const audit: typeof english.audit = {
     "agent.created": "Agent hinzugefügt",
     "agent.renamed": "Agent umbenannt",
     "agent.pinned": "Computer eines Agenten geändert",
+    "agent.tools-changed": "Werkzeuge des Agenten geändert",
     "agent.configured": "Browser-Optionen geändert",
     "agent.paused": "Agent pausiert",
     "agent.resumed": "Agent fortgesetzt",

@@ -54,6 +54,7 @@ export const audit = {
     "agent.created": "Added an agent",
     "agent.renamed": "Renamed an agent",
     "agent.pinned": "Changed an agent's computer",
+    "agent.tools-changed": "Changed what an agent may use",
     "agent.configured": "Changed browser options",
     "agent.paused": "Paused an agent",
     "agent.resumed": "Resumed an agent",

@@ -1,0 +1,5 @@
+//! The terminal tools and their arguments.
+
+use super::Tool;
+
+pub const TOOLS: &[Tool] = &[];
