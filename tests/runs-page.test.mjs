@@ -113,8 +113,20 @@ test("Runs, receipts and recordings on the page", async (t) => {
     await button(page.getByRole("dialog"), "Delete").click();
     await sees(page, "It has no steps.");
     assert.equal(await draft.count(), 0);
-    await link("Receipt").click();
+    await link("Drafting run and its cost").click();
     await sees(page, "No model, no cost");
+    assert.equal(await page.getByText("This run was not recorded.").count(), 0);
+    await inspect(page, "receipt-drafting");
+    const taught = link("Demonstration “File the September invoice”");
+    await taught.click();
+    await link("Recording of the session").click();
+    await page.getByRole("listitem").getByRole("link").click();
+    await scrubber.waitFor();
+    await taught.waitFor();
+    await page.goto(`${desk.url}/runs`);
+    await link("File the September invoice").last().click();
+    await button(page, "Watch the recording").waitFor();
+    await taught.waitFor();
   });
 
   await t.test("a terminal's recording plays, and winds back", async () => {

@@ -142,6 +142,16 @@ test("teaching on the page", async (t) => {
       await draft().waitFor();
       assert.equal(await draft().getByText("I will need once:").count(), 0);
       await inspect(other, "teach-review");
+      await other.evaluate(() => scrollTo(0, 0));
+      const approve = await button(draft(), `Approve and add to ${name}`).boundingBox();
+      assert.ok(approve.y + approve.height <= 800, "Approve is in sight without scrolling");
+      await sees(steps, `${new URL(site.url).host}/saved`);
+      await steps
+        .getByRole("button", { name: /^The page at step/ })
+        .first()
+        .click();
+      await inspect(other, "teach-enlarged");
+      await button(other.getByRole("dialog"), "Close").click();
     },
   );
 
@@ -157,6 +167,17 @@ test("teaching on the page", async (t) => {
       `I will need from you each time: ${SUPPLIER}`,
     );
     assert.equal((await skills()).length, 1);
+  });
+
+  await t.test("a demonstration of nothing says so, and can only be discarded", async () => {
+    await page.bringToFront();
+    person = await demonstrate(viewer, desk, "Do nothing", person);
+    await person.finish();
+    await strip.getByText(/^I saw nothing to repeat/).waitFor();
+    assert.equal(await button(strip, "Try again").count(), 0);
+    await inspect(page, "teach-empty");
+    await button(strip, "Discard").click();
+    await strip.waitFor({ state: "detached" });
   });
 
   await t.test("a demonstration stops at 200 steps, and what it has can be used", async () => {

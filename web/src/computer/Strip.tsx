@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { text } from "../messages.ts";
 import { Icon } from "../ui/Icon.tsx";
+import { Pictured } from "../ui/Pictured.tsx";
 import { nodeClock, phase, qualities, quality, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
@@ -48,7 +49,7 @@ export function Strip({ state, agent, node, nodeName, channel, show }: Surface):
             aria-label={text.strip.lowered(active)}
             title={text.strip.lowered(active)}
           >
-            {" ⚠"}
+            <Pictured words=" ⚠" />
           </span>
         )}
       </p>
@@ -83,7 +84,7 @@ export function Strip({ state, agent, node, nodeName, channel, show }: Surface):
         )}
         {yours(state) && (
           <span class="badge you" title={text.strip.youHint}>
-            {text.strip.you}
+            <Pictured words={text.strip.you} />
           </span>
         )}
       </div>

@@ -4,8 +4,8 @@ import { paths } from "../addresses.ts";
 import { DecisionCard } from "../decisions/DecisionCard.tsx";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
-import type { Agent, Message } from "../protocol.ts";
-import { Choices } from "../teach/parts.tsx";
+import type { Agent, Message, MessageBody } from "../protocol.ts";
+import { Choices, useEmpty } from "../teach/parts.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Section } from "../ui/Section.tsx";
 import { send, useMessages } from "./useMessages.ts";
@@ -90,25 +90,38 @@ function Body({ agent, message: { body }, reload }: Props & { message: Message }
     case "draft":
       return (
         <>
-          {said(words.watched(body.decision.subject.intent))}
+          {said(words.watched(body.decision.subject.intent ?? ""))}
           <DecisionCard decision={body.decision} onChange={reload} />
         </>
       );
-    default: {
-      const failed = body.type === "draft-failed";
-      return (
-        <>
-          {said(failed ? text.teach.failed : words.cutShort(body.intent, body.steps))}
-          <div class="row">
-            {!body.settled && <Choices id={body.demonstration_id} again={failed} onDone={reload} />}
-            <a href={paths.demonstration(body.demonstration_id)}>
-              {failed ? text.teach.quoted(body.intent) : words.open}
-            </a>
-          </div>
-        </>
-      );
-    }
+    default:
+      return <Undrafted body={body} reload={reload} />;
   }
+}
+
+interface UndraftedProps {
+  body: Extract<MessageBody, { type: "cut-short" | "draft-failed" }>;
+  reload(): Promise<void>;
+}
+
+function Undrafted({ body, reload }: UndraftedProps): VNode {
+  const { demonstration_id: id, intent, settled } = body;
+  const failed = body.type === "draft-failed";
+  const empty = useEmpty(id, failed);
+  const failure = empty ? text.teach.empty : text.teach.failed;
+  return (
+    <>
+      <p class="said" dir="auto">
+        {failed ? failure : words.cutShort(intent, body.steps)}
+      </p>
+      <div class="row">
+        {!settled && (
+          <Choices id={id} again={failed} empty={failed && empty !== false} onDone={reload} />
+        )}
+        <a href={paths.demonstration(id)}>{failed ? text.teach.quoted(intent) : words.open}</a>
+      </div>
+    </>
+  );
 }
 
 function Composer({ agent, reload }: Props): VNode {

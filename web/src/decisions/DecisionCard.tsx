@@ -3,7 +3,7 @@ import { useRef } from "preact/hooks";
 import { paths } from "../addresses.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
-import type { Decision } from "../protocol.ts";
+import type { Decision, Subject } from "../protocol.ts";
 import { DraftBody } from "../skills/DraftBody.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Icon } from "../ui/Icon.tsx";
@@ -21,6 +21,7 @@ interface Props {
 }
 
 interface SubjectProps extends Props {
+  subject: Extract<Subject, { type: "adopt-skill" }>;
   busy: boolean;
   onDecide(verdict: "approve" | "reject"): void;
 }
@@ -38,17 +39,18 @@ export function DecisionCard(props: Props): VNode {
       card.current?.focus();
       pending().catch(() => {});
     });
-  const Subject = decision.state === "pending" ? DraftSkill : DecidedSkill;
+  const { subject } = decision;
+  const Skill = decision.state === "pending" ? DraftSkill : DecidedSkill;
   return (
     <div ref={card} class={`card decision ${decision.state}`} tabIndex={-1}>
-      <Subject {...props} busy={busy} onDecide={onDecide} />
+      {subject.type === "adopt-skill" && <Skill {...props} {...{ subject, busy, onDecide }} />}
       <Alert>{error}</Alert>
     </div>
   );
 }
 
-function DraftSkill({ decision, reviewing, held, busy, onDecide }: SubjectProps): VNode {
-  const { draft, steps, secrets, demonstration_id: demonstration } = decision.subject;
+function DraftSkill({ decision, subject, reviewing, held, busy, onDecide }: SubjectProps): VNode {
+  const { draft, steps, secrets, demonstration_id: demonstration } = subject;
   const facts = [
     words.steps(steps),
     secrets > 0 && words.secrets(secrets),
@@ -93,9 +95,9 @@ function DraftSkill({ decision, reviewing, held, busy, onDecide }: SubjectProps)
   );
 }
 
-function DecidedSkill({ decision, reviewing }: SubjectProps): VNode {
+function DecidedSkill({ decision, subject, reviewing }: SubjectProps): VNode {
   const { state, agent_id: agent, decided_by: by, decided_at: at } = decision;
-  const { draft, adopted, demonstration_id: demonstration } = decision.subject;
+  const { draft, adopted, demonstration_id: demonstration } = subject;
   const outcome =
     state === "approved" || state === "pending"
       ? words.added(decision.agent_name, draft.title)

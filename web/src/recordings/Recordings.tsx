@@ -3,7 +3,9 @@ import { paths } from "../addresses.ts";
 import { api, call } from "../api.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
-import type { Recording, Run } from "../protocol.ts";
+import type { Demonstration, Recording, Run } from "../protocol.ts";
+import { ofAgent } from "../teach/api.ts";
+import { Taught } from "../teach/Taught.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Listing } from "../ui/Listing.tsx";
 import { Notice } from "../ui/Notice.tsx";
@@ -59,22 +61,33 @@ function row(recording: Recording): VNode {
 
 export function RecordingPage({ id }: { id: string }): VNode {
   const from = new URLSearchParams(location.search).get("run");
-  const load = () =>
-    Promise.all([
-      call<Recording>("GET", `recordings/${id}`),
+  const load = async () => {
+    const recording = await call<Recording>("GET", `recordings/${id}`);
+    return Promise.all([
+      recording,
+      ofAgent(recording.agent_id),
       from ? api.receipt(encodeURIComponent(from)).catch(() => null) : null,
     ]);
+  };
   return (
     <Loaded load={load}>
-      {([recording, receipt]) => {
+      {([recording, taught, receipt]) => {
         const bound = receipt?.sessions.some(({ id }) => id === recording.session_id);
-        return <Watch recording={recording} run={(bound && receipt?.run) || null} />;
+        return (
+          <Watch recording={recording} taught={taught} run={(bound && receipt?.run) || null} />
+        );
       }}
     </Loaded>
   );
 }
 
-function Watch({ recording, run }: { recording: Recording; run: Run | null }): VNode {
+interface Props {
+  recording: Recording;
+  run: Run | null;
+  taught: Demonstration[];
+}
+
+function Watch({ recording, run, taught }: Props): VNode {
   const { state, why } = recording;
   const playable = isPlayable(recording);
   const absent = run ? text.runs.notRecorded : text.runs.sessionNotRecorded;
@@ -93,6 +106,9 @@ function Watch({ recording, run }: { recording: Recording; run: Run | null }): V
           {run && " · "}
           {factsOf(recording)}
         </p>
+        <Taught
+          demonstrations={taught.filter(({ session_id }) => session_id === recording.session_id)}
+        />
       </div>
       {playable ? (
         <Player recording={recording} />

@@ -3,9 +3,11 @@ import { paths } from "../addresses.ts";
 import { api } from "../api.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
-import type { Receipt, ReceiptSession, Run } from "../protocol.ts";
+import type { Demonstration, Receipt, ReceiptSession, Run } from "../protocol.ts";
 import { isPlayable, takeOvers } from "../recordings/facts.ts";
 import { MakeSkill } from "../recordings/MakeSkill.tsx";
+import { ofAgent } from "../teach/api.ts";
+import { Taught } from "../teach/Taught.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Loaded, Page } from "../ui/page.tsx";
 import { Section } from "../ui/Section.tsx";
@@ -14,8 +16,12 @@ import { costOf, RunBadge } from "./parts.tsx";
 const words = text.runs;
 
 export function ReceiptPage({ id }: { id: string }): VNode {
+  const load = async () => {
+    const receipt = await api.receipt(id);
+    return { ...receipt, taught: await ofAgent(receipt.run.agent_id) };
+  };
   return (
-    <Loaded live load={() => api.receipt(id)}>
+    <Loaded live load={load}>
       {(receipt) => (
         <Page title={receipt.run.task.title}>
           <div class="heading">
@@ -26,7 +32,11 @@ export function ReceiptPage({ id }: { id: string }): VNode {
             </div>
           </div>
           <Facts {...receipt} />
-          <Computer {...receipt} />
+          {receipt.run.cost ? (
+            <Taught demonstrations={receipt.taught.filter(({ run_id }) => run_id === id)} />
+          ) : (
+            <Computer {...receipt} />
+          )}
         </Page>
       )}
     </Loaded>
@@ -39,7 +49,7 @@ function Facts({ run, agent_name: agent }: Receipt): VNode {
     [task.mission, run.mission],
     [task.started, format.dateTime(run.started_at)],
     [task.finished, run.finished_at && format.dateTime(run.finished_at)],
-    [words.cost, run.cost ? costOf(run.cost) : words.noCost],
+    [words.cost, run.cost && costOf(run.cost)],
   ] as const;
   return (
     <dl class="facts">
@@ -64,7 +74,7 @@ function Facts({ run, agent_name: agent }: Receipt): VNode {
   );
 }
 
-function Computer({ run, sessions }: Receipt): VNode {
+function Computer({ run, sessions, taught }: Receipt & { taught: Demonstration[] }): VNode {
   const recorded = sessions.some(({ recordings }) => recordings.some(isPlayable));
   return (
     <Section title={words.computer}>
@@ -79,7 +89,13 @@ function Computer({ run, sessions }: Receipt): VNode {
       {sessions.length > 0 && (
         <ul class="items">
           {sessions.map((session) => (
-            <Session key={session.id} run={run} session={session} others={recorded} />
+            <Session
+              key={session.id}
+              run={run}
+              session={session}
+              others={recorded}
+              taught={taught}
+            />
           ))}
         </ul>
       )}
@@ -92,9 +108,10 @@ interface SessionProps {
   session: ReceiptSession;
   /** Whether any session of the Run has something to play. */
   others: boolean;
+  taught: Demonstration[];
 }
 
-function Session({ run, session, others }: SessionProps): VNode {
+function Session({ run, session, others, taught }: SessionProps): VNode {
   const { channels, reasons, endsEarly, watch } = text.recordings;
   const playable = session.recordings.filter(isPlayable);
   const shown = playable.length > 0 ? playable : [session];
@@ -115,6 +132,7 @@ function Session({ run, session, others }: SessionProps): VNode {
         <p>{facts.filter(Boolean).join(" · ")}</p>
         <p class="muted">{format.dateTime(session.opened_at)}</p>
         <p>{trouble.filter(Boolean).join(" ")}</p>
+        <Taught demonstrations={taught.filter(({ session_id }) => session_id === session.id)} />
       </div>
       <div class="actions">
         {playable.map(({ id, channel, started_at }) => (

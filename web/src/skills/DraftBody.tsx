@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { text } from "../messages.ts";
 import type { Draft, SkillInput } from "../protocol.ts";
+import { Pictured } from "../ui/Pictured.tsx";
 
 const words = text.draft;
 
@@ -28,7 +29,10 @@ export function DraftBody({ draft }: { draft: Draft }): VNode {
           ([label, what]) =>
             what && (
               <p key={label}>
-                <span class="muted">{label}</span> <bdi>{what}</bdi>
+                <span class="muted">{label}</span>{" "}
+                <bdi>
+                  <Pictured words={what} />
+                </bdi>
               </p>
             ),
         )}

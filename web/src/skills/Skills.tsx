@@ -6,6 +6,7 @@ import * as format from "../format.ts";
 import { text } from "../messages.ts";
 import type { View } from "../pages/agents/view.ts";
 import type { Demonstration, Skill } from "../protocol.ts";
+import { ofAgent } from "../teach/api.ts";
 import { factsOf } from "../teach/Review.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
@@ -25,7 +26,7 @@ export interface Learned {
 export async function readLearned(agent: string): Promise<Learned> {
   const [skills, demonstrations] = await Promise.all([
     all<Skill>(`agents/${agent}/skills`),
-    all<Demonstration>(`demonstrations?agent_id=${agent}`),
+    ofAgent(agent),
   ]);
   return { skills, demonstrations: demonstrations.filter(({ state }) => state !== "adopted") };
 }

@@ -10,7 +10,7 @@ import { FormDialog } from "../ui/Dialog.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Loaded, Page } from "../ui/page.tsx";
 import { Section } from "../ui/Section.tsx";
-import { demonstration, discard, redraft, thumbnail } from "./api.ts";
+import { demonstration, discard, hasActs, redraft, thumbnail } from "./api.ts";
 import { Choices, Studying } from "./parts.tsx";
 import { phaseOf } from "./phase.ts";
 import { StepRow } from "./StepRow.tsx";
@@ -54,7 +54,7 @@ function Review({ shown, decision, reload }: Props): VNode {
   const changed =
     omit.length !== shown.omitted.length || omit.some((n) => !shown.omitted.includes(n));
   const editable = steps.length > 0 && phase !== "studying" && shown.state !== "adopted";
-  const noneLeft = omit.length >= steps.length;
+  const noneLeft = !hasActs(steps.filter((_, place) => !omit.includes(place)));
   const { run, busy, error } = useAction();
 
   useEffect(() => {
@@ -78,7 +78,7 @@ function Review({ shown, decision, reload }: Props): VNode {
       document.getElementById("outcome")?.focus();
     });
   return (
-    <Page title={shown.intent}>
+    <Page wide title={shown.intent}>
       <div class="heading">
         <p class="eyebrow">{words.kind}</p>
         <h1 dir="auto">{shown.intent}</h1>
@@ -86,54 +86,56 @@ function Review({ shown, decision, reload }: Props): VNode {
         <p class="muted">
           <a href={paths.agent(shown.agent_id)}>{shown.agent_name}</a>
           {" · "}
-          <a href={paths.recordings({ session: shown.session_id })}>{text.recordings.ofSession}</a>
+          <a href={paths.recordings({ session: shown.session_id })}>{words.recording}</a>
           {shown.run_id && " · "}
-          {shown.run_id && <a href={paths.run(shown.run_id)}>{text.runs.receipt}</a>}
+          {shown.run_id && <a href={paths.run(shown.run_id)}>{words.draftingRun}</a>}
           {shown.expires_at && ` · ${words.keptUntil(format.date(shown.expires_at))}`}
         </p>
       </div>
-      <Section title={words.steps} action={editable && <Erase id={id} reload={reload} />}>
-        {steps.length === 0 ? (
-          <p class="muted">
-            {phase === "over" || phase === "failed" || phase === "lost"
-              ? words.noSteps
-              : words.notYet}
-          </p>
-        ) : (
-          <ol class="items steps">
-            {steps.map((step, place) => (
-              <StepRow
-                key={place}
-                step={step}
-                before={steps[place - 1]}
-                number={place + 1}
-                thumbnail={thumbnail(id, place)}
-                removed={omit.includes(place)}
-                onToggle={editable ? () => toggle(place) : undefined}
-              />
-            ))}
-          </ol>
-        )}
-        <Alert>{error}</Alert>
-        {editable && (
-          <div class="row card-foot">
-            <p class={noneLeft ? "grow warning" : "grow muted"} aria-live="polite">
-              {noneLeft ? words.noneLeft : words.hint}
+      <div class="review">
+        <Section title={words.steps} action={editable && <Erase id={id} reload={reload} />}>
+          {steps.length === 0 ? (
+            <p class="muted">
+              {phase === "over" || phase === "failed" || phase === "lost"
+                ? words.noSteps
+                : words.notYet}
             </p>
-            <button
-              type="button"
-              class={changed ? "button primary" : "button"}
-              disabled={noneLeft}
-              aria-busy={busy}
-              onClick={again}
-            >
-              {words.redraft}
-            </button>
-          </div>
-        )}
-      </Section>
-      <div id="outcome" tabIndex={-1}>
-        <Outcome shown={shown} decision={decision} reload={reload} changed={changed} />
+          ) : (
+            <ol class="items steps">
+              {steps.map((step, place) => (
+                <StepRow
+                  key={place}
+                  step={step}
+                  before={steps[place - 1]}
+                  number={place + 1}
+                  thumbnail={thumbnail(id, place)}
+                  removed={omit.includes(place)}
+                  onToggle={editable ? () => toggle(place) : undefined}
+                />
+              ))}
+            </ol>
+          )}
+          <Alert>{error}</Alert>
+          {editable && (
+            <div class="row card-foot">
+              <p class={noneLeft ? "grow warning" : "grow muted"} aria-live="polite">
+                {noneLeft ? words.noneLeft : words.hint}
+              </p>
+              <button
+                type="button"
+                class={changed ? "button primary" : "button"}
+                disabled={noneLeft}
+                aria-busy={busy}
+                onClick={again}
+              >
+                {words.redraft}
+              </button>
+            </div>
+          )}
+        </Section>
+        <div id="outcome" tabIndex={-1}>
+          <Outcome shown={shown} decision={decision} reload={reload} changed={changed} />
+        </div>
       </div>
     </Page>
   );
@@ -169,9 +171,10 @@ function Outcome({ shown, decision, reload, changed }: Props & { changed: boolea
     return <DecisionCard key={decision.id} reviewing {...{ decision, held }} onChange={reload} />;
   }
   const stopped = phase === "choosing" || phase === "lost";
+  const empty = !hasActs(shown.steps);
   const line =
     phase === "failed"
-      ? text.teach.failed
+      ? text.teach[empty ? "empty" : "failed"]
       : stopped && shown.cut_short
         ? text.teach.cutShort[shown.cut_short]
         : words.states[shown.state];
@@ -183,7 +186,12 @@ function Outcome({ shown, decision, reload, changed }: Props & { changed: boolea
         <div class="grow">{line}</div>
       )}
       {(phase === "choosing" || phase === "failed") && !changed && (
-        <Choices id={shown.id} again={phase === "failed"} onDone={reload} />
+        <Choices
+          id={shown.id}
+          again={phase === "failed"}
+          empty={phase === "failed" && empty}
+          onDone={reload}
+        />
       )}
     </div>
   );

@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
 import { text } from "../messages.ts";
 import type { Step } from "../protocol.ts";
+import { Enlargeable } from "../ui/Enlargeable.tsx";
+import { Pictured } from "../ui/Pictured.tsx";
 
 const words = text.review;
 
@@ -37,6 +39,7 @@ function describe({ kind, url, target, value, redacted }: Step): [string, string
 export function StepRow({ step, before, number, thumbnail, removed, onToggle }: Props): VNode {
   const [subject, given] = describe(step);
   const notes = [
+    step.kind === "wait" && step.value && withoutScheme(step.url),
     before && before.tab !== step.tab && words.tab(step.tab + 1),
     step.redacted && words.redactions[step.redacted],
     step.scrubbed && words.scrubbed,
@@ -51,16 +54,22 @@ export function StepRow({ step, before, number, thumbnail, removed, onToggle }: 
           {given !== null && (
             <>
               <span class="muted">{" → "}</span>
-              <bdi class={step.redacted ? "warning" : undefined}>{given}</bdi>
+              {step.redacted ? (
+                <span class="warning">
+                  <Pictured words={given} />
+                </span>
+              ) : (
+                <bdi>{given}</bdi>
+              )}
             </>
           )}
         </p>
         {notes.length > 0 && <p class="hint">{notes.join(" · ")}</p>}
       </div>
       {step.thumbnail && (
-        <a class="step-picture" href={thumbnail} target="_blank" rel="noopener">
-          <img src={thumbnail} alt={words.picture(number)} loading="lazy" />
-        </a>
+        <div class="step-picture">
+          <Enlargeable src={thumbnail} alt={words.picture(number)} />
+        </div>
       )}
       {onToggle && (
         <button

@@ -7,8 +7,9 @@ import type { Surface } from "../computer/surface.ts";
 import { text } from "../messages.ts";
 import type { Teaching, TeachOrder } from "../protocol.ts";
 import { Icon } from "../ui/Icon.tsx";
+import { Pictured } from "../ui/Pictured.tsx";
 import { MAX_STEPS } from "./api.ts";
-import { Choices, Studying, tally } from "./parts.tsx";
+import { Choices, Studying, tally, useEmpty } from "./parts.tsx";
 import { type Phase, phaseOf } from "./phase.ts";
 
 const FLASH_MS = 3000;
@@ -38,6 +39,8 @@ function Strip(props: Props): VNode | null {
     return () => clearTimeout(timer);
   }, [finished]);
 
+  const empty = useEmpty(teaching.id, actual === "failed");
+
   const phase = actual === "drafted" && !readable ? "studying" : actual;
   if (phase === "over" || phase === closed) return null;
   const close = () => {
@@ -66,7 +69,12 @@ function Strip(props: Props): VNode | null {
           words.cutShort[teaching.cut_short ?? "limit"],
           <Choices id={teaching.id} onDone={focusStage} />,
         )}
-      {phase === "failed" && news(words.failed, <Choices again id={teaching.id} />)}
+      {phase === "failed" &&
+        empty !== null &&
+        news(
+          empty ? words.empty : words.failed,
+          <Choices again empty={empty} id={teaching.id} onDone={focusStage} />,
+        )}
       {phase === "lost" && news(words.cutShort.lost)}
       {phase === "drafted" &&
         news(
@@ -112,7 +120,7 @@ function Recording({ teaching, agent, dispatch }: Props): VNode {
           <p class="hint">{paused ? words.whilePaused : words.promise}</p>
           {flashing && (
             <p key={progress.secrets} class="hint flash" role="alert">
-              {words.skipped(agent.name)}
+              <Pictured words={words.skipped(agent.name)} />
             </p>
           )}
         </div>

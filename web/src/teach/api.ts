@@ -1,5 +1,5 @@
-import { call } from "../api.ts";
-import type { Demonstration } from "../protocol.ts";
+import { all, call } from "../api.ts";
+import type { Demonstration, Step } from "../protocol.ts";
 
 export const MAX_STEPS = 200;
 export const INTENT_CHARS = { least: 3, most: 120 };
@@ -17,3 +17,10 @@ export const redraft = (id: string, body: { omit?: number[] } = {}) =>
 export const discard = (id: string) => call<unknown>("POST", `demonstrations/${id}/discard`);
 export const thumbnail = (id: string, step: number): string =>
   `/api/v1/demonstrations/${id}/thumbnails/${step}`;
+export const ofAgent = (agent: string) => all<Demonstration>(`demonstrations?agent_id=${agent}`);
+
+/** As the server judges it: opening the first page, scrolling and waiting make no Skill. */
+export const hasActs = (steps: Step[]): boolean =>
+  steps.some(({ kind }, place) =>
+    kind === "navigate" ? place > 0 : kind !== "scroll" && kind !== "wait",
+  );

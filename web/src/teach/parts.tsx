@@ -1,11 +1,12 @@
 // What the strip, the conversation and the review all say of a demonstration.
 
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { text } from "../messages.ts";
 import type { Progress } from "../protocol.ts";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Icon } from "../ui/Icon.tsx";
-import { discard, redraft } from "./api.ts";
+import { demonstration, discard, hasActs, redraft } from "./api.ts";
 
 const words = text.teach;
 
@@ -26,29 +27,44 @@ export function Studying({ agent, progress }: { agent: string; progress: Progres
   );
 }
 
+/** Whether a failed demonstration has nothing that another try could use. Null until it is known. */
+export function useEmpty(id: string, failed: boolean): boolean | null {
+  const [empty, setEmpty] = useState<boolean | null>(null);
+  useEffect(() => {
+    if (!failed) return;
+    demonstration(id).then(
+      ({ steps }) => setEmpty(!hasActs(steps)),
+      () => setEmpty(false),
+    );
+  }, [id, failed]);
+  return empty;
+}
+
 interface Props {
   id: string;
   /** Asks for another try, instead of a first draft. */
   again?: boolean;
+  /** No draft can be made of them. */
+  empty?: boolean;
   onDone?(): unknown;
 }
 
 /** What is to become of steps that have no draft. */
-export function Choices({ id, again, onDone }: Props): VNode {
+export function Choices({ id, again, empty, onDone }: Props): VNode {
   const { run, busy, error } = useAction();
   const act = (work: (id: string) => Promise<unknown>) => () => run(() => work(id).finally(onDone));
   return (
     <>
       <Alert>{error}</Alert>
       <div class="actions">
-        <button type="button" class="button primary" aria-busy={busy} onClick={act(redraft)}>
-          {again ? text.tryAgain : words.useIt}
-        </button>
-        {!again && (
-          <button type="button" class="button" onClick={act(discard)}>
-            {words.discard}
+        {!empty && (
+          <button type="button" class="button primary" aria-busy={busy} onClick={act(redraft)}>
+            {again ? text.tryAgain : words.useIt}
           </button>
         )}
+        <button type="button" class="button" onClick={act(discard)}>
+          {words.discard}
+        </button>
       </div>
     </>
   );

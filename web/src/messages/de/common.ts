@@ -4,6 +4,7 @@ export const common: typeof english.common = {
   product: "Deskside",
   documentTitle: (page) => `${page} · Deskside`,
   tryAgain: "Erneut versuchen",
+  enlarge: "Vergrößern",
   close: "Schließen",
   fleet: "Agenten",
   allAgents: "Alle Agenten",

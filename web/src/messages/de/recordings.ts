@@ -12,7 +12,6 @@ export const runs: typeof english.runs = {
   receipt: "Beleg",
   recorded: "Aufgezeichnet",
   cost: "Kosten",
-  noCost: "Keine in Deskside",
   free: "Kein Modell, keine Kosten",
   tokens: (read, written) => `${read} Tokens gelesen, ${written} geschrieben`,
   computer: "Computer",

@@ -47,12 +47,17 @@ export const teach: typeof english.teach = {
   usually: "meist unter einer Minute",
   drafted: (agent) => `${agent} hat einen Skill-Entwurf für Sie.`,
   read: "Entwurf lesen",
+  empty:
+    "Ich habe nichts zum Wiederholen gesehen: keinen Klick, keine Taste, keine neue Adresse. Zeigen Sie mir die Aufgabe noch einmal.",
   failed:
     "Daraus konnte ich keinen Skill machen. Die Aufzeichnung ist gespeichert; ich kann es erneut versuchen.",
 };
 
 export const review: typeof english.review = {
   kind: "Vorführung",
+  named: (intent) => `Vorführung „${intent}“`,
+  recording: "Aufzeichnung der Sitzung",
+  draftingRun: "Entwurfslauf und seine Kosten",
   list: "Vorführungen",
   listHint: "Wurde aus einer kein Skill, bleibt sie 30 Tage erhalten.",
   recorded: (when) => `Aufgezeichnet am ${when}`,
@@ -93,7 +98,7 @@ export const review: typeof english.review = {
   restore: "Zurückholen",
   restoreStep: (step) => `Schritt ${step} zurückholen`,
   hint: "Entfernte Schritte kommen nicht in den Skill.",
-  noneLeft: "Ein Skill braucht mindestens einen Schritt.",
+  noneLeft: "Ein Skill braucht mindestens einen Schritt, der etwas tut.",
   outdated: "Ihre Änderungen fehlen in diesem Entwurf noch. Entwerfen Sie den Skill zuerst neu.",
   redraft: "Skill neu entwerfen",
   erase: {

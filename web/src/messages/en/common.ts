@@ -4,6 +4,7 @@ export const common = {
   product: "Deskside",
   documentTitle: (page: string) => `${page} · Deskside`,
   tryAgain: "Try again",
+  enlarge: "Enlarge",
   close: "Close",
   fleet: "Agents",
   allAgents: "All agents",

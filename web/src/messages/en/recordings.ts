@@ -14,7 +14,6 @@ export const runs = {
   receipt: "Receipt",
   recorded: "Recorded",
   cost: "Cost",
-  noCost: "None in Deskside",
   free: "No model, no cost",
   tokens: (read: string, written: string) => `${read} tokens in, ${written} out`,
   computer: "Computer",

@@ -49,11 +49,15 @@ export const teach = {
   usually: "usually under a minute",
   drafted: (agent: string) => `${agent} has a draft skill for you.`,
   read: "Read the draft",
+  empty: "I saw nothing to repeat: no click, key or new address. Show me the task again.",
   failed: "I could not turn that into a skill. The recording is saved; ask me to try again.",
 };
 
 export const review = {
   kind: "Demonstration",
+  named: (intent: string) => `Demonstration “${intent}”`,
+  recording: "Recording of the session",
+  draftingRun: "Drafting run and its cost",
   list: "Demonstrations",
   listHint: "One that did not become a skill is kept for 30 days.",
   recorded: (when: string) => `Recorded ${when}`,
@@ -94,7 +98,7 @@ export const review = {
   restore: "Restore",
   restoreStep: (step: number) => `Restore step ${step}`,
   hint: "Remove a step to keep it out of the skill.",
-  noneLeft: "A skill needs at least one step.",
+  noneLeft: "A skill needs at least one step that does something.",
   outdated: "This draft does not have your changes yet. Re-draft the skill first.",
   redraft: "Re-draft the skill",
   erase: {
