@@ -1,6 +1,6 @@
 import type { Channel } from "./protocol.ts";
 
-export const SETTINGS_TABS = ["account", "people", "nodes"] as const;
+export const SETTINGS_TABS = ["account", "people", "nodes", "notifications"] as const;
 
 export type SettingsTab = (typeof SETTINGS_TABS)[number];
 
@@ -9,7 +9,8 @@ export const paths = {
   activity: (query?: URLSearchParams) => `/activity?${query ?? ""}`.replace(/\?$/, ""),
   agent: (id: string) => `/agents/${id}`,
   computer: (id: string) => `/agents/${id}/computer`,
-  agentTab: (id: string, tab: "skills" | "capabilities" | "settings") => `/agents/${id}/${tab}`,
+  agentTab: (id: string, tab: "tools" | "journal" | "skills" | "capabilities" | "settings") =>
+    `/agents/${id}/${tab}`,
   conversation: (agent: string) => `/agents/${agent}#conversation`,
   skill: (agent: string, id: string) => `/agents/${agent}/skills#${id}`,
   decisions: "/decisions",

@@ -15,6 +15,12 @@ export function bytes(count: number): string {
   });
 }
 
+/** As `bytes`, but a small file is not rounded to nothing. */
+export const size = (count: number): string =>
+  count < 1000
+    ? count.toLocaleString(locale, { style: "unit", unit: "byte", unitDisplay: "long" })
+    : bytes(count);
+
 export function bitrate(bitsPerSecond: number): string {
   const mega = bitsPerSecond >= 999_500;
   const value = bitsPerSecond / (mega ? 1e6 : 1e3);

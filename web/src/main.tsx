@@ -1,5 +1,7 @@
 import { render, type VNode } from "preact";
 import { ActivityPage } from "./activity/Activity.tsx";
+import { NotificationsPage } from "./ask/Notifications.tsx";
+import { notifyOfAsks } from "./ask/notify.ts";
 import { ComputerPage } from "./computer/Computer.tsx";
 import { DecisionsPage } from "./decisions/Decisions.tsx";
 import { HomePage } from "./home/Home.tsx";
@@ -24,6 +26,7 @@ import "./styles/picker.css";
 import "./styles/connection.css";
 import "./styles/control.css";
 import "./styles/browser.css";
+import "./styles/vitals.css";
 import "./teach/teach.css";
 import "./conversation/conversation.css";
 import "./recordings/recordings.css";
@@ -33,6 +36,7 @@ const ROUTES: Record<string, (id: string) => VNode> = {
   "/activity": () => <ActivityPage />,
   "/agents/:id": (id) => <AgentPage id={id} />,
   "/agents/:id/capabilities": (id) => <AgentPage id={id} tab="capabilities" />,
+  "/agents/:id/tools": (id) => <AgentPage id={id} tab="tools" />,
   "/agents/:id/skills": (id) => <AgentPage id={id} tab="skills" />,
   "/agents/:id/settings": (id) => <AgentPage id={id} tab="settings" />,
   "/agents/:id/computer": (id) => <ComputerPage id={id} />,
@@ -45,6 +49,7 @@ const ROUTES: Record<string, (id: string) => VNode> = {
   "/settings/account": () => <AccountPage />,
   "/settings/people": () => <PeoplePage />,
   "/settings/nodes": () => <NodesPage />,
+  "/settings/notifications": () => <NotificationsPage />,
   "/tasks/:id": (id) => <TaskPage id={id} />,
 };
 
@@ -56,3 +61,4 @@ function route(path: string): VNode {
 }
 
 render(route(location.pathname), document.body);
+notifyOfAsks();

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
 import { api } from "../api.ts";
+import { cameToTakeOver } from "../ask/Answers.tsx";
 import { StopBanner } from "../home/StopBanner.tsx";
 import { text } from "../messages.ts";
 import { ProfilePanel } from "../profile/ProfilePanel.tsx";
@@ -14,11 +15,12 @@ import { addressOn } from "./ChannelSwitch.tsx";
 import { Connection } from "./Connection.tsx";
 import { Controls } from "./Controls.tsx";
 import { Driver } from "./driver.ts";
+import { FilesPanel } from "./Files.tsx";
 import { Handover } from "./Handover.tsx";
 import { HowThisWorks } from "./NoComputer.tsx";
 import { holdBack } from "./obstacles.ts";
 import { Picker } from "./Picker.tsx";
-import { openAsk, phase, QUALITIES, yours } from "./readings.ts";
+import { canTake, openAsk, phase, QUALITIES, yours } from "./readings.ts";
 import { type Roster, readRoster } from "./roster.ts";
 import { ShortcutSheet, useShortcuts } from "./Shortcuts.tsx";
 import { Stage } from "./Stage.tsx";
@@ -26,6 +28,7 @@ import { StatusLine } from "./StatusLine.tsx";
 import { Strip } from "./Strip.tsx";
 import type { Panel, Surface } from "./surface.ts";
 import { useRoster } from "./useRoster.ts";
+import { useVitals } from "./Vitals.tsx";
 
 const COARSE = matchMedia("(any-pointer: coarse)");
 const FINE = matchMedia("(any-pointer: fine)");
@@ -68,6 +71,8 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
 
   const nodeId = state.session?.nodeId ?? driver.target.request.node_id ?? agent.node_id;
   const node = nodes.find(({ id }) => id === nodeId);
+  const reachable = node && !node.external_agent_id && phase(state) !== "stopped";
+  const vitals = useVitals(agent.id, reachable ? node.id : null);
   const surface: Surface = {
     state,
     dispatch: driver.dispatch,
@@ -78,6 +83,7 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
     nodes,
     stop: phase(state) === "stopped" ? stop : null,
     channel,
+    vitals,
     brand: me.brand,
     model: me.model,
     me: me.user,
@@ -85,6 +91,13 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
     touchOnly: COARSE.matches && !FINE.matches,
   };
   useShortcuts(surface, driver);
+
+  const [toTakeOver, setToTakeOver] = useState(() => cameToTakeOver(agent.id));
+  useLayoutEffect(() => {
+    if (!toTakeOver || !canTake(state)) return;
+    setToTakeOver(false);
+    if (openAsk(state) && !surface.touchOnly) driver.dispatch({ type: "take" });
+  });
   const close = () => show(null);
 
   return (
@@ -117,6 +130,7 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
       {panel === "picker" && <Picker {...surface} />}
       {panel === "shortcuts" && <ShortcutSheet {...surface} />}
       {panel === "teach" && <TeachDialog {...surface} />}
+      {panel === "files" && <FilesPanel {...surface} />}
       {panel === "how" && <HowThisWorks onClose={close} />}
       {panel === "profile" && node && <ProfilePanel agent={agent} node={node} onClose={close} />}
     </div>

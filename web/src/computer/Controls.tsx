@@ -7,6 +7,7 @@ import { canTeach } from "../teach/TeachDialog.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Menu, MenuItem } from "../ui/Menu.tsx";
 import { ChannelSwitch } from "./ChannelSwitch.tsx";
+import { canBrowse } from "./Files.tsx";
 import { hasSocket } from "./machine.ts";
 import { phase, qualities, quality } from "./readings.ts";
 import type { Surface } from "./surface.ts";
@@ -49,6 +50,7 @@ export function Controls({ surface, onConnection }: Props): VNode {
           </>
         }
       >
+        {canBrowse(surface) && <MenuItem label={text.files.open} onPick={() => show("files")} />}
         {node && !external && (
           <MenuItem label={text.profile.title} onPick={() => show("profile")} />
         )}

@@ -14,6 +14,7 @@ import { Prompts } from "./prompts/Prompts.tsx";
 import { canTake, phase, yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 import { Toolbar } from "./Toolbar.tsx";
+import { VitalsLine } from "./Vitals.tsx";
 
 interface Props {
   surface: Surface;
@@ -60,7 +61,10 @@ export function Stage({ surface, driver, children }: Props): VNode {
       <div class="caption">
         <BriefCard brief={state.view ? state.view.brief : agent.brief} />
         <Hint {...surface} />
-        <p class="watermark">{text.computer.watermark(brand, agent.name, nodeName)}</p>
+        <div class="caption-end">
+          <VitalsLine {...surface} />
+          <p class="watermark">{text.computer.watermark(brand, agent.name, nodeName)}</p>
+        </div>
       </div>
     </section>
   );

@@ -1,8 +1,9 @@
 import type { Agent, Channel, FleetStop, Node, Person } from "../protocol.ts";
 import type { Event, State } from "./state.ts";
+import type { Vitals } from "./Vitals.tsx";
 
 /** What can lie over the surface, one at a time. */
-export type Panel = "picker" | "shortcuts" | "profile" | "how" | "teach";
+export type Panel = "picker" | "shortcuts" | "profile" | "how" | "teach" | "files";
 
 /** What every part of the computer surface is given. */
 export interface Surface {
@@ -16,6 +17,7 @@ export interface Surface {
   nodes: Node[];
   stop: FleetStop | null;
   channel: Channel;
+  vitals: Vitals | null;
   brand: string;
   /** The model that words drafts, if one is set up. */
   model: string | null;

@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
+import { Answers } from "../ask/Answers.tsx";
 import { DecisionCard } from "../decisions/DecisionCard.tsx";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
+import { nodeOf, type View } from "../pages/agents/view.ts";
 import type { Agent, Message, MessageBody } from "../protocol.ts";
 import { Choices, useEmpty } from "../teach/parts.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
@@ -22,7 +24,8 @@ export function openConversation(agent: string): void {
   field?.closest("form")?.scrollIntoView({ block: "nearest" });
 }
 
-export function Conversation({ agent }: { agent: Agent }): VNode {
+export function Conversation(view: View): VNode {
+  const { agent } = view;
   const { items, failed, reload, more } = useMessages(agent.id);
   const loaded = items !== null;
   const newest = items?.at(-1)?.id;
@@ -40,7 +43,7 @@ export function Conversation({ agent }: { agent: Agent }): VNode {
           {words.earlier}
         </button>
       )}
-      {items?.length === 0 && <p class="muted">{words.none(agent.name)}</p>}
+      {items?.length === 0 && !agent.ask && <p class="muted">{words.none(agent.name)}</p>}
       {items && (
         <div class="messages" role="log" aria-label={words.title}>
           {items.map((message) => (
@@ -49,6 +52,15 @@ export function Conversation({ agent }: { agent: Agent }): VNode {
         </div>
       )}
       {failed && !loaded && <p class="warning">{words.notLoaded}</p>}
+      {agent.ask && !agent.controller && (
+        <div class="control-card asked">
+          <div role="alert">
+            <h3>{text.ask.title(agent.name)}</h3>
+            <blockquote dir="auto">{agent.ask.reason}</blockquote>
+          </div>
+          <Answers agent={agent} node={nodeOf(view)} reload={view.reload} />
+        </div>
+      )}
       <Composer agent={agent} reload={reload} />
     </Section>
   );

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { paths } from "../addresses.ts";
+import { Answers } from "../ask/Answers.tsx";
 import { text } from "../messages.ts";
 import { Avatar, StateBadge, Watch } from "../pages/agents/parts.tsx";
 import type { Agent, Node, Person } from "../protocol.ts";
@@ -10,11 +11,12 @@ interface Props {
   agent: Agent;
   /** Unknown to someone who may not watch it. */
   node: Node | undefined;
+  reload(): void;
 }
 
 const words = text.home;
 
-export function AgentRow({ me, agent, node }: Props): VNode {
+export function AgentRow({ me, agent, node, reload }: Props): VNode {
   const { ask, brief, controller } = agent;
   const asking = agent.state === "needs-person";
   const watchers = agent.watchers.filter(({ id }) => id !== controller?.id);
@@ -58,7 +60,11 @@ export function AgentRow({ me, agent, node }: Props): VNode {
           )}
         </p>
       </div>
-      <Watch agent={agent} primary={asking} />
+      {asking && ask ? (
+        <Answers {...{ agent, node, reload }} />
+      ) : (
+        <Watch agent={agent} primary={asking} />
+      )}
     </li>
   );
 }

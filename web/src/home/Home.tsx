@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { paths } from "../addresses.ts";
 import { api } from "../api.ts";
+import { NotifyMe } from "../ask/Notifications.tsx";
 import { locale, text } from "../messages.ts";
 import { Archived } from "../pages/agents/Archived.tsx";
 import { NewAgent } from "../pages/agents/NewAgent.tsx";
@@ -79,17 +80,18 @@ function Home({ me, agents, nodes, reload }: Props): VNode {
         )}
       </div>
       {agents.length > 0 ? (
-        <Agents me={me} agents={agents} nodes={nodes} />
+        <Agents me={me} agents={agents} nodes={nodes} reload={reload} />
       ) : (
         <Nobody manages={manages} hasComputer={machines.length > 0} />
       )}
+      {agents.length > 0 && <NotifyMe />}
       {manages && <Archived />}
       {adding && <NewAgent onClose={added} />}
     </Page>
   );
 }
 
-function Agents({ me, agents, nodes }: Omit<Props, "reload">): VNode {
+function Agents({ me, agents, nodes, reload }: Props): VNode {
   const [search, setSearch] = useState("");
   const wanted = search.trim().toLocaleLowerCase(locale);
   const rows = inOrder(agents)
@@ -114,7 +116,7 @@ function Agents({ me, agents, nodes }: Omit<Props, "reload">): VNode {
       {rows.length > 0 ? (
         <ul class="card fleet">
           {rows.map((row) => (
-            <AgentRow key={row.agent.id} me={me.user} {...row} />
+            <AgentRow key={row.agent.id} me={me.user} {...row} reload={reload} />
           ))}
         </ul>
       ) : (

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { api } from "../api.ts";
 import { text } from "../messages.ts";
 import type { Me, Node } from "../protocol.ts";
+import { SwitchesDialog } from "../tools/Switches.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Loaded } from "../ui/page.tsx";
 import { Section } from "../ui/Section.tsx";
@@ -75,6 +76,9 @@ function Nodes({ me, nodes, reload }: Props): VNode {
       )}
       {node && task === "recording" && (
         <RecordingSettings node={node} isOwner={node.owner_id === me.user.id} onClose={close} />
+      )}
+      {node && task === "switches" && (
+        <SwitchesDialog node={node} isOwner={node.owner_id === me.user.id} onClose={close} />
       )}
       {node && (task === "revoke" || task === "remove") && (
         <Expel node={node} how={task} onClose={close} />

@@ -4,7 +4,7 @@ import { text } from "../messages.ts";
 import type { Me, Node, NodeState } from "../protocol.ts";
 import { MenuItem, RowMenu } from "../ui/Menu.tsx";
 
-export type Task = "edit" | "recording" | "enrol" | "revoke" | "remove";
+export type Task = "edit" | "recording" | "switches" | "enrol" | "revoke" | "remove";
 
 const STATES = ["active", "paused", "draining", "disabled"] as const;
 const POLICIES = ["owner", "admins", "members"] as const;
@@ -46,6 +46,7 @@ export function Row({ me, node, onTask, onState }: Props): VNode {
         <RowMenu name={words.actions(node.name)}>
           <MenuItem label={words.edit.label} onPick={() => onTask("edit")} />
           <MenuItem label={text.recordings.settings.label} onPick={() => onTask("recording")} />
+          <MenuItem label={text.tools.switches.label} onPick={() => onTask("switches")} />
           {STATES.filter((state) => state !== node.state).map((state) => (
             <MenuItem key={state} {...words.become[state]} onPick={() => onState(state)} />
           ))}

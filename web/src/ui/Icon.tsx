@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 
 const SHAPES = {
   back: "M13 8H3M7.5 3.5 3 8l4.5 4.5",
+  bell: "M4 11V7a4 4 0 0 1 8 0v4l1 1H3ZM6.8 14h2.4",
   check: "m3 8.5 3.2 3.2L13 4.5",
   chevron: "m4.5 6.5 3.5 3.5 3.5-3.5",
   blocked: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2ZM3.8 3.8l8.4 8.4",
@@ -15,6 +16,8 @@ const SHAPES = {
   moon: "M13.5 9.5A5.8 5.8 0 0 1 6.5 2.5a5.8 5.8 0 1 0 7 7Z",
   terminal: "m3 4.5 3.5 3.5L3 11.5M8.5 12H13",
   close: "m4 4 8 8M12 4l-8 8",
+  file: "M4.5 2H9l3.5 3.5V13a1 1 0 0 1-1 1h-7a1 1 0 0 1-1-1V3a1 1 0 0 1 1-1ZM9 2v3.5h3.5",
+  folder: "M2 4a1 1 0 0 1 1-1h3l1.5 2H13a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1H3a1 1 0 0 1-1-1Z",
   forward: "M3 8h10M8.5 3.5 13 8l-4.5 4.5",
   keyboard:
     "M2.5 4h11a1 1 0 0 1 1 1v6a1 1 0 0 1-1 1h-11a1 1 0 0 1-1-1V5a1 1 0 0 1 1-1ZM5.5 9.5h5M4.5 6.7h.01M8 6.7h.01M11.5 6.7h.01",

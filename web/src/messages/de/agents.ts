@@ -51,7 +51,7 @@ export const agents: typeof english.agents = {
   },
   tokens: {
     title: "Tokens",
-    hint: "Über die CDP-Adresse erreicht der Agent seinen Browser, mit dem Token die API.",
+    hint: "Über die CDP-Adresse erreicht der Agent seinen Browser, mit dem Token MCP und die API.",
     replace: "Tokens ersetzen",
     confirm: (agent) => `Tokens von ${agent} ersetzen?`,
     warning: (agent) =>
@@ -61,7 +61,7 @@ export const agents: typeof english.agents = {
     cdp: "CDP-Adresse",
     cdpHint: "Für connectOverCDP in Playwright oder connect in Puppeteer.",
     token: "Token",
-    tokenHint: "Für Läufe, Bitten um Hilfe und Dateien.",
+    tokenHint: "Für MCP, Läufe, Bitten um Hilfe und Dateien.",
   },
   pin: {
     title: "Arbeitsort",

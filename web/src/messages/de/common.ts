@@ -66,5 +66,10 @@ export const common: typeof english.common = {
 
 export const settings: typeof english.settings = {
   title: "Einstellungen",
-  tabs: { account: "Konto", people: "Personen", nodes: "Computer" },
+  tabs: {
+    account: "Konto",
+    people: "Personen",
+    nodes: "Computer",
+    notifications: "Benachrichtigungen",
+  },
 };

@@ -17,3 +17,4 @@ export * from "./signIn.ts";
 export * from "./task.ts";
 export * from "./teach.ts";
 export * from "./terminal.ts";
+export * from "./tools.ts";

@@ -10,6 +10,10 @@ export const terminal: typeof english.terminal = {
   hint: { inControl: "Strg+Umschalt+Eingabe gibt die Steuerung zurück" },
   ended: (code) =>
     code === null ? "Die Shell wurde gestoppt." : `Die Shell endete mit Code ${code}.`,
+  pick: "Welches Terminal",
+  command: (id, command, running) => `${id}: ${command}${running ? "" : " (beendet)"}`,
+  commandEnded: (code) =>
+    code === null ? "Der Befehl wurde gestoppt." : `Der Befehl endete mit Code ${code}.`,
   errors: {
     "no-shell": (node) => `${node} konnte keine Shell starten.`,
     "unknown-terminal": (node) => `Auf ${node} gibt es dieses Terminal nicht.`,

@@ -52,7 +52,7 @@ export const agents = {
   },
   tokens: {
     title: "Tokens",
-    hint: "The agent connects to its browser at its CDP address, and calls the API with its token.",
+    hint: "The agent connects to its browser at its CDP address, and calls MCP and the API with its token.",
     replace: "Replace tokens",
     confirm: (agent: string) => `Replace ${owns(agent)} tokens?`,
     warning: (agent: string) =>
@@ -62,7 +62,7 @@ export const agents = {
     cdp: "CDP address",
     cdpHint: "For Playwright's connectOverCDP or Puppeteer's connect.",
     token: "Token",
-    tokenHint: "For reporting Runs, asking for a person, and files.",
+    tokenHint: "For MCP, reporting Runs, asking for a person, and files.",
   },
   pin: {
     title: "Where it works",

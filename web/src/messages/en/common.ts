@@ -40,5 +40,10 @@ export const common = {
 
 export const settings = {
   title: "Settings",
-  tabs: { account: "Account", people: "People", nodes: "Computers" },
+  tabs: {
+    account: "Account",
+    people: "People",
+    nodes: "Computers",
+    notifications: "Notifications",
+  },
 };

@@ -8,6 +8,11 @@ export const terminal = {
   hint: { inControl: "Ctrl+Shift+Enter gives back control" },
   ended: (code: number | null) =>
     code === null ? "The shell was stopped." : `The shell ended with code ${code}.`,
+  pick: "Which terminal",
+  command: (id: number, command: string, running: boolean) =>
+    `${id}: ${command}${running ? "" : " (ended)"}`,
+  commandEnded: (code: number | null) =>
+    code === null ? "The command was stopped." : `The command ended with code ${code}.`,
   errors: {
     "no-shell": (node: string) => `${node} could not start a shell.`,
     "unknown-terminal": (node: string) => `${node} has no such terminal.`,

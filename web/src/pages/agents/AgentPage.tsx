@@ -6,6 +6,7 @@ import { send } from "../../conversation/useMessages.ts";
 import { date } from "../../format.ts";
 import { text } from "../../messages.ts";
 import { readLearned, Skills } from "../../skills/Skills.tsx";
+import { Tools } from "../../tools/Tools.tsx";
 import { Alert, useAction } from "../../ui/Form.tsx";
 import { Loaded, Page } from "../../ui/page.tsx";
 import { Tabs } from "../../ui/Tabs.tsx";
@@ -17,7 +18,7 @@ import { Settings } from "./Settings.tsx";
 import type { View } from "./view.ts";
 import "./agents.css";
 
-const TABS = { overview: Overview, capabilities: Capabilities, settings: Settings };
+const TABS = { overview: Overview, tools: Tools, capabilities: Capabilities, settings: Settings };
 
 interface Props {
   id: string;
@@ -31,6 +32,7 @@ export function AgentPage({ id, tab = "overview" }: Props): VNode {
   const tabs = [
     { href: paths.agent(id), label: text.agents.overview },
     { href: paths.computer(id), label: text.agents.computer },
+    { href: paths.agentTab(id, "tools"), label: text.tools.title },
     { href: paths.agentTab(id, "skills"), label: text.skills.title },
     { href: paths.agentTab(id, "capabilities"), label: text.agents.capabilities },
     { href: paths.agentTab(id, "settings"), label: text.agents.settings },
@@ -47,7 +49,7 @@ export function AgentPage({ id, tab = "overview" }: Props): VNode {
                 <Tabs label={text.agents.sections} items={tabs} />
                 {Tab && <Tab {...view} />}
                 {learned && <Skills {...view} {...learned} />}
-                {tab === "overview" && <Conversation agent={agent} />}
+                {tab === "overview" && <Conversation {...view} />}
               </>
             )}
           </Page>

@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { paths } from "../../addresses.ts";
-import { api } from "../../api.ts";
 import { text } from "../../messages.ts";
-import type { Agent, Ask, Node } from "../../protocol.ts";
+import type { Agent, Node } from "../../protocol.ts";
 import { Alert, useAction } from "../../ui/Form.tsx";
 import { wake } from "./api.ts";
 import { nodeOf, type View } from "./view.ts";
@@ -13,44 +12,15 @@ const WHILE_STARTING_MS = 1_000;
 export function Overview(view: View): VNode {
   const { agent, nodes } = view;
   return (
-    <>
-      {agent.ask && !agent.controller && <Asking {...view} ask={agent.ask} />}
-      <div class="cards">
-        <Work agent={agent} />
-        <Machine {...view} />
-        {nodes
-          .filter((node) => node.external_agent_id === agent.id)
-          .map((node) => (
-            <ExternalScreen key={node.id} agent={agent} node={node} />
-          ))}
-      </div>
-    </>
-  );
-}
-
-function Asking({ agent, ask, reload }: View & { ask: Ask }): VNode {
-  const { run, error } = useAction();
-  return (
-    <section class="control-card">
-      <div role="alert">
-        <h2>{text.ask.title(agent.name)}</h2>
-        <blockquote dir="auto">{ask.reason}</blockquote>
-        {error && <p class="danger">{error}</p>}
-      </div>
-      <div class="actions">
-        <button
-          type="button"
-          class="button"
-          title={text.ask.dismissHint(agent.name)}
-          onClick={() => run(() => api.dismissAsk(agent.id).then(reload))}
-        >
-          {text.ask.dismiss}
-        </button>
-        <a class="button primary" href={paths.computer(agent.id)}>
-          {text.ask.open}
-        </a>
-      </div>
-    </section>
+    <div class="cards">
+      <Work agent={agent} />
+      <Machine {...view} />
+      {nodes
+        .filter((node) => node.external_agent_id === agent.id)
+        .map((node) => (
+          <ExternalScreen key={node.id} agent={agent} node={node} />
+        ))}
+    </div>
   );
 }
 
