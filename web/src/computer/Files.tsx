@@ -53,7 +53,7 @@ export function FilesPanel({ agent, show }: Surface): VNode {
           </span>
         ))}
       </nav>
-      <div class="files">
+      <div class="folder">
         <Alert>{error}</Alert>
         {items?.length ? (
           <table>
