@@ -1,6 +1,8 @@
 //! What the server asks of a node over its link, and waits for.
 
 use crate::ProblemCode;
+use crate::terminal::TerminalId;
+use crate::tools::Part;
 
 crate::wire! {
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -11,13 +13,58 @@ crate::wire! {
         ReadProfile { agent: crate::AgentId },
         /// Ends the agent's browser and shell, and deletes its logins and files.
         ResetProfile { agent: crate::AgentId },
+        ReadComputer { agent: crate::AgentId },
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
     pub enum Reply {
         Done,
         Profile { profile: crate::profile::Profile },
+        Computer { computer: ComputerNow },
         /// `detail` names the cause and the way out.
         Failed { code: ProblemCode, detail: String },
+    }
+
+    /// What is going on at an agent's computer.
+    pub struct ComputerNow {
+        /// Null where the node cannot measure it.
+        pub load: Option<Load>,
+        /// In the last 10 seconds, the most recent first.
+        pub acting: Vec<Acting>,
+        /// The agent's commands that run, and the last that ended. The oldest is first.
+        pub terminals: Vec<AgentTerminal>,
+    }
+
+    /// Of the whole machine, in bytes. The disk is the volume that the agents' files are on.
+    pub struct Load {
+        pub cpu_percent: u32,
+        #[ts(type = "number")]
+        pub memory_used: u64,
+        #[ts(type = "number")]
+        pub memory_total: u64,
+        #[ts(type = "number")]
+        pub disk_used: u64,
+        #[ts(type = "number")]
+        pub disk_total: u64,
+    }
+
+    pub struct Acting {
+        pub who: Actor,
+        pub part: Part,
+        pub seconds_ago: u32,
+    }
+
+    pub struct AgentTerminal {
+        pub id: TerminalId,
+        /// Its start, without secrets.
+        pub command: String,
+        pub running: bool,
+    }
+}
+
+crate::closed_set! {
+    Actor {
+        Agent = "agent",
+        Person = "person",
     }
 }

@@ -1,8 +1,10 @@
 //! Keeps one computer's lease, and carries out its effects.
 
+use std::sync::Arc;
+
+use deskside_protocol::ReleaseReason;
 use deskside_protocol::control::Grant;
 use deskside_protocol::link::FromNode;
-use deskside_protocol::{ReleaseReason, WhilePaused};
 use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
@@ -11,6 +13,7 @@ use super::hold::Hold;
 use super::lease::{Effect, Event, Lease};
 use super::recorder::Outlet;
 use super::{Fence, Order};
+use crate::Config;
 use crate::browser::Browser;
 use crate::metrics::Metrics;
 
@@ -20,14 +23,14 @@ pub struct Keeper {
     to_server: Option<mpsc::Sender<FromNode>>,
     outlet: Outlet,
     fence: Fence,
-    mode: WhilePaused,
+    config: Arc<Config>,
     metrics: Metrics,
 }
 
 impl Keeper {
-    pub fn new(outlet: Outlet, fence: Fence, mode: WhilePaused, metrics: Metrics) -> Self {
+    pub fn new(outlet: Outlet, fence: Fence, config: Arc<Config>, metrics: Metrics) -> Self {
         let to_server = outlet.link.borrow().clone();
-        Self { lease: Lease::default(), hold: None, to_server, outlet, fence, mode, metrics }
+        Self { lease: Lease::default(), hold: None, to_server, outlet, fence, config, metrics }
     }
 
     /// Runs until the last sender of orders is dropped, and then ends any grant that holds.
@@ -85,7 +88,7 @@ impl Keeper {
     async fn take_hold(&mut self, grant: Grant, browser: Browser) {
         self.let_go(ReleaseReason::HandedOver, Some(grant)).await;
         let inputs = self.fence.open(grant);
-        let hold = Hold::start(grant, browser, self.mode, inputs, &self.outlet, &self.metrics);
+        let hold = Hold::start(grant, browser, &self.config, inputs, &self.outlet, &self.metrics);
         self.hold = Some(hold.await);
         tracing::info!(agent = %grant.agent, epoch = grant.epoch.0, "the agent is paused");
     }

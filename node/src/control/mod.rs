@@ -16,7 +16,7 @@ use std::sync::Arc;
 use deskside_protocol::control::{Epoch, Grant};
 use deskside_protocol::link::FromNode;
 use deskside_protocol::steps::TeachOrder;
-use deskside_protocol::{AgentId, Computer, DemonstrationId, ReleaseReason, Scope, WhilePaused};
+use deskside_protocol::{AgentId, Computer, DemonstrationId, ReleaseReason, Scope};
 pub use fence::{Admitted, Fence, Reply};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -51,7 +51,7 @@ pub struct Control {
     keeping: JoinSet<()>,
     outlet: Outlet,
     fence: Fence,
-    mode: WhilePaused,
+    config: Arc<Config>,
     metrics: Metrics,
 }
 
@@ -61,10 +61,10 @@ impl Control {
         config: &Arc<Config>,
         metrics: Metrics,
     ) -> (Self, mpsc::Sender<Order>) {
-        let (mode, outlet) = (config.while_paused, Outlet::new(config.clone()));
+        let (config, outlet) = (config.clone(), Outlet::new(config.clone()));
         let (sender, orders) = mpsc::channel(QUEUE);
         let (scope, keepers, keeping) = Default::default();
-        (Self { orders, scope, keepers, keeping, outlet, fence, mode, metrics }, sender)
+        (Self { orders, scope, keepers, keeping, outlet, fence, config, metrics }, sender)
     }
 
     /// Runs until the last sender of orders is dropped, and then ends the grants that hold.
@@ -100,7 +100,7 @@ impl Control {
         let start = || {
             let (sender, orders) = mpsc::channel(QUEUE);
             let (outlet, fence) = (self.outlet.clone(), self.fence.clone());
-            let keeper = Keeper::new(outlet, fence, self.mode, self.metrics.clone());
+            let keeper = Keeper::new(outlet, fence, self.config.clone(), self.metrics.clone());
             self.keeping.spawn(keeper.run(orders));
             sender
         };

@@ -15,7 +15,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
 
-use self::root::{Refusal, Root};
+pub use self::root::{DRAFT, Refusal, Root};
 use crate::Config;
 use crate::browser::Browser;
 use crate::link::socket::{self, Socket};
@@ -49,7 +49,7 @@ pub async fn serve(
     };
     // Reading on until the server closes keeps a reset from overtaking the last words.
     let goodbye = async {
-        if let Err(Refusal { code, detail }) = outcome {
+        if let Err(Refusal { code, detail, .. }) = outcome {
             let _ = reply(&mut socket, FileReply::Refused { code, detail }).await;
         }
         let _ = socket.close(None).await;

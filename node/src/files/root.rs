@@ -12,17 +12,19 @@ use deskside_protocol::files::{FileEntry, FileKind, FileList, names};
 use jiff::Timestamp;
 
 /// Starts the name of an upload that is still arriving.
-const DRAFT: &str = ".deskside-upload-";
+pub const DRAFT: &str = ".deskside-upload-";
 
 #[derive(Debug)]
 pub struct Refusal {
     pub code: ProblemCode,
     pub detail: String,
+    /// Whether the path led out of the root.
+    pub is_escape: bool,
 }
 
 impl Refusal {
     pub fn new(code: ProblemCode, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into() }
+        Self { code, detail: detail.into(), is_escape: false }
     }
 }
 
@@ -34,10 +36,14 @@ impl From<io::Error> for Refusal {
                 ProblemCode::NotFound,
                 "There is no such file or folder. List the folder to see what it holds.",
             ),
-            ErrorKind::PermissionDenied => Self::new(
-                ProblemCode::Forbidden,
-                "That path leads out of the file root, or its permissions forbid this. Use another.",
-            ),
+            ErrorKind::PermissionDenied => Self {
+                code: ProblemCode::Forbidden,
+                detail: "That path leads out of the file root, or its permissions forbid this. \
+                         Use another."
+                    .into(),
+                // The system's own refusals have a number.
+                is_escape: error.raw_os_error().is_none(),
+            },
             ErrorKind::IsADirectory => conflict("That is a folder. Name a file in it."),
             ErrorKind::NotADirectory | ErrorKind::AlreadyExists => {
                 conflict("Part of that path is not a folder. Delete it, or use another path.")
@@ -54,8 +60,8 @@ impl From<io::Error> for Refusal {
 }
 
 pub struct Root {
-    dir: Dir,
-    path: PathBuf,
+    pub dir: Dir,
+    pub path: PathBuf,
 }
 
 impl Root {

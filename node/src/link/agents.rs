@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use deskside_protocol::AgentId;
 use deskside_protocol::agents::AgentOrder;
+use deskside_protocol::files::FileRequest;
+use deskside_protocol::request::Actor;
+use deskside_protocol::tools::Part;
 
 use super::Link;
 use crate::files;
@@ -33,6 +36,10 @@ impl Link<'_> {
             }),
             AgentOrder::Files { tunnel, request, by_agent } => {
                 let browser = self.browsers.peek(agent);
+                if matches!(request, FileRequest::Put { .. } | FileRequest::Delete { .. }) {
+                    let who = if by_agent { Actor::Agent } else { Actor::Person };
+                    self.config.sandbox.presence.note(agent, who, Part::Files);
+                }
                 tokio::spawn(files::serve(self.config.clone(), tunnel, request, browser, by_agent));
                 return;
             }

@@ -165,8 +165,9 @@ impl Link<'_> {
             }
             ToNode::Request { id, request } => {
                 self.halt_is_stale &= !matches!(request, Request::Halt { .. });
-                let (answer, to) =
-                    (requests::answer(request, self.config, self.halt), self.to_server.clone());
+                let terminals = &self.publishing.terminals;
+                let answer = requests::answer(request, self.config, self.halt, terminals);
+                let to = self.to_server.clone();
                 tokio::spawn(async move {
                     to.send(FromNode::Reply { id, reply: answer.await }).await.ok()
                 });
@@ -208,7 +209,7 @@ impl Link<'_> {
             ToNode::OpenTunnel { agent, tunnel } => {
                 let (config, metrics) = (self.config.clone(), self.metrics.clone());
                 let (browser, halt) = (self.browsers.of(agent), self.halt.subscribe());
-                tokio::spawn(tunnel::serve(config, tunnel, browser, halt, metrics));
+                tokio::spawn(tunnel::serve(config, agent, tunnel, browser, halt, metrics));
             }
             ToNode::Grant { grant, scope } => {
                 let order = match self.browsers.peek(grant.agent) {

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use deskside_protocol::TunnelId;
 use deskside_protocol::limits::MAX_CDP_MESSAGE_BYTES;
 use deskside_protocol::link::TUNNEL_PATH;
+use deskside_protocol::request::Actor;
+use deskside_protocol::tools::Part;
+use deskside_protocol::{AgentId, TunnelId};
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -27,6 +29,7 @@ const CLOSE_WITHIN: Duration = Duration::from_secs(5);
 
 pub async fn serve(
     config: Arc<Config>,
+    agent: AgentId,
     id: TunnelId,
     browser: Result<Browser, String>,
     halt: watch::Receiver<Option<String>>,
@@ -37,7 +40,8 @@ pub async fn serve(
         Ok(socket) => socket,
         Err(error) => return tracing::warn!(%error, "cannot open a CDP tunnel"),
     };
-    let (code, reason) = match carry(&mut socket, browser, halt, &metrics).await {
+    let acted = || config.sandbox.presence.note(agent, Actor::Agent, Part::Browser);
+    let (code, reason) = match carry(&mut socket, browser, halt, &metrics, acted).await {
         Ok(Farewell::Asked) => (CloseCode::Normal, Farewell::Asked.to_string()),
         Ok(why) => (CloseCode::Again, why.to_string()),
         Err(why) => (CloseCode::Error, why),
@@ -56,6 +60,7 @@ async fn carry(
     browser: Result<Browser, String>,
     halt: watch::Receiver<Option<String>>,
     metrics: &Metrics,
+    acted: impl Fn(),
 ) -> Result<Farewell, String> {
     // Held to the end, because that keeps the browser awake.
     let mut browser = browser?;
@@ -65,6 +70,12 @@ async fn carry(
     };
     let _counted = Counted::new(&metrics.clients);
     let (to_client, from_client) = socket.split();
+    let paused = browser.paused.clone();
+    let from_client = from_client.inspect(|message| {
+        if matches!(message, Ok(Message::Text(_))) && paused.borrow().is_none() {
+            acted();
+        }
+    });
     let ended = inbox.ended.clone();
     let stuck = async {
         ended.cancelled().await;

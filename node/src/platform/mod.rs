@@ -3,6 +3,7 @@
 //! Each system is plain code that is chosen when the node runs, so all three compile everywhere.
 
 mod linux;
+mod load;
 mod macos;
 mod windows;
 
@@ -11,6 +12,7 @@ use std::sync::LazyLock;
 
 use deskside_protocol::fleet::Capabilities;
 
+pub(crate) use self::load::{host_name, load};
 use crate::{Config, find_browser};
 
 pub struct Platform {

@@ -6,8 +6,11 @@
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod crew;
+mod family;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod presence;
 #[cfg(target_os = "linux")]
 mod probe;
 mod tenants;
@@ -18,7 +21,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use crew::{Crew, Crews};
 use deskside_protocol::profile::Isolation;
+pub(crate) use family::{Family, Signal};
+pub(crate) use presence::Presence;
 use tempfile::TempDir;
 pub(crate) use tenants::{Tenancy, Tenants};
 
@@ -65,6 +71,8 @@ pub struct Sandbox {
     mechanism: Mechanism,
     shortfall: Option<Arc<str>>,
     pub(crate) tenants: Tenants,
+    pub(crate) crews: Crews,
+    pub(crate) presence: Presence,
 }
 
 /// What to put before a program to confine it.
@@ -93,7 +101,7 @@ impl Sandbox {
             _ => (Mechanism::None, Some("Deskside has a sandbox for Linux only".to_owned())),
         };
         let (config, shortfall) = (Arc::new(config), shortfall.map(Arc::from));
-        Self { config, mechanism, shortfall, tenants: Tenants::default() }
+        Self { config, mechanism, shortfall, ..Self::default() }
     }
 
     pub fn isolation(&self) -> Isolation {

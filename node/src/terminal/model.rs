@@ -114,6 +114,16 @@ impl Model {
         answers
     }
 
+    /// The screen as plain text, under a line that says where the cursor is.
+    pub fn text(&self) -> String {
+        let (Size { cols, rows }, cursor) = (self.size, self.terminal.cursor());
+        let all: Vec<_> = self.terminal.screen().all_rows().collect();
+        let shown = all[all.len().saturating_sub(rows.into())..].iter();
+        let lines: Vec<_> = shown.map(|row| row.text().trim_end().to_owned()).collect();
+        let (row, col, text) = (cursor.row + 1, cursor.col + 1, lines.join("\n"));
+        format!("Screen of {cols}x{rows}, cursor at row {row}, column {col}:\n{}", text.trim_end())
+    }
+
     pub fn resize(&mut self, size: Size) {
         if std::mem::replace(&mut self.size, size) != size {
             self.terminal.resize(size.cols.into(), size.rows.into());

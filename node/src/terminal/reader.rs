@@ -1,4 +1,4 @@
-//! Follows a terminal's output without being one of its viewers.
+//! Follows the output of the terminal that people use, without being one of its viewers.
 
 use deskside_protocol::AgentId;
 use tokio::sync::{mpsc, oneshot};
@@ -21,7 +21,7 @@ impl Reader {
 
     /// The changes since the last read. At first, or when too far behind, they draw the screen.
     pub async fn read(&mut self) -> Vec<Change> {
-        let Some(task) = self.terminals.running().get(&self.agent).cloned() else {
+        let Some(task) = self.terminals.followed(self.agent) else {
             return Vec::new();
         };
         let is_same =

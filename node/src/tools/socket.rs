@@ -63,11 +63,7 @@ async fn answer(
     given_up: oneshot::Receiver<()>,
     to_server: mpsc::Sender<tokio_tungstenite::tungstenite::Utf8Bytes>,
 ) {
-    let Done { answer, frames } = tokio::select! {
-        biased;
-        done = computer.call(&call) => done,
-        _ = given_up => Answer::refusal(ToolCode::Failed, "The client stopped waiting.").into(),
-    };
+    let Done { answer, frames } = computer.call(&call, given_up).await;
     let encode = |message| serde_json::to_string(&message).expect("wire types serialise");
     let (has_act, mut text) =
         (answer.act.is_some(), encode(FromTools::Answer { id, answer: Box::new(answer) }));

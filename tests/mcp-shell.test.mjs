@@ -1,0 +1,162 @@
+// The files and terminal tools, through the official MCP client, on real files and processes.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { chmod, readdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { test } from "node:test";
+import { temporaryFolder, until, up } from "./support/index.mjs";
+import { allow, mcpAgent } from "./support/mcp.mjs";
+
+async function computer(t, options) {
+  const desk = await up(t, options);
+  await allow(desk, { access: "terminal" });
+  const agent = await mcpAgent(t, desk);
+  const run = (cmd, more) => agent.call("exec_command", { cmd, ...more });
+  const start = async (cmd, more) =>
+    Number((await run(cmd, { yield_ms: 0, ...more })).match(/^Session (\d+)/)[1]);
+  const awaits = (session, pattern) => agent.call("wait_for_output", { session, pattern });
+  const type = (session, chars) => agent.call("write_stdin", { session, chars });
+  return { desk, ...agent, run, start, awaits, type, at: (path) => join(desk.agent.files, path) };
+}
+
+/** A `sleep` that no other process on this machine has, and the states of those that run it. */
+function sleeper() {
+  const seconds = `600.${String(Math.random()).slice(2)}`;
+  async function states() {
+    const read = (id, file) => readFile(`/proc/${id}/${file}`, "utf8").catch(() => "");
+    let found = "";
+    for (const id of (await readdir("/proc")).filter((name) => /^\d+$/.test(name))) {
+      if ((await read(id, "cmdline")) !== `sleep\0${seconds}\0`) continue;
+      found += (await read(id, "stat")).match(/\) (\w)/)?.[1] ?? "";
+    }
+    return found;
+  }
+  const are = (wanted) => until(`states "${wanted}"`, async () => (await states()) === wanted);
+  return { sleep: `sleep ${seconds}`, states, are };
+}
+
+test("an agent's files and commands over MCP", async (t) => {
+  const { desk, call, attempt, refused, run, start, awaits, type, at } = await computer(t);
+
+  await t.test("about has its rows in order", async () => {
+    const { rows } = JSON.parse(await call("about"));
+    const labels = rows.map(({ label }) => label).filter((label) => label !== "Reaches");
+    assert.equal(labels.join(), "Where,Folder,Isolation,Acting now,CPU,Memory,Disk");
+    assert.deepEqual(rows[1], { label: "Folder", value: desk.agent.files, path: true });
+    assert.match(rows.at(-1).value, /^[\d.]+ of [\d.]+ GB$/);
+  });
+
+  await t.test("files are written, edited, read, listed and searched", async () => {
+    await call("edit", { path: "notes/a.txt", content: "one\r\ntwo\r\ntwo\r\n" });
+    await chmod(at("notes/a.txt"), 0o750);
+    await symlink("notes/a.txt", at("link"));
+    await refused("NOT_FOUND", "edit", { path: "link", old: "three", new: "3" });
+    const twice = await refused("BAD_ARGUMENTS", "edit", { path: "link", old: "two", new: "2" });
+    assert.match(twice, /2 times, first on lines 2, 3/);
+    await call("edit", { path: "link", old: "one\ntwo", new: "1\n2" });
+    assert.equal(await readFile(at("notes/a.txt"), "utf8"), "1\r\n2\r\ntwo\r\n");
+    assert.equal((await stat(at("notes/a.txt"))).mode & 0o777, 0o750);
+    assert.equal(await call("read", { path: at("notes/a.txt"), offset: 2 }), "2\t2\n3\ttwo\n");
+    assert.match(await call("list", { depth: 2 }), /link\tlink\nnotes\/\nnotes\/a.txt\t11 bytes/);
+    assert.equal(
+      await call("search", { pattern: "t.o$", glob: "*.{md,txt}" }),
+      "notes/a.txt:3:two",
+    );
+    assert.match(await refused("BAD_ARGUMENTS", "search", { pattern: "(" }), /unclosed group/);
+
+    const gif = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==";
+    await writeFile(at("dot"), Buffer.from(gif, "base64"));
+    const { content } = await attempt("read", { path: "dot" });
+    assert.deepEqual(content, [{ type: "image", data: gif, mimeType: "image/gif" }]);
+    execFileSync("mkfifo", [at("pipe")]);
+    await refused("FAILED", "read", { path: "pipe" });
+  });
+
+  await t.test("no path leaves the file root, by .. or by a link", async (t) => {
+    const outside = await temporaryFolder(t);
+    await writeFile(join(outside, "secret"), "elsewhere");
+    await symlink(outside, at("out"));
+    await symlink("..", at("up"));
+    await symlink(join(outside, "new"), at("dangling"));
+    for (const path of ["../x", "notes/../../x", outside, "out/secret", "up/x/y", "dangling"]) {
+      await refused("OUTSIDE_ROOT", "read", { path });
+      await refused("OUTSIDE_ROOT", "list", { path });
+      await refused("OUTSIDE_ROOT", "search", { path, pattern: "." });
+      await refused("OUTSIDE_ROOT", "edit", { path, content: "x" });
+      await refused("OUTSIDE_ROOT", "exec_command", { workdir: path, cmd: "true" });
+    }
+    assert.equal(await call("search", { pattern: "elsewhere" }), "Nothing matches.");
+    assert.deepEqual(await readdir(outside), ["secret"]);
+    assert.doesNotMatch(await run("cat out/secret"), /elsewhere/);
+  });
+
+  await t.test("huge files and outputs are cut, and the rest can be had", async () => {
+    const cut = await run("seq 30000 | tee many; printf '%03000d!' 0 > long");
+    assert.match(cut, /exited with code 0.\n1\n2\n.*\n30000$/s);
+    const [, session, from] = cut
+      .match(/wait_for_output {session: (\d+), from: (\d+)}/)
+      .map(Number);
+    const whole = await readFile(at("many"), "utf8");
+    const page = await call("wait_for_output", { session, from });
+    assert.ok(page.includes(`code 0.\n${whole.slice(from, from + 40_000)}`));
+    assert.match(await call("read", { path: "many" }), /\n2000\t2000\n\[Cut.* offset 2001/);
+    assert.match(await call("read", { path: "long" }), /column 2001/);
+    assert.match(await call("read", { path: "long", column: 2001 }), /^1\t0{1000}!\n$/);
+    assert.match(await call("search", { path: "many", pattern: "1" }), /offset 200\.]$/);
+    assert.match(await run("yes | head -c 5000000; echo end"), /are not kept.*end$/s);
+  });
+
+  await t.test("auto takes a PTY by its four rules, and repeats no side effect", async () => {
+    const plain = await run("basename $PWD; echo oops >&2; exit 3", { workdir: "notes" });
+    assert.match(plain, /^Session \d+ \(exec\) exited with code 3.\nnotes\noops$/);
+    const session = await start("cd notes; kept=6", { persistent: true });
+    await run("echo $((kept * 7)) in $(basename $PWD)", { session });
+    await awaits(session, "^42 in notes$");
+    assert.match(await run("vim --version"), /^Session \d+ \(pty\)/);
+    assert.match(await run("tty"), /\(pty\) exited with code 0.\n\/dev\/.*a second time/s);
+    assert.match(await run("tty", { lane: "exec" }), /\(exec\) exited with code 1/);
+    assert.match(await run("echo once >> count; tty"), /\(exec\).*not run again/s);
+    assert.equal(await readFile(at("count"), "utf8"), "once\n");
+    assert.match(await run("echo once >> count; tty"), /\(pty\) exited with code 0/);
+  });
+
+  await t.test("prompts are answered, and a full-screen program is read", async () => {
+    for (const lane of ["exec", "pty"]) {
+      const script = "trap 'echo spared; exit 4' INT; printf 'Name: '; read a; echo hi $a; read b";
+      const session = await start(script, { lane });
+      await awaits(session, "Name: ");
+      await type(session, "Ada\n");
+      await awaits(session, "hi Ada");
+      await refused("TIMEOUT", "wait_for_output", { session, pattern: "hi", timeout_ms: 0 });
+      await type(session, "\x03");
+      assert.match(await awaits(session), /exited with code 4/);
+      await refused("FAILED", "write_stdin", { session, chars: "late\n" });
+    }
+    const session = await start("vim -u NONE made.txt");
+    await awaits(session, "made.txt");
+    await type(session, "ifrom vim\x1b");
+    await until("the text", async () =>
+      /:\nfrom vim\n~/.test(await call("read_screen", { session })),
+    );
+    await type(session, ":wq\n");
+    await awaits(session);
+    assert.equal(await readFile(at("made.txt"), "utf8"), "from vim\n");
+    await refused("NOT_FOUND", "write_stdin", { session: 0, chars: "ls\n" });
+  });
+
+  await t.test("commands outlive their calls, are bounded, and stop as a group", async () => {
+    const { sleep, are } = sleeper();
+    const abort = new AbortController();
+    const cmd = `trap '' TERM; (setsid ${sleep} &); ${sleep}`;
+    const given = attempt("exec_command", { cmd, group: "g" }, { signal: abort.signal });
+    await are("SS");
+    abort.abort();
+    await assert.rejects(given);
+    for (let count = 2; count < 16; count++) await start("cat", { group: "g" });
+    await refused("BUSY", "exec_command", { cmd: "true" });
+    await are("SS");
+    assert.match(await call("end_session", { group: "g" }), /^Stopped 15\./);
+    await are("");
+    assert.match(await call("list_sessions"), /is running. Started \d+ s ago: cd notes/);
+  });
+});
