@@ -1,18 +1,21 @@
 //! An agent's MCP address. It keeps no sessions, so a restart of the server loses none.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use deskside_protocol::tools::call::{Answer, Content};
-use deskside_protocol::{AgentId, OrgId};
+use deskside_protocol::{AgentId, OrgId, ProblemCode};
 use rmcp::model::*;
-use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use super::{call, permit};
 use crate::app::{App, AppState};
@@ -22,6 +25,7 @@ use crate::storage::Bearer;
 
 /// Room for an `edit` that writes a file.
 const MAX_REQUEST_BYTES: usize = 2 << 20;
+const BODY_WITHIN: Duration = Duration::from_secs(30);
 const INSTRUCTIONS: &str = "\
 These tools work a computer of your own, which people can watch and take over. Look with \
 browser_snapshot before you act on a page. Never type a password, a code or a card number that you \
@@ -42,6 +46,19 @@ pub async fn serve(
     if caller.bearer != Bearer::Agent(agent) {
         return Err(forbidden("This token is not that agent's. Use its own."));
     }
+    let (parts, body) = request.into_parts();
+    let body = timeout(BODY_WITHIN, to_bytes(body, MAX_REQUEST_BYTES)).await;
+    let body = body.ok().and_then(Result::ok).ok_or_else(|| {
+        let detail = "The request did not arrive in full, or is over 2 MiB. Send less.";
+        ApiError::new(ProblemCode::TooLarge, detail)
+    })?;
+    // With no session, rmcp has no call to hand a cancellation to.
+    if let Ok(Cancellation::Cancelled { params }) = serde_json::from_slice(&body)
+        && let Some(id) = params.request_id
+    {
+        app.waits.give_up(agent, id.to_string());
+    }
+    let request = Request::from_parts(parts, Body::from(body));
     let handler = Handler { app: app.0.clone(), org: caller.org, agent };
     // The guard that stands before every route has checked the host and the origin.
     let config = StreamableHttpServerConfig::default()
@@ -53,6 +70,13 @@ pub async fn serve(
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
     Ok(service.handle(request).await.into_response())
+}
+
+#[derive(serde::Deserialize)]
+#[serde(tag = "method")]
+enum Cancellation {
+    #[serde(rename = "notifications/cancelled")]
+    Cancelled { params: CancelledNotificationParam },
 }
 
 #[derive(Clone)]
@@ -117,16 +141,6 @@ impl ServerHandler for Handler {
                     let _ = context.peer.notify_progress(note).await;
                 }
             }
-        }
-    }
-
-    async fn on_cancelled(
-        &self,
-        cancelled: CancelledNotificationParam,
-        _: NotificationContext<RoleServer>,
-    ) {
-        if let Some(id) = cancelled.request_id {
-            self.app.waits.give_up(self.agent, id.to_string());
         }
     }
 }
