@@ -82,6 +82,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(crate::teach::routes())
         .merge(crate::tools::routes())
         .merge(watch::routes())
+        .merge(crate::webhook::routes())
         .merge(pages::private_routes())
         .split_for_parts();
 

@@ -82,7 +82,9 @@ async fn ask(
     fleet::admit_agent(&app, caller.org, None).await?;
     let reason = line("reason", Some(new.reason), MAX_NOTE_CHARS)?
         .ok_or_else(|| ApiError::bad_request("reason is empty. Say what the person should do."))?;
-    desk.ask(id, Some(reason)).await.map(Json)
+    let control = desk.ask(id, Some(reason.clone())).await?;
+    crate::webhook::asked(&app, caller.org, id, &reason).await;
+    Ok(Json(control))
 }
 
 /// Ends the agent's request for a person: the agent withdraws it, or a person dismisses it.

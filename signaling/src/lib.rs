@@ -27,6 +27,7 @@ pub mod storage;
 mod teach;
 mod tools;
 mod watch;
+mod webhook;
 
 pub use auth::oidc::OidcConfig;
 pub use auth::{Credentials, SignInConfig};

@@ -240,6 +240,7 @@ impl Server {
             () = stop.cancelled() => Ok(()),
             () = app.stop.cancelled() => Err(ServerError::DeskFailed),
             () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
+            never = crate::webhook::deliver(&app) => match never {},
             never = http::serve(listener, sharer, max_connections, app::router(&app), &app) => match never {},
             never = crate::recordings::sweep(&app) => match never {},
             never = runs::expire(&app) => match never {},

@@ -168,6 +168,10 @@ export const rights = ({ watchers, controllers }) => [
     { ...trickle, on: "ownScreen", answers: 404 },
   ]),
 
+  ["GET webhook", ADMINS],
+  ["PUT webhook", ADMINS, { json: { url: "mailto:ops@example.com" }, answers: 400 }],
+  ["DELETE webhook", ADMINS],
+  ["POST webhook/test", ADMINS],
   ["GET fleet", [...PEOPLE, ...AGENTS]],
   ["PUT fleet/stop", ADMINS, { json: { reason: "Drill" } }],
   ["DELETE fleet/stop", ADMINS],

@@ -44,6 +44,12 @@ enum Command {
     /// Make this machine a node of a server
     #[command(subcommand)]
     Node(node::Command),
+    /// Serve an agent's MCP address on standard input and output
+    #[command(after_help = "Set DESKSIDE_AGENT_TOKEN to the agent's token. See docs/mcp.md.")]
+    Mcp {
+        /// The agent's MCP address
+        url: String,
+    },
     /// Check that this machine is ready for `up`, and say what to change
     #[command(after_help = "Exits with 1 if a check fails. See docs/operating.md.")]
     Doctor(ServerFlags),
@@ -117,6 +123,7 @@ fn main() -> ExitCode {
             configure(config, [("data", data), ("listen", listen)])
                 .map(|settings| to_exit_code(settings, |settings| serve::run(settings, json)))
         }
+        Command::Mcp { url } => return remote::bridge::run(&url),
         Command::Node(command) => node::run(command),
         Command::Doctor(ServerFlags { data, listen, config, json }) => {
             configure(config, [("data", data), ("listen", listen)])

@@ -120,6 +120,7 @@ crate::closed_set! {
         TokenCreated = "token.created",
         TokenRevoked = "token.revoked",
         OrganizationRenamed = "organization.renamed",
+        WebhookChanged = "webhook.changed",
         NodeCodeIssued = "node.code-issued",
         NodeEnrolled = "node.enrolled",
         NodeChanged = "node.changed",

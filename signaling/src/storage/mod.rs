@@ -16,6 +16,7 @@ mod teach;
 mod tokens;
 mod tools;
 mod trail;
+mod webhooks;
 
 use std::path::Path;
 use std::time::Duration;
@@ -48,6 +49,7 @@ pub use teach::{
 pub use tokens::{Bearer, NewToken, TokenHash, TokenKind};
 pub use tools::Permits;
 pub use trail::{AuditFilter, ChainCheck, Fault};
+pub use webhooks::{Delivery, WEBHOOK_WAITS, WebhookTry};
 
 /// Pairs each migration's name with its text for SQLite and for Postgres.
 macro_rules! migrations {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
+use deskside_protocol::teach::Skill;
 use deskside_protocol::tools::call::{Answer, Content};
 use deskside_protocol::{AgentId, OrgId, ProblemCode};
 use rmcp::model::*;
@@ -17,7 +18,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::{call, permit};
+use super::{call, permit, skills};
 use crate::app::{App, AppState};
 use crate::auth::{Caller, forbidden};
 use crate::http::{ApiError, ApiResult, Path};
@@ -90,9 +91,18 @@ fn failure(error: ApiError) -> ErrorData {
     ErrorData::internal_error(error.problem.detail, None)
 }
 
+impl Handler {
+    async fn skills(&self) -> Result<Vec<Skill>, ErrorData> {
+        skills::all(&self.app, self.org, self.agent).await.map_err(failure)
+    }
+}
+
+const NO_SKILL: &str = "This agent has no such Skill. List them again.";
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let offers = ServerCapabilities::builder().enable_prompts().enable_resources();
+        ServerConfig::new(offers.enable_tools().build())
             .with_server_info(Implementation::new("deskside", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
@@ -109,6 +119,43 @@ impl ServerHandler for Handler {
             Tool::new(tool.name, tool.description, schema).annotate(hints)
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let all = self.skills().await?;
+        Ok(ListResourcesResult::with_all_items(all.iter().map(skills::resource).collect()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let found = self.skills().await?.into_iter().find(|it| skills::uri(it) == request.uri);
+        Ok(skills::contents(&found.ok_or(ErrorData::resource_not_found(NO_SKILL, None))?).into())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let all = self.skills().await?;
+        Ok(ListPromptsResult::with_all_items(all.iter().map(skills::prompt).collect()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let found = self.skills().await?.into_iter().find(|it| it.name == request.name);
+        let skill = found.ok_or(ErrorData::invalid_params(NO_SKILL, None))?;
+        Ok(skills::filled(&skill, &request.arguments.unwrap_or_default()).into())
     }
 
     async fn call_tool(

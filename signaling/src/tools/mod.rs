@@ -6,6 +6,7 @@ pub mod line;
 mod mcp;
 pub mod permit;
 mod settings;
+mod skills;
 mod takeover;
 
 pub use takeover::Waits;

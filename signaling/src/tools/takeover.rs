@@ -62,7 +62,8 @@ pub async fn request(
         return Ok(Answer::text(format!("{} {again}", told(&hand_back))));
     }
     let mut control = desk.control_of(caller.agent).await?;
-    desk.ask(caller.agent, Some(reason)).await?;
+    desk.ask(caller.agent, Some(reason.clone())).await?;
+    crate::webhook::asked(&caller.app, caller.org, caller.agent, &reason).await;
     let deadline = Instant::now() + ASK_FOR;
     loop {
         let now = control.borrow_and_update().clone();

@@ -25,3 +25,4 @@ mod teach_model;
 mod teach_storage;
 mod tunnel;
 mod viewers;
+mod webhooks_storage;

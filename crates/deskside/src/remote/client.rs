@@ -200,7 +200,7 @@ fn named(noun: &str, items: &[Value], given: &str) -> Outcome<String> {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
@@ -208,7 +208,7 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn root_cause(mut error: &dyn std::error::Error) -> String {
+pub fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -2,6 +2,7 @@
 
 mod address;
 mod agents;
+pub mod bridge;
 mod client;
 mod fleet;
 mod nodes;

@@ -79,6 +79,7 @@ export const audit: typeof english.audit = {
     "skill.rejected": "Skill-Entwurf verworfen",
     "skill.changed": "Freigabe eines Skills geändert",
     "skill.deleted": "Skill gelöscht",
+    "webhook.changed": "Webhook geändert",
     "node.code-issued": "Code für einen Computer erstellt",
     "node.enrolled": "Computer registriert",
     "node.changed": "Computer geändert",

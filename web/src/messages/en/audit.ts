@@ -71,6 +71,7 @@ export const audit = {
     "skill.rejected": "Discarded a draft skill",
     "skill.changed": "Changed who has a skill",
     "skill.deleted": "Deleted a skill",
+    "webhook.changed": "Changed the webhook",
     "node.code-issued": "Made a code for a computer",
     "node.enrolled": "Enrolled a computer",
     "node.changed": "Changed a computer",
