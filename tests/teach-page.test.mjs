@@ -128,12 +128,15 @@ test("teaching on the page", async (t) => {
       await sees(steps, "Password → 🔒 secret, not captured");
       await sees(steps, `${SUPPLIER} → “Northwind”`);
       assert.ok(!(await other.content()).includes(PASSWORD));
-      await until("a thumbnail", () =>
-        steps
-          .locator("img")
-          .first()
-          .evaluate((img) => img.naturalWidth),
-      );
+      // A node that is busy takes fewer.
+      const taken = (await desk.api(`demonstrations/${person.demonstration}`)).steps;
+      await until("each thumbnail", async () => {
+        const images = await steps.locator("img").all();
+        assert.equal(images.length, taken.filter(({ thumbnail }) => thumbnail).length);
+        for (const image of images)
+          await image.evaluate((img) => img.scrollIntoView() ?? img.decode());
+        return true;
+      });
       await steps
         .filter({ hasText: "not captured" })
         .getByRole("button", { name: /^Remove/ })
