@@ -101,6 +101,7 @@ export const rights = ({ watchers, controllers }) => [
   ],
   ["GET agents/{id}/cdp", ANYONE, { query: "?token=wrong", socket: true, answers: 401 }],
   ["POST agents/{id}/mcp", ["agent"], { json: {}, answers: 406 }],
+  ["GET agents/{id}/computer", watchers],
   ["GET agents/{id}/tools", PEOPLE],
   ["PATCH agents/{id}/tools", controllers, { on: "spareAgent", json: { access: "read" } }],
   ["GET nodes/{id}/switches", [...ADMINS, ...watchers]],
