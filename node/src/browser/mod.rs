@@ -66,7 +66,6 @@ pub struct Browser {
 
 impl Browser {
     /// A handle that starts the browser if need be, and keeps it running while any clone is held.
-    #[allow(dead_code)]
     pub fn wake(&self) -> Result<Self, String> {
         let is_awake = |it: &&BrowserReport| it.state == BrowserState::Running;
         let awake = self.reports.borrow().iter().filter(is_awake).count();

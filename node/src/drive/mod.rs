@@ -12,7 +12,7 @@ mod files;
 mod finish;
 mod frames;
 mod hands;
-mod keys;
+pub mod keys;
 mod owners;
 mod pace;
 mod prompts;

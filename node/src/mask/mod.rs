@@ -80,16 +80,26 @@ pub async fn picture(browser: &Browser, fields: Fields) -> Result<Picture, Unmas
 /// A small JPEG file of the tab in view. Every text field is masked, since what it holds may turn
 /// out to be secret later.
 pub async fn thumbnail(browser: &Browser) -> Option<Vec<u8>> {
+    let picture = steady_picture(browser, Fields::All).await?;
+    spawn_blocking(move || small_jpeg(picture)).await.ok()?
+}
+
+/// A JPEG file of the tab in view, at its own size.
+pub async fn full_size(browser: &Browser, max_bytes: usize) -> Option<Vec<u8>> {
+    let picture = steady_picture(browser, Fields::Sensitive).await?;
+    spawn_blocking(move || jpeg_file(&picture, max_bytes)).await.ok()?
+}
+
+async fn steady_picture(browser: &Browser, fields: Fields) -> Option<Picture> {
     let taken = async {
         for _ in 0..THUMBNAIL_TRIES {
-            if let Ok(picture) = picture(browser, Fields::All).await {
+            if let Ok(picture) = picture(browser, fields).await {
                 return Some(picture);
             }
         }
         None
     };
-    let picture = timeout(THUMBNAIL_WITHIN, taken).await.ok()??;
-    spawn_blocking(move || small_jpeg(picture)).await.ok()?
+    timeout(THUMBNAIL_WITHIN, taken).await.ok()?
 }
 
 fn in_view(browser: &Browser) -> Result<String, Unmasked> {
@@ -125,13 +135,16 @@ fn paint(bare: &Bare, masks: &Masks) -> Result<Picture, Unmasked> {
 }
 
 fn small_jpeg(picture: Picture) -> Option<Vec<u8>> {
-    let picture = picture.within(THUMBNAIL).ok()?;
+    jpeg_file(&picture.within(THUMBNAIL).ok()?, MAX_THUMBNAIL_BYTES)
+}
+
+fn jpeg_file(picture: &Picture, max_bytes: usize) -> Option<Vec<u8>> {
     let (samples, Size { width, height }) = (picture.interleaved(), picture.size());
     [75, 45, 15].into_iter().find_map(|quality| {
         let mut file = Vec::new();
         let encoder = jpeg_encoder::Encoder::new(&mut file, quality);
         encoder.encode(&samples, width as u16, height as u16, ColorType::Ycbcr).ok()?;
-        (file.len() <= MAX_THUMBNAIL_BYTES).then_some(file)
+        (file.len() <= max_bytes).then_some(file)
     })
 }
 
