@@ -12,6 +12,7 @@ import echo from "./echo.mjs";
 import firstFrame from "./first-frame.mjs";
 import latency from "./latency.mjs";
 import still from "./still.mjs";
+import tools from "./tools.mjs";
 import unwatched from "./unwatched.mjs";
 
 export const BENCHMARKS = [
@@ -22,5 +23,6 @@ export const BENCHMARKS = [
   ...firstFrame,
   ...unwatched,
   ...agent,
+  ...tools,
   ...fanOut,
 ];

@@ -155,6 +155,19 @@ export const TABLES = {
     ]),
     { jpeg: "Direct", deskside: "`cdp_url`" },
   ),
+  tools: byRoute(
+    /^tools$/,
+    [
+      ["Book, kB", "bookKb", 1],
+      ["Table, kB", "tableKb", 1],
+      ["Form, kB", "formKb", 2],
+      ["Navigate, ms", "navigateMs", 0],
+      ["Snapshot, ms", "snapshotMs", 0],
+      ["Click, ms", "clickMs", 0],
+      ["Type, ms", "typeMs", 0],
+    ],
+    { jpeg: "Playwright MCP", deskside: "Deskside" },
+  ),
   "fan-out-plot": (results) =>
     results["fan-out/servers"]
       ? "![CPU, memory, delay and time to join on each server](../bench/results/fan-out.svg)"

@@ -88,6 +88,23 @@ export const TARGETS = [
     figures: [["compared.time", "#×", 2, atMost(1.1)]],
   },
   {
+    name: "tools",
+    what: "A snapshot's size, worst page",
+    target: "at most Playwright MCP's",
+    figures: [["compared.size", "#×", 2, atMost(1)]],
+  },
+  {
+    name: "tools",
+    what: "A browser tool's time",
+    target: "at most Playwright MCP's",
+    figures: ["navigate", "snapshot", "click", "type"].map((tool) => [
+      `compared.${tool}`,
+      `${tool} #×`,
+      2,
+      atMost(1),
+    ]),
+  },
+  {
     name: "fan-out/servers",
     what: "CPU per packet, 100 viewers",
     target: "at most 0.5× the better peer's",
