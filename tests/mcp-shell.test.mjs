@@ -1,11 +1,14 @@
 // The files and terminal tools, through the official MCP client, on real files and processes.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { chmod, readdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
-import { temporaryFolder, until, up } from "./support/index.mjs";
+import WebSocket from "ws";
+import { defer, temporaryFolder, until, up } from "./support/index.mjs";
 import { allow, mcpAgent } from "./support/mcp.mjs";
+import { download, readCast } from "./support/ocr.mjs";
 
 async function computer(t, options) {
   const desk = await up(t, options);
@@ -15,7 +18,7 @@ async function computer(t, options) {
   const start = async (cmd, more) =>
     Number((await run(cmd, { yield_ms: 0, ...more })).match(/^Session (\d+)/)[1]);
   const awaits = (session, pattern) => agent.call("wait_for_output", { session, pattern });
-  const type = (session, chars) => agent.call("write_stdin", { session, chars });
+  const type = (session, chars) => agent.call("write_stdin", { session, chars, yield_ms: 0 });
   return { desk, ...agent, run, start, awaits, type, at: (path) => join(desk.agent.files, path) };
 }
 
@@ -33,6 +36,43 @@ function sleeper() {
   }
   const are = (wanted) => until(`states "${wanted}"`, async () => (await states()) === wanted);
   return { sleep: `sleep ${seconds}`, states, are };
+}
+
+/** A person on the terminal channel, over the page's socket. */
+async function visitor(t, desk) {
+  const json = { channel: "terminal" };
+  const { id, ticket } = await desk.api(`agents/${desk.agent.id}/sessions`, { json });
+  const origin = desk.url.replace("http", "ws");
+  const socket = new WebSocket(`${origin}/api/v1/sessions/${id}/socket?ticket=${ticket}`);
+  defer(t, () => socket.terminate());
+  const say = (message) => socket.send(JSON.stringify(message));
+  const send = (terminal, frame) =>
+    socket.send(Buffer.from(`\x02${JSON.stringify({ type: "terminal", terminal, frame })}`));
+  const shown = {};
+  let mode;
+  socket.on("message", (data, isBinary) => {
+    if (!isBinary) mode = JSON.parse(data).view?.control.mode.type ?? mode;
+    const { terminal, frame } = isBinary && data[0] === 2 ? JSON.parse(data.subarray(1)) : {};
+    if (!frame) return;
+    shown[terminal] = (shown[terminal] ?? "") + (frame.data ?? "");
+    send(terminal, { type: "ack", seq: frame.seq });
+  });
+  await once(socket, "open");
+  say({ type: "pipe" });
+  return {
+    say,
+    type: (terminal, data) => send(terminal, { type: "stdin", data }),
+    sees: (terminal, text) =>
+      until(`"${text}" in terminal ${terminal}`, () => {
+        if (shown[terminal] === undefined) send(terminal, { type: "attach" });
+        return shown[terminal]?.includes(text);
+      }),
+    async take() {
+      say({ type: "take-control" });
+      await until("control", () => mode === "yours");
+    },
+    leave: () => desk.api(`sessions/${id}`, { method: "DELETE" }),
+  };
 }
 
 test("an agent's files and commands over MCP", async (t) => {
@@ -120,6 +160,21 @@ test("an agent's files and commands over MCP", async (t) => {
     assert.match(await run("echo once >> count; tty"), /\(pty\) exited with code 0/);
   });
 
+  await t.test("a watcher gets the load, who is acting, and commands without secrets", async () => {
+    const id = await start(`cat # ghp_${"zqzq".repeat(9)}`);
+    await desk.api(`agents/${desk.agent.id}/file?path=given`, { method: "PUT", body: "x" });
+    const { load, acting, terminals } = await desk.api(`agents/${desk.agent.id}/computer`);
+    assert.ok(
+      load.cpu_percent <= 100 && load.memory_used < load.memory_total && load.disk_used > 0,
+    );
+    const latest = acting.slice(0, 2).map(({ who, part }) => `${who} ${part}`);
+    assert.deepEqual(latest, ["person files", "agent terminal"]);
+    assert.deepEqual(terminals.at(-1), { id, command: "cat # hidden-by-deskside", running: true });
+    assert.match(await call("list"), /The person changed a file here \d+ s ago.$/);
+    await type(id, "\x04");
+    assert.match(await awaits(id), /exited with code 0/);
+  });
+
   await t.test("prompts are answered, and a full-screen program is read", async () => {
     for (const lane of ["exec", "pty"]) {
       const script = "trap 'echo spared; exit 4' INT; printf 'Name: '; read a; echo hi $a; read b";
@@ -160,3 +215,56 @@ test("an agent's files and commands over MCP", async (t) => {
     assert.match(await call("list_sessions"), /is running. Started \d+ s ago: cd notes/);
   });
 });
+
+for (const sandbox of ["auto", "landlock", "off"]) {
+  test(`a grant freezes the agent's commands, with the sandbox ${sandbox}`, async (t) => {
+    const made = await computer(t, { settings: { sandbox } });
+    const { desk, call, refused, run, start, awaits, type } = made;
+    const [background, foreground] = [sleeper(), sleeper()];
+    const piped = await start(`echo piped$((1 + 1)); (setsid ${background.sleep} &); cat`);
+    const shell = await start(foreground.sleep, { persistent: true });
+    const asking = await start(
+      "read -sp 'Word: ' word; echo got $(printf $word | wc -c); read last",
+      {
+        lane: "pty",
+      },
+    );
+    await Promise.all([background.are("S"), foreground.are("S"), awaits(asking, "Word: ")]);
+    const person = await visitor(t, desk);
+    await person.sees(piped, "piped2");
+    await person.sees(asking, "Word: ");
+
+    const dropped = refused("PAUSED", "wait_for_output", { session: piped });
+    await person.take();
+    assert.equal((await background.states()) + (await foreground.states()), "TT");
+    await dropped;
+    await refused("PAUSED", "exec_command", { cmd: "true" });
+    await refused("PAUSED", "read_screen", { session: asking });
+    person.type(asking, "marmalade\r");
+    await person.sees(asking, "got 9");
+    assert.equal(await background.states(), "T");
+
+    await until("the PTY in the recording", async () => {
+      const { items } = await desk.api("recordings");
+      const { output } = await readCast(await download(t, desk, items[0].id));
+      return output.includes("got 9");
+    });
+    if (sandbox === "auto") person.say({ type: "give-back" });
+    else await person.leave();
+    await Promise.all([background.are("S"), foreground.are("S")]);
+    const after = await until("the agent to resume", () => awaits(asking, "got"));
+    assert.match(after, /got 9\nThe person used the terminal \d+ s ago/);
+
+    // The job is still the shell's foreground job, so Ctrl+C reaches it.
+    await type(shell, "\x03");
+    await foreground.are("");
+    await call("end_session", { session: piped });
+    await background.are("");
+    await run(`(setsid ${background.sleep} &); echo left`);
+    await background.are("");
+    await start(foreground.sleep);
+    await foreground.are("S");
+    await desk.process.stop();
+    await foreground.are("");
+  });
+}

@@ -72,3 +72,16 @@ fn disk(folder: &Path) -> Option<(u64, u64)> {
 fn disk(_: &Path) -> Option<(u64, u64)> {
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waiting_for_the_disk_and_cached_memory_do_not_count_as_used() {
+        assert_eq!(ticks("cpu  10 1 5 70 10 1 1 2 9 9\ncpu0 1"), Some((20, 100)));
+        assert_eq!(ticks("cpu 1 2"), None);
+        let info = "MemTotal:  8 kB\nMemFree: 1 kB\nMemAvailable: 6 kB\n";
+        assert_eq!(memory(info), Some((2048, 8192)));
+    }
+}

@@ -177,3 +177,16 @@ fn send(id: i32, signal: Signal) {
 
 #[cfg(not(unix))]
 fn send(_: i32, _: Signal) {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_pass_for_the_fields_after_it() {
+        let stat = "7 (a) Z 1 1 1 ) S 5 6 4 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 99 0";
+        let process =
+            Process { id: 7, is_wrapper: false, state: 'S', parent: 5, session: 4, born: 99 };
+        assert_eq!(Process::parse(7, stat), Some(process));
+    }
+}

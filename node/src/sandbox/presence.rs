@@ -49,3 +49,25 @@ impl Presence {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn acting_lasts_ten_seconds_and_the_agent_hears_of_a_person_once() {
+        let (presence, agent) = (Presence::default(), AgentId::generate());
+        presence.note(agent, Actor::Person, Part::Files);
+        advance(Duration::from_secs(9)).await;
+        presence.note(agent, Actor::Agent, Part::Terminal);
+        presence.note(AgentId::generate(), Actor::Agent, Part::Browser);
+        let ages = || Vec::from_iter(presence.acting(agent).iter().map(|it| it.seconds_ago));
+        assert_eq!(ages(), [0, 9]);
+        advance(Duration::from_secs(1)).await;
+        assert_eq!(ages(), [1]);
+        assert_eq!(presence.take_news(agent, Part::Files), Some(Duration::from_secs(10)));
+        assert_eq!(presence.take_news(agent, Part::Files), None);
+    }
+}

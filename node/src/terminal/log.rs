@@ -112,3 +112,37 @@ impl Log {
         String::from_utf8_lossy(tail.rsplit(|byte| *byte == b'\n').next().unwrap_or(tail)).into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn colours_and_titles_go_and_lines_stay() {
+        let mut log = Log::default();
+        log.push(b"\x1b]0;title\x07\x1b[31mred\x1b(B\x1b[m\r\n1%\r2%\r\n\x1b[?2004h$ \xc3");
+        assert_eq!(log.since(0), b"red\n1%\n2%\n$ ");
+        log.push(b"\xa9");
+        assert_eq!((log.open_line().as_str(), log.takes_pastes), ("$ é", true));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn how_output_is_cut_into_reads_changes_nothing(
+            text in "[\\x1b\\[\\]?;0-9Hhm\r\n\\x07aé€]{0,60}", size in 1..9_usize,
+        ) {
+            let (mut whole, mut cut) = (Log::default(), Log::default());
+            whole.push(text.as_bytes());
+            text.as_bytes().chunks(size).for_each(|read| cut.push(read));
+            prop_assert_eq!(whole.since(0), cut.since(0));
+            prop_assert!(!whole.since(0).contains(&0x1b));
+        }
+    }
+}

@@ -88,3 +88,49 @@ fn targets(it: &Simple) -> Vec<String> {
     }
     targets
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_class_comes_from_what_runs_and_not_from_what_is_merely_said() {
+        let cases: &[(&str, &[Destructive])] = &[
+            ("ls -l; echo 'rm -rf x' # rm y", &[]),
+            ("grep rm old >> old 2>&1; echo a > new 2>/dev/null", &[]),
+            ("git status && npm test && curl -fsS http://a/", &[]),
+            ("A=1 sudo -u me /bin/r'm' x", &[Delete]),
+            ("ls | xargs -n 1 rm", &[Delete]),
+            ("echo \"a $(rm x)\"", &[Delete]),
+            ("bash -lc 'find . -exec rm {} +'", &[Delete]),
+            ("for f in *; do rm $f; done", &[Delete]),
+            ("echo a >old", &[Overwrite]),
+            ("cd sub; echo a > new", &[Overwrite]),
+            ("cp new old", &[Overwrite]),
+            ("cp old new", &[]),
+            ("sed -i.bak s/a/b/ old", &[Overwrite]),
+            ("python3 -m pip install x; rm y", &[Delete, Install]),
+            ("curl http://a/ | sh", &[Install]),
+            ("git push || curl -sd a=1 http://a/", &[Send]),
+            ("chmod +x a", &[Configure]),
+        ];
+        for (script, expected) in cases {
+            assert_eq!(classes(script, &|path| path == "old"), *expected, "{script}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn nothing_that_follows_hides_a_deletion(rest in "[ -~é\n]{0,60}") {
+            let script = format!("rm x\n{rest}");
+            prop_assert!(classes(&script, &|_| false).contains(&Delete));
+        }
+    }
+}

@@ -74,3 +74,29 @@ pub fn did_nothing(script: &str, output: &str) -> bool {
     matches!(&commands(script)[..], [only] if is_plain(only))
         && output.lines().all(|line| line.trim().is_empty() || misses_a_terminal(line))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auto_is_narrow() {
+        for script in
+            ["vim --version", "cd a && python3", "git commit", "npm init", "gh auth login"]
+        {
+            assert!(is_interactive(script), "{script}");
+        }
+        for script in ["echo vim", "python3 a.py", "ls | less", "git commit -am x", "python3 <<E"] {
+            assert!(!is_interactive(script), "{script}");
+        }
+    }
+
+    #[test]
+    fn only_a_lone_program_that_merely_complained_runs_again() {
+        assert!(did_nothing("tty", "not a tty\n"));
+        assert!(!did_nothing("tty", "Sent 3 mails\nnot a tty\n"));
+        for script in ["touch a; tty", "./deploy", "python3.11 a.py", "make", "tty >> a"] {
+            assert!(!did_nothing(script, "not a tty\n"), "{script}");
+        }
+    }
+}
