@@ -25,6 +25,10 @@ pub struct App {
     /// Marked when any agent is changed, for the CDP connections that are open.
     pub agent_changes: tokio::sync::watch::Sender<()>,
     pub waits: crate::tools::Waits,
+    pub journal: crate::journal::Queues,
+    pub replaying: crate::scripts::Replaying,
+    pub vault_key: crate::VaultKey,
+    pub arming_seconds: u32,
     pub addresses: Addresses,
     pub cors_origins: Vec<String>,
     pub cookie_name: String,
@@ -74,13 +78,16 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(directory::routes())
         .merge(crate::fleet::routes())
         .merge(crate::ingest::routes())
+        .merge(crate::journal::routes())
         .merge(people::routes())
         .merge(control::routes())
         .merge(crate::profiles::routes())
         .merge(crate::recordings::routes())
         .merge(runs::routes())
+        .merge(crate::scripts::routes())
         .merge(crate::teach::routes())
         .merge(crate::tools::routes())
+        .merge(crate::vault::routes())
         .merge(watch::routes())
         .merge(crate::webhook::routes())
         .merge(pages::private_routes())

@@ -23,7 +23,7 @@ use crate::desk::{Desks, Services};
 use crate::http::{self, Addresses};
 use crate::metrics::Metrics;
 use crate::storage::{Home, Names, StorageError, Store};
-use crate::{Asset, runs};
+use crate::{Asset, VaultKey, runs};
 
 /// In the data folder.
 pub const DATABASE_FILE: &str = "deskside.db";
@@ -47,6 +47,10 @@ pub struct Config {
     pub turn: crate::Turn,
     pub sign_in: crate::SignInConfig,
     pub model: crate::ModelConfig,
+    /// Without one, it is kept in a file in the data folder.
+    pub vault_key: Option<VaultKey>,
+    /// How long an approval arms a class of action.
+    pub arming_seconds: u32,
     pub brand: String,
     pub limits: Limits,
     pub assets: &'static [Asset],
@@ -66,6 +70,11 @@ pub enum ServerError {
     Open { path: PathBuf, cause: StorageError },
     #[error("cannot open the store for recordings: {0}")]
     Blobs(crate::BlobError),
+    #[error(
+        "cannot use the vault's key in {}: {cause}. Restore that file, or remove it and save the logins again",
+        path.display()
+    )]
+    VaultKey { path: PathBuf, cause: io::Error },
     #[error("the database failed: {0}")]
     Storage(StorageError),
     #[error("the database has no such owner or agent")]
@@ -125,6 +134,9 @@ impl Server {
         let path = config.data_dir.join(DATABASE_FILE);
         let store =
             Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?;
+        let path = config.data_dir.join(crate::vault::KEY_FILE);
+        let vault_key = config.vault_key.map_or_else(|| VaultKey::from_file(&path), Ok);
+        let vault_key = vault_key.map_err(|cause| ServerError::VaultKey { path, cause })?;
         let ended = ReleaseReason::SessionEnded;
         let spans = store.release_all_control(ended, Timestamp::now()).await?;
         let sessions = store.close_all_sessions(left_open, Timestamp::now()).await?;
@@ -156,6 +168,10 @@ impl Server {
             stop: services.stop.clone(),
             tasks: services.tasks.clone(),
             waits: Default::default(),
+            journal: Default::default(),
+            replaying: Default::default(),
+            vault_key,
+            arming_seconds: config.arming_seconds,
             agent_changes: Default::default(),
             desks: Desks::new(services),
             metrics,
@@ -243,6 +259,7 @@ impl Server {
             never = crate::webhook::deliver(&app) => match never {},
             never = http::serve(listener, sharer, max_connections, app::router(&app), &app) => match never {},
             never = crate::recordings::sweep(&app) => match never {},
+            never = crate::journal::sweep(&app) => match never {},
             never = runs::expire(&app) => match never {},
             never = crate::teach::run(&app) => match never {},
         };

@@ -1,6 +1,8 @@
+import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { barePage } from "./bare-page.mjs";
 import { addAgent, addPerson } from "./fleet.mjs";
+import { inRun } from "./journal.mjs";
 import { drafted, leaveSteps } from "./lessons.mjs";
 import { until } from "./wait.mjs";
 import { addExternalScreen } from "./whip.mjs";
@@ -21,6 +23,21 @@ async function record(desk) {
   return id;
 }
 
+/** Has a new agent call one tool in a Run of its own, and gives the ids of both. */
+async function act(desk, name, args) {
+  const agent = await addAgent(desk, { name: "Spare", node_id: desk.node.id });
+  const json = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } };
+  const init = {
+    token: agent.token,
+    json,
+    headers: { accept: "application/json, text/event-stream" },
+  };
+  const call = async () => (await desk.fetch(`/api/v1/agents/${agent.id}/mcp`, init)).text();
+  const run = await inRun(desk, call, agent);
+  assert.equal((await desk.api(`runs/${run}/journal`)).items[0].code, null);
+  return { agent: agent.id, run };
+}
+
 /**
  * What the ids in a route's path can stand for, on the server that `up` started. Each maker gives
  * a new one, or the agent and node of `up` themselves, as the list of its ids. The first part of a
@@ -32,6 +49,7 @@ export function things(desk) {
   const run = () => post(`${own}/runs`, { task: { title: "File the invoice" } });
   let recording;
   let session;
+  let pictured;
   const takenOver = () => (session ??= leaveSteps(desk));
   const lesson = async () => drafted(desk, await takenOver());
   const make = {
@@ -65,6 +83,18 @@ export function things(desk) {
     },
     /** An agent with somebody to answer. */
     addressed: async () => [(await post(`${own}/messages`, { text: "Hello" })).agent_id],
+    async logins() {
+      const login = { name: randomUUID(), origin: "https://portal.example", password: "p" };
+      return [(await post(`${own}/logins`, login)).id];
+    },
+    async frame() {
+      pictured ??= await act(desk, "browser_navigate", { url: "about:blank" });
+      return [pictured.agent, "1", "after"];
+    },
+    arming: async () => [(await post(`${own}/armings`, { class: "delete" })).id],
+    doneRun: async () => [(await act(desk, "edit", { path: "note.txt", content: "A note" })).run],
+    scripts: async () => [(await post(`runs/${await make.doneRun()}/script`, { name: "Note" })).id],
+    replay: async () => [(await post(`scripts/${await make.scripts()}/replays`)).run_id],
     people: async () => [(await addPerson(desk, "Spare", "member")).id],
     spareAdmin: async () => [(await addPerson(desk, "Spare", "admin")).id],
     invitations: async () => [(await post("invitations", { role: "member" })).id],

@@ -26,7 +26,7 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "webhook.changed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.tools-changed" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "webhook.changed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.tools-changed" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted" | "login.saved" | "login.changed" | "login.deleted" | "arming.approved" | "arming.rejected" | "arming.revoked" | "script.saved" | "script.deleted" | "script.replayed";
 
 export type Restarted = "browser" | "capture";
 
@@ -791,7 +791,23 @@ export type Subject = { "type": "adopt-skill", demonstration_id: DemonstrationId
 /**
  * Set by approval.
  */
-adopted: Adopted | null, };
+adopted: Adopted | null, } | { "type": "arm", class: Destructive,
+/**
+ * The action that was refused. Empty if a person armed the class unasked.
+ */
+action: string, url: string | null,
+/**
+ * The agent's own word for why.
+ */
+intent: string | null,
+/**
+ * How long an approval lasts.
+ */
+seconds: number,
+/**
+ * Set by approval. Revoking brings it forward.
+ */
+armed_until: string | null, revoked: boolean, };
 
 export type Adopted = { skill_id: SkillId, name: string,
 /**
@@ -830,3 +846,131 @@ export type SwitchesChange = { browser?: boolean, files?: boolean, terminal?: bo
 export type VaultWithheld = "raw-cdp" | "no-sandbox";
 
 export type ToolCode = "BAD_ARGUMENTS" | "NOT_ALLOWED" | "PAUSED" | "STOPPED" | "UNAVAILABLE" | "BUSY" | "NOT_FOUND" | "OUTSIDE_ROOT" | "TOO_LARGE" | "TIMEOUT" | "FAILED" | "FRAME_STALE" | "ELEMENT_GONE" | "ELEMENT_MISMATCH" | "PERSON_ACTED" | "DIALOG_OPEN" | "CLASS_UNARMED" | "ORIGIN_MISMATCH";
+
+export type LoginId = string;
+
+export type Hidden = string;
+
+export type LoginField = "username" | "password" | "code";
+
+export type SavedLogin = { id: LoginId, agent_id: AgentId, name: string,
+/**
+ * The only one whose pages get its values, such as `https://example.com`.
+ */
+origin: string,
+/**
+ * What it has a value for.
+ */
+fields: Array<LoginField>, updated_at: string, used_at: string | null, };
+
+export type NewLogin = { name: string,
+/**
+ * Any http or https address. Only its origin is kept.
+ */
+origin: string, username?: Hidden, password?: Hidden,
+/**
+ * A base32 seed, or an `otpauth://totp/` address.
+ */
+totp?: Hidden, };
+
+export type SavedLoginChange = { name?: string, origin?: string, username?: Hidden, password?: Hidden, totp?: Hidden, };
+
+export type ScriptId = string;
+
+export type Act = {
+/**
+ * One line, such as `Click button “Save”`.
+ */
+summary: string,
+/**
+ * Enough to repeat it, unless it is `redacted`.
+ */
+arguments: unknown,
+/**
+ * Whether anything was left out of `arguments`.
+ */
+redacted: boolean,
+/**
+ * The page that it was done on, without query values.
+ */
+url: string | null, target: Target | null, class: Destructive | null, };
+
+export type Moment = "before" | "after";
+
+export type JournalEntry = { agent_id: AgentId,
+/**
+ * Its place in its agent's chain, from 1.
+ */
+seq: number, at: string, run_id: RunId | null, tool: string,
+/**
+ * The agent's own word for why.
+ */
+intent: string | null, act: Act,
+/**
+ * Set if it was refused, or failed.
+ */
+code: ToolCode | null,
+/**
+ * The SHA-256 of each frame that it has.
+ */
+before: string | null, after: string | null,
+/**
+ * Whether its frames have passed their time, and are gone.
+ */
+frames_expired: boolean,
+/**
+ * Actions just before it that could not be written down.
+ */
+lost: number, hash: string, };
+
+export type NewScript = { name: string, };
+
+export type Script = { id: ScriptId, agent_id: AgentId, name: string,
+/**
+ * The Run that it was saved from.
+ */
+run_id: RunId, created_at: string, step_count: number,
+/**
+ * Empty in a list.
+ */
+steps: Array<ScriptStep>, };
+
+export type ScriptStep = { tool: string, intent: string | null, act: Act, };
+
+export type ReplayState = "running" | "succeeded" | "stopped";
+
+export type Replay = { run_id: RunId, script_id: ScriptId, state: ReplayState, steps: number, done: number, stop: ReplayStop | null, };
+
+export type ReplayStop = {
+/**
+ * From 1.
+ */
+step: number,
+/**
+ * What the step is.
+ */
+summary: string, code: ToolCode, detail: string, };
+
+export type NewArming = { class: Destructive, };
+
+export type FileList = { items: Array<FileEntry>,
+/**
+ * Pass as `?cursor=` for the next page.
+ */
+next: string | null,
+/**
+ * Where the file root is on the node, for a CDP client that needs a whole path.
+ */
+root: string, };
+
+export type FileEntry = {
+/**
+ * From the file root, with forward slashes.
+ */
+path: string, kind: FileKind,
+/**
+ * In bytes; 0 unless it is a file.
+ */
+size: number, modified_at: string, };
+
+export type FileKind = "file" | "folder" | "other";

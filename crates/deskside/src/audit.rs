@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use deskside_protocol::OrgId;
@@ -29,7 +30,7 @@ struct Chain {
 
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "lowercase")]
-enum State {
+pub enum State {
     Intact { rows: i64, head: Option<String> },
     Changed { seq: i64 },
     Missing { seq: i64 },
@@ -51,24 +52,38 @@ pub fn parse_hash(text: &str) -> Result<String, &'static str> {
 /// Prints the report, and says whether the trail is intact.
 #[tokio::main(flavor = "current_thread")]
 pub async fn verify(settings: &Settings, earlier_head: Option<&str>, json: bool) -> Result<bool> {
-    let path = settings.data_folder()?.join(DATABASE_FILE);
-    let shown = path.display();
-    if path.try_exists().is_ok_and(|exists| !exists) {
-        bail!("there is no database at {shown}: give --data the folder that `deskside up` uses");
-    }
-    let read = async {
-        let store = Store::sqlite_read_only(&path).await?;
-        let report = check(&store, earlier_head).await;
-        store.close().await;
-        report
-    };
-    let report = read.await.map_err(|cause| {
-        anyhow!("cannot read {shown} as Deskside's database: {cause}. Nothing was verified")
-    })?;
+    let report = read(settings, async |store| check(store, earlier_head).await).await?;
     let text = if json { serde_json::to_string(&report)? + "\n" } else { report.to_string() };
     // The exit code carries the verdict even if nobody reads this.
     let _ = std::io::stdout().write_all(text.as_bytes());
     Ok(report.intact)
+}
+
+pub fn database(settings: &Settings) -> Result<PathBuf> {
+    let path = settings.data_folder()?.join(DATABASE_FILE);
+    if path.try_exists().is_ok_and(|exists| !exists) {
+        let shown = path.display();
+        bail!("there is no database at {shown}: give --data the folder that `deskside up` uses");
+    }
+    Ok(path)
+}
+
+/// Runs a check on the database, opened only to read.
+pub async fn read<T>(
+    settings: &Settings,
+    check: impl AsyncFnOnce(&Store) -> storage::Result<T>,
+) -> Result<T> {
+    let path = database(settings)?;
+    let read = async {
+        let store = Store::sqlite_read_only(&path).await?;
+        let report = check(&store).await;
+        store.close().await;
+        report
+    };
+    read.await.map_err(|cause| {
+        let shown = path.display();
+        anyhow!("cannot read {shown} as Deskside's database: {cause}. Nothing was verified")
+    })
 }
 
 async fn check(store: &Store, earlier_head: Option<&str>) -> storage::Result<Report> {
@@ -78,12 +93,7 @@ async fn check(store: &Store, earlier_head: Option<&str>) -> storage::Result<Rep
             ChainCheck::Intact { rows } => {
                 State::Intact { rows, head: store.audit_hash(org, rows).await? }
             }
-            ChainCheck::Broken { seq, fault } => match fault {
-                Fault::Changed => State::Changed { seq },
-                Fault::Missing => State::Missing { seq },
-                Fault::Reordered { found_at } => State::Reordered { seq, found_at },
-                Fault::Added => State::Added { seq },
-            },
+            ChainCheck::Broken { seq, fault } => State::broken(seq, fault),
         };
         chains.push(Chain { organization_id: org, state });
         if let (Some(hash), None) = (earlier_head, found) {
@@ -110,6 +120,17 @@ impl fmt::Display for Report {
                  or this is another database."
             ),
             None => Ok(()),
+        }
+    }
+}
+
+impl State {
+    pub fn broken(seq: i64, fault: Fault) -> Self {
+        match fault {
+            Fault::Changed => Self::Changed { seq },
+            Fault::Missing => Self::Missing { seq },
+            Fault::Reordered { found_at } => Self::Reordered { seq, found_at },
+            Fault::Added => Self::Added { seq },
         }
     }
 }

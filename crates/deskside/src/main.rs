@@ -4,6 +4,7 @@ mod assets;
 mod audit;
 mod data;
 mod doctor;
+mod journal;
 mod logging;
 mod node;
 mod people;
@@ -56,6 +57,9 @@ enum Command {
     /// Work with the audit trail
     #[command(subcommand)]
     Audit(AuditCommand),
+    /// Work with the journal of agents' actions
+    #[command(subcommand)]
+    Journal(JournalCommand),
     #[command(flatten)]
     People(people::Command),
     #[command(flatten)]
@@ -68,6 +72,16 @@ enum AuditCommand {
     #[command(
         after_help = "Exits with 0 if the trail is intact, 1 if it was altered, and 2 if it \
                             could not be checked. See docs/audit.md."
+    )]
+    Verify(VerifyFlags),
+}
+
+#[derive(Subcommand)]
+enum JournalCommand {
+    /// Check that no action or frame was changed, removed or reordered. The server may be running
+    #[command(
+        after_help = "Exits with 0 if the journal is intact, 1 if it was altered, and 2 if it \
+                            could not be checked. See docs/journal.md."
     )]
     Verify(VerifyFlags),
 }
@@ -133,7 +147,11 @@ fn main() -> ExitCode {
         Command::People(command) => people::run(command),
         Command::Audit(AuditCommand::Verify(VerifyFlags { data, config, head, json })) => {
             configure(config, [("data", data)])
-                .map(|settings| run_verify(&settings, head.as_deref(), json))
+                .map(|settings| verdict(audit::verify(&settings, head.as_deref(), json)))
+        }
+        Command::Journal(JournalCommand::Verify(VerifyFlags { data, config, head, json })) => {
+            configure(config, [("data", data)])
+                .map(|settings| verdict(journal::verify(&settings, head.as_deref(), json)))
         }
     };
     ran.unwrap_or_else(|errors| {
@@ -157,8 +175,8 @@ fn configure(
     Ok(settings)
 }
 
-fn run_verify(settings: &Settings, earlier_head: Option<&str>, json: bool) -> ExitCode {
-    match audit::verify(settings, earlier_head, json) {
+fn verdict(is_intact: anyhow::Result<bool>) -> ExitCode {
+    match is_intact {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {

@@ -37,6 +37,8 @@ pub fn config(settings: &Settings, data: &DataFolder) -> Config {
         model: settings.model.clone(),
         turn: settings.turn.clone(),
         sign_in: settings.sign_in.clone(),
+        vault_key: settings.vault_key.clone(),
+        arming_seconds: settings.arming_seconds,
         brand: settings.brand.clone(),
         limits: settings.limits,
         assets: ASSETS,

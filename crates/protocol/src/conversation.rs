@@ -2,6 +2,7 @@
 
 use crate::api::Person;
 use crate::teach::Draft;
+use crate::tools::Destructive;
 use crate::{AgentId, DecisionId, DemonstrationId, MessageId, SkillId, UserId};
 
 pub const MAX_TEXT_CHARS: usize = 4000;
@@ -88,6 +89,25 @@ crate::wire! {
             /// Set by approval.
             adopted: Option<Adopted>,
         },
+        /// Lets the agent do actions of one class, for a time.
+        Arm {
+            class: Destructive,
+            /// The action that was refused. Empty if a person armed the class unasked.
+            action: String,
+            url: Option<String>,
+            /// The agent's own word for why.
+            intent: Option<String>,
+            /// How long an approval lasts.
+            seconds: u32,
+            /// Set by approval. Revoking brings it forward.
+            armed_until: Option<String>,
+            revoked: bool,
+        },
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewArming {
+        pub class: Destructive,
     }
 
     pub struct Adopted {

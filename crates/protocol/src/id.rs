@@ -63,4 +63,7 @@ ids! {
     SkillId,
     DecisionId,
     MessageId,
+    /// One saved login.
+    LoginId,
+    ScriptId,
 }

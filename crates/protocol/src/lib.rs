@@ -10,6 +10,7 @@
 //! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
 //! - [`recording`], [`steps`], [`teach`] and [`conversation`]: what is kept of that, and learned.
 //! - [`tools`]: what an agent calls over MCP.
+//! - [`vault`] and [`journal`]: the logins that it may type, and what is kept of its actions.
 //!
 //! The web page's types are generated from these; see `tests/typescript.rs`.
 
@@ -22,6 +23,7 @@ pub mod files;
 pub mod fleet;
 mod id;
 pub mod input;
+pub mod journal;
 pub mod limits;
 pub mod link;
 pub mod people;
@@ -36,6 +38,7 @@ pub mod steps;
 pub mod teach;
 pub mod terminal;
 pub mod tools;
+pub mod vault;
 pub mod viewer;
 
 pub use id::*;

@@ -149,6 +149,15 @@ crate::closed_set! {
         SkillRejected = "skill.rejected",
         SkillChanged = "skill.changed",
         SkillDeleted = "skill.deleted",
+        LoginSaved = "login.saved",
+        LoginChanged = "login.changed",
+        LoginDeleted = "login.deleted",
+        ArmingApproved = "arming.approved",
+        ArmingRejected = "arming.rejected",
+        ArmingRevoked = "arming.revoked",
+        ScriptSaved = "script.saved",
+        ScriptDeleted = "script.deleted",
+        ScriptReplayed = "script.replayed",
     }
 }
 

@@ -48,6 +48,12 @@ fn the_pages_types_match_the_wire_types() {
         conversation::Adopted,
         tools::AccessLevel, tools::Destructive, tools::AgentTools, tools::AgentToolsChange,
         tools::Switches, tools::SwitchesChange, tools::VaultWithheld, tools::call::ToolCode,
+        LoginId, tools::call::Hidden, vault::LoginField, vault::SavedLogin, vault::NewLogin,
+        vault::SavedLoginChange,
+        ScriptId, tools::call::Act, journal::Moment, journal::JournalEntry, journal::NewScript,
+        journal::Script, journal::ScriptStep, journal::ReplayState, journal::Replay,
+        journal::ReplayStop, conversation::NewArming,
+        files::FileList, files::FileEntry, files::FileKind,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
     let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");

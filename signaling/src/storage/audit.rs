@@ -39,12 +39,12 @@ pub(super) const HASHED: [&str; 9] = [
 /// A stored format: changing it breaks every existing chain.
 pub(super) fn chain(
     previous: &str,
-    org: OrgId,
+    owner: impl serde::Serialize,
     seq: i64,
     at: i64,
     columns: &[Option<String>],
 ) -> String {
-    sha256_hex(&serde_json::json!([previous, org, seq, at, columns]).to_string())
+    sha256_hex(&serde_json::json!([previous, owner, seq, at, columns]).to_string())
 }
 
 /// A transaction that holds an organization's turn to append. Whatever else is written in it

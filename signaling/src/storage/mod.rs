@@ -1,11 +1,40 @@
 //! Everything that is kept, and all of the SQL. Each statement runs on both SQLite and Postgres.
 
+/// A statement, with its parameters in order.
+macro_rules! bound {
+    ($sql:expr $(, $value:expr)* $(,)?) => { sqlx::query($sql)$(.bind($value))* };
+}
+
+/// A statement in which the person `$2`, with the role `$3`, must be let watch the node `n`.
+macro_rules! watched {
+    ($before:expr, $after:literal) => {
+        concat!(
+            $before,
+            " (n.owner_id = $2 OR 'members' IN (n.watch_policy, n.control_policy)
+               OR ($3 <> 'member' AND 'admins' IN (n.watch_policy, n.control_policy))) ",
+            $after
+        )
+    };
+}
+
+macro_rules! select_decisions {
+    ($rest:literal) => {
+        concat!(
+            "SELECT d.*, a.name AS agent_name, u.name AS decider_name
+             FROM decisions d JOIN agents a ON a.id = d.agent_id JOIN nodes n ON n.id = d.node_id
+             LEFT JOIN users u ON u.id = d.decided_by WHERE d.organization_id = $1 AND ",
+            $rest
+        )
+    };
+}
+
 mod agents;
 mod audit;
 mod directory;
 mod enrolments;
 mod external;
 mod fleet;
+mod journal;
 mod people;
 mod recordings;
 mod row;
@@ -16,6 +45,7 @@ mod teach;
 mod tokens;
 mod tools;
 mod trail;
+mod vault;
 mod webhooks;
 
 use std::path::Path;
@@ -33,6 +63,7 @@ pub use directory::{Home, Names, NodeRecord};
 pub use enrolments::{CODE_LIFETIME, IssuedCode, MAX_NODES, MAX_OPEN_CODES, Redeemed};
 pub use external::{MAX_EXTERNAL_SCREENS, ScreenChange};
 pub use fleet::FleetAct;
+pub use journal::{ArmingRefusal, Asked, Deed, Framed, JournalBounds, Ruling};
 pub use people::{
     Decided, Declined, FIRST_ORGANIZATION, Invited, Joined, Login, LoginChange, MAX_API_TOKENS,
     MAX_INVITATIONS, MAX_PEOPLE, PeopleChange,
@@ -49,6 +80,7 @@ pub use teach::{
 pub use tokens::{Bearer, NewToken, TokenHash, TokenKind};
 pub use tools::Permits;
 pub use trail::{AuditFilter, ChainCheck, Fault};
+pub use vault::{SealedLogin, Unsaved};
 pub use webhooks::{Delivery, WEBHOOK_WAITS, WebhookTry};
 
 /// Pairs each migration's name with its text for SQLite and for Postgres.
@@ -73,7 +105,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0007_scope",
     "0008_recordings",
     "0009_teach",
-    "0010_tools"
+    "0010_tools",
+    "0011_journal"
 ];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 

@@ -1,8 +1,8 @@
-//! The routes for decisions on drafts.
+//! The routes for decisions: on drafts, and on arming.
 
 use deskside_protocol::DecisionId;
 use deskside_protocol::api::List;
-use deskside_protocol::conversation::{Decision, DecisionState};
+use deskside_protocol::conversation::{Decision, DecisionState, Subject};
 use serde::Deserialize;
 use utoipa_axum::routes;
 
@@ -11,6 +11,8 @@ use crate::agents::Need;
 use crate::app::{App, AppState, Routes};
 use crate::auth::SignedIn;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::journal::arming;
+use crate::storage::Ruling;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -52,7 +54,7 @@ async fn read_decision(
     find(&app, &who, id, Need::Watch).await
 }
 
-/// Makes the draft a Skill of its agent's. Approving again changes nothing.
+/// Makes a draft a Skill of its agent's, or arms a class for a time. Approving again changes nothing.
 #[utoipa::path(
     post, path = "/api/v1/decisions/{id}/approve", responses((status = 200, body = Decision))
 )]
@@ -64,7 +66,7 @@ async fn approve(
     decide(&app, &who, id, true).await
 }
 
-/// Turns the draft down. Its demonstration is kept for 30 days.
+/// Turns a draft or an arming down. A demonstration is kept for 30 days.
 #[utoipa::path(
     post, path = "/api/v1/decisions/{id}/reject", responses((status = 200, body = Decision))
 )]
@@ -82,8 +84,13 @@ async fn decide(
     id: DecisionId,
     approve: bool,
 ) -> ApiResult<Json<Decision>> {
-    find(app, who, id, Need::Control).await?;
-    announce(app, app.store.decide(&act_of(who), id, approve).await?).await;
+    let Json(decision) = find(app, who, id, Need::Control).await?;
+    if matches!(decision.subject, Subject::Arm { .. }) {
+        let ruling = if approve { Ruling::Approve } else { Ruling::Reject };
+        arming::rule(app, who, &decision, ruling).await?;
+    } else {
+        announce(app, app.store.decide(&act_of(who), id, approve).await?).await;
+    }
     find(app, who, id, Need::Watch).await
 }
 

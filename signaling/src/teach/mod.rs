@@ -52,12 +52,12 @@ fn own_act(org: OrgId) -> TeachAct {
     TeachAct { org, by: None, at: Timestamp::now() }
 }
 
-async fn reader(app: &App, who: &SignedIn) -> ApiResult<Reader> {
+pub async fn reader(app: &App, who: &SignedIn) -> ApiResult<Reader> {
     Ok(Reader { org: who.org, user: who.person.id, role: people::role(app, who).await? })
 }
 
 /// A demonstration shows what was on the node's screen, and its Skill directs the agent there.
-async fn require(app: &App, who: &SignedIn, node: NodeId, need: Need) -> ApiResult<()> {
+pub async fn require(app: &App, who: &SignedIn, node: NodeId, need: Need) -> ApiResult<()> {
     let (access, role) = (app.store.last_access(node).await?, people::role(app, who).await?);
     match need {
         Need::Watch => access.may_watch(who.person.id, role).map_err(|policy| {

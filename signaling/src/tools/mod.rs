@@ -9,6 +9,7 @@ mod settings;
 mod skills;
 mod takeover;
 
+pub use call::Caller;
 pub use takeover::Waits;
 use utoipa_axum::routes;
 

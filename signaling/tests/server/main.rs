@@ -9,6 +9,7 @@ mod control_storage;
 mod external;
 mod fleet_storage;
 mod guards;
+mod journal_storage;
 mod link;
 mod people;
 mod people_storage;

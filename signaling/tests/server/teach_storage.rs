@@ -152,7 +152,9 @@ async fn approving_at_once_makes_one_skill_and_a_taken_name_gets_a_number() {
             let racing = join_all((0..4).map(|_| store.decide(&act, id, true))).await;
             assert_eq!(racing.into_iter().filter_map(|outcome| outcome.unwrap()).count(), 1);
             let (decision, _) = store.decision(org, id).await.unwrap().unwrap();
-            let Subject::AdoptSkill { adopted, .. } = decision.subject;
+            let Subject::AdoptSkill { adopted, .. } = decision.subject else {
+                panic!("not a draft")
+            };
             assert_eq!(adopted.map(|it| (it.name, it.suffixed)), Some((name.into(), suffixed)));
         }
         let skills = store.skills(org, agent, first(9)).await.unwrap().items;

@@ -7,6 +7,7 @@ mod client;
 mod fleet;
 mod nodes;
 mod output;
+mod scripts;
 mod sessions;
 mod skills;
 
@@ -32,6 +33,8 @@ pub enum Command {
     Sessions(Verbs<sessions::Verb>),
     /// List and export the Skills that agents were taught
     Skills(Verbs<skills::Verb>),
+    /// Save what a Run did, and replay it
+    Scripts(Verbs<scripts::Verb>),
     /// Read, throw and lift the stop switch
     Fleet(Verbs<fleet::Verb>),
     /// Print a shell's completions
@@ -73,6 +76,7 @@ pub fn run(command: Command, mut whole: clap::Command) -> ExitCode {
         Command::Nodes(verbs) => perform(verbs, nodes::run),
         Command::Sessions(verbs) => perform(verbs, sessions::run),
         Command::Skills(verbs) => perform(verbs, skills::run),
+        Command::Scripts(verbs) => perform(verbs, scripts::run),
         Command::Fleet(verbs) => perform(verbs, fleet::run),
         Command::Completions { shell } => {
             // The generator panics if it cannot write.

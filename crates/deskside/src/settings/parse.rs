@@ -82,6 +82,14 @@ pub fn secret(value: &Value) -> Option<String> {
     text(value).filter(|secret| secret.chars().count() >= 16).map(String::from)
 }
 
+pub fn key(value: &Value) -> Option<deskside_signaling::VaultKey> {
+    deskside_signaling::VaultKey::parse(text(value)?)
+}
+
+pub fn seconds(value: &Value) -> Option<u32> {
+    u32::try_from(number(value)?).ok().filter(|seconds| (1..=3600).contains(seconds))
+}
+
 pub fn issuer(value: &Value) -> Option<Url> {
     let url = Url::parse(text(value)?).ok().filter(deskside_signaling::OidcConfig::is_private)?;
     (url.query().is_none() && url.fragment().is_none() && url.password().is_none()).then_some(url)

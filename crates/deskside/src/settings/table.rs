@@ -65,6 +65,8 @@ macro_rules! allowed {
     (origins) => { "a list of http or https addresses with no path, such as `[\"https://player.example.com\"]`, or `*` for all" };
     (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
     (secret) => { "text of at least 16 characters on one line" };
+    (key) => { "64 hexadecimal digits, such as `openssl rand -hex 32` prints" };
+    (seconds) => { "a number of seconds from 1 to 3600" };
     (issuer) => { "an https address, or an http one on this machine, such as `https://id.example.com/realms/team`" };
     (endpoint) => { "an http or https address with no user name or password, such as `http://127.0.0.1:8080/v1`" };
     (model_api) => { "`openai` or `anthropic`" };
@@ -121,6 +123,10 @@ general! {
     model_input_price => model.input_price, price, "none";
     /// What a million tokens from it cost.
     model_output_price => model.output_price, price, "none";
+    /// The key that encrypts [saved logins](vault.md#the-key), for servers that share a database.
+    vault_key => vault_key, key, "a file in the data folder";
+    /// How long an approval [arms](journal.md#arming) a class of action.
+    arming_seconds => arming_seconds, seconds, "`300`";
     /// The folder for the database, the tokens, and each agent's profile and files.
     data => data, path, "[by system](operating.md#the-data-folder)";
     /// The first words of the watermark.

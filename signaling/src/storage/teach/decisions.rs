@@ -1,4 +1,4 @@
-//! Decisions on drafts.
+//! Decisions, and those on drafts in particular.
 
 use deskside_arbiter::teach::Event;
 use deskside_protocol::api::{List, Person};
@@ -17,24 +17,13 @@ use crate::storage::{Paging, Result, Store};
 /// After it was made, a decision is kept this long with its card. Its audit row stays.
 const KEPT: SignedDuration = SignedDuration::from_hours(365 * 24);
 
-macro_rules! select_decisions {
-    ($rest:literal) => {
-        concat!(
-            "SELECT d.*, a.name AS agent_name, u.name AS decider_name
-             FROM decisions d JOIN agents a ON a.id = d.agent_id JOIN nodes n ON n.id = d.node_id
-             LEFT JOIN users u ON u.id = d.decided_by WHERE d.organization_id = $1 AND ",
-            $rest
-        )
-    };
-}
-
 impl Store {
-    /// With the node that its demonstration was on.
+    /// With the node that it is about.
     pub async fn decision(&self, org: OrgId, id: DecisionId) -> Result<Option<(Decision, NodeId)>> {
         select_one(org, id, &self.reader).await
     }
 
-    /// Those that were put to this person.
+    /// Those that were put to this person, and the armings on the nodes that they may control.
     pub async fn decisions(
         &self,
         reader: Reader,
@@ -43,7 +32,12 @@ impl Store {
     ) -> Result<List<Decision>> {
         let rows = bound!(
             watched!(
-                select_decisions!("d.user_id = $2 AND $4 IN ('', d.state) AND d.id < $5 AND"),
+                select_decisions!(
+                    "CASE WHEN d.class IS NULL THEN d.user_id = $2
+                        ELSE n.owner_id = $2 OR n.control_policy = 'members'
+                            OR ($3 <> 'member' AND n.control_policy = 'admins') END
+                     AND $4 IN ('', d.state) AND d.id < $5 AND"
+                ),
                 "ORDER BY d.id DESC LIMIT $6"
             ),
             reader.org.to_string(),
@@ -76,7 +70,9 @@ impl Store {
             state if state == wanted => return Ok(None),
             state => return Err(TeachError::Decided(state)),
         }
-        let Subject::AdoptSkill { demonstration_id, .. } = subject;
+        let Subject::AdoptSkill { demonstration_id, .. } = subject else {
+            return Err(TeachError::Missing("draft"));
+        };
         let mut turn = Turn::begin(ledger, act, demonstration_id).await?;
         turn.apply(event).await?;
         turn.commit().await.map(Some)
@@ -143,7 +139,7 @@ impl Turn {
     }
 }
 
-async fn select_one(
+pub async fn select_one(
     org: OrgId,
     id: DecisionId,
     database: impl Executor<'_, Database = Any>,
@@ -153,7 +149,7 @@ async fn select_one(
     row.map(|row| Ok((decision(&row)?, row.parse("node_id")?))).transpose()
 }
 
-fn decision(row: &AnyRow) -> Result<Decision> {
+pub fn decision(row: &AnyRow) -> Result<Decision> {
     let decider = row.maybe("decided_by")?.zip(row.maybe("decider_name")?);
     Ok(Decision {
         id: row.parse("id")?,

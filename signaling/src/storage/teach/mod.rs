@@ -3,25 +3,8 @@
 //! A demonstration changes only in a [`turn::Turn`], under its organization's lock, so that servers
 //! which share a database never both act on one.
 
-/// A statement, with its parameters in order.
-macro_rules! bound {
-    ($sql:expr $(, $value:expr)* $(,)?) => { sqlx::query($sql)$(.bind($value))* };
-}
-
-/// A statement in which the person `$2`, with the role `$3`, must be let watch the node `n`.
-macro_rules! watched {
-    ($before:expr, $after:literal) => {
-        concat!(
-            $before,
-            " (n.owner_id = $2 OR 'members' IN (n.watch_policy, n.control_policy)
-               OR ($3 <> 'member' AND 'admins' IN (n.watch_policy, n.control_policy))) ",
-            $after
-        )
-    };
-}
-
 mod captures;
-mod decisions;
+pub(super) mod decisions;
 mod demonstrations;
 mod drafting;
 mod messages;
@@ -105,18 +88,18 @@ impl Store {
     }
 }
 
-fn json(value: &impl Serialize) -> String {
+pub(super) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("wire types serialise")
 }
 
 /// The error names only the column, as a parser's could quote a typed value.
-fn from_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {
+pub(super) fn from_json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {
     let text: Option<String> = row.try_get(column)?;
     let unreadable = |_| sqlx::Error::Decode(format!("{column} is not the JSON expected").into());
     Ok(serde_json::from_str(text.as_deref().unwrap_or("null")).map_err(unreadable)?)
 }
 
-fn number(row: &AnyRow, column: &str) -> Result<u32> {
+pub(super) fn number(row: &AnyRow, column: &str) -> Result<u32> {
     Ok(u32::try_from(row.try_get::<i64, _>(column)?).unwrap_or(u32::MAX))
 }
 

@@ -10,6 +10,7 @@ use sqlx::{AssertSqlSafe, Row, query};
 
 use super::row::{Columns, rfc3339, text};
 use super::{Paging, Result, Store};
+pub(super) use verify::{Chain, Ends};
 pub use verify::{ChainCheck, Fault};
 
 /// The rows of one organization that meet every condition given.

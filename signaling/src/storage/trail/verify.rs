@@ -39,6 +39,26 @@ pub enum Fault {
     Added,
 }
 
+/// One chain's rows.
+pub struct Chain {
+    /// The id of the organization or the agent whose chain it is.
+    pub key: String,
+    /// Of the key `$1`, the first `$4` rows after `$2` and up to `$3`.
+    pub select: &'static str,
+    pub hashed: &'static [&'static str],
+}
+
+/// Where a chain is recorded to begin and end.
+pub struct Ends {
+    /// The last row that has been dropped, or 0.
+    pub base: i64,
+    pub base_hash: String,
+    pub head: i64,
+    pub hash: String,
+    /// The highest number that a row has.
+    pub newest: i64,
+}
+
 impl Store {
     /// Opens a database only to read it: none is made, and its schema is left as it is.
     pub async fn sqlite_read_only(path: &Path) -> Result<Self> {
@@ -79,21 +99,33 @@ impl Store {
         );
         let ends = ends.bind(org.to_string()).fetch_one(&self.reader).await?;
         let (head, newest): (i64, i64) = (ends.try_get("head")?, ends.try_get("newest")?);
+        let ends =
+            Ends { base: 0, base_hash: String::new(), head, hash: ends.parse("hash")?, newest };
+        let select = "SELECT * FROM audit WHERE organization_id = $1 AND seq > $2 AND seq <= $3
+                      ORDER BY seq LIMIT $4";
+        self.check_chain(&Chain { key: org.to_string(), select, hashed: &HASHED }, &ends).await
+    }
 
-        let mut rows = Walk::new(self, org, i64::MIN, newest);
-        let (mut intact, mut hash) = (0, String::new());
+    pub(in crate::storage) async fn check_chain(
+        &self,
+        of: &Chain,
+        ends: &Ends,
+    ) -> Result<ChainCheck> {
+        let Ends { head, newest, .. } = *ends;
+        let mut rows = Walk::new(self, of, i64::MIN, newest);
+        let (mut intact, mut hash) = (ends.base, ends.base_hash.clone());
         while let Some(row) = rows.next().await? {
             let (seq, stored): (i64, i64) = (intact + 1, row.try_get("seq")?);
             if stored < seq || seq > head {
                 return Ok(ChainCheck::Broken { seq: stored, fault: Fault::Added });
             }
-            if stored == seq && follows(&row, org, seq, &hash)? {
+            if stored == seq && follows(&row, of, seq, &hash)? {
                 (intact, hash) = (seq, row.parse("hash")?);
                 continue;
             }
-            let mut later = Walk::new(self, org, seq, newest);
+            let mut later = Walk::new(self, of, seq, newest);
             while let Some(other) = later.next().await? {
-                if follows(&other, org, seq, &hash)? {
+                if follows(&other, of, seq, &hash)? {
                     let fault = Fault::Reordered { found_at: other.try_get("seq")? };
                     return Ok(ChainCheck::Broken { seq, fault });
                 }
@@ -103,7 +135,7 @@ impl Store {
         }
         Ok(if intact < head {
             ChainCheck::Broken { seq: intact + 1, fault: Fault::Missing }
-        } else if hash != ends.parse::<String>("hash")? {
+        } else if hash != ends.hash {
             ChainCheck::Broken { seq: intact.max(1), fault: Fault::Changed }
         } else {
             ChainCheck::Intact { rows: intact }
@@ -128,32 +160,30 @@ impl Store {
 }
 
 /// Whether `row` is as it was written in place `seq`, after a row with the hash `previous`.
-fn follows(row: &AnyRow, org: OrgId, seq: i64, previous: &str) -> Result<bool> {
-    let columns = HASHED.iter().map(|name| row.maybe(name)).collect::<Result<Vec<_>>>()?;
-    Ok(chain(previous, org, seq, row.try_get("at")?, &columns) == row.parse::<String>("hash")?)
+fn follows(row: &AnyRow, of: &Chain, seq: i64, previous: &str) -> Result<bool> {
+    let columns = of.hashed.iter().map(|name| row.maybe(name)).collect::<Result<Vec<_>>>()?;
+    Ok(chain(previous, &of.key, seq, row.try_get("at")?, &columns)
+        == row.parse::<String>("hash")?)
 }
 
-/// An organization's rows, oldest first.
+/// A chain's rows, oldest first.
 struct Walk<'a> {
     store: &'a Store,
-    org: OrgId,
+    of: &'a Chain,
     after: i64,
     last: i64,
     batch: std::vec::IntoIter<AnyRow>,
 }
 
 impl<'a> Walk<'a> {
-    fn new(store: &'a Store, org: OrgId, after: i64, last: i64) -> Self {
-        Self { store, org, after, last, batch: Vec::new().into_iter() }
+    fn new(store: &'a Store, of: &'a Chain, after: i64, last: i64) -> Self {
+        Self { store, of, after, last, batch: Vec::new().into_iter() }
     }
 
     async fn next(&mut self) -> Result<Option<AnyRow>> {
         if self.batch.len() == 0 {
-            let rows = query(
-                "SELECT * FROM audit WHERE organization_id = $1 AND seq > $2 AND seq <= $3
-                 ORDER BY seq LIMIT $4",
-            );
-            let rows = rows.bind(self.org.to_string()).bind(self.after).bind(self.last).bind(BATCH);
+            let rows = query(self.of.select).bind(self.of.key.clone());
+            let rows = rows.bind(self.after).bind(self.last).bind(BATCH);
             self.batch = rows.fetch_all(&self.store.reader).await?.into_iter();
         }
         let Some(row) = self.batch.next() else { return Ok(None) };

@@ -43,6 +43,8 @@ pub fn config(data: &TempDir) -> Config {
         model: Default::default(),
         turn: Default::default(),
         sign_in: Default::default(),
+        vault_key: None,
+        arming_seconds: 300,
         brand: "DESKSIDE".into(),
         limits: Limits::default(),
         assets: ASSETS,
