@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { chmod, readdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
+import { chmod, readdir, readFile, rm, stat, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import WebSocket from "ws";
 import { defer, temporaryFolder, until, up } from "./support/index.mjs";
+import { inRun } from "./support/journal.mjs";
 import { allow, mcpAgent } from "./support/mcp.mjs";
 import { download, readCast } from "./support/ocr.mjs";
 
@@ -80,8 +81,9 @@ test("an agent's files and commands over MCP", async (t) => {
 
   await t.test("about has its rows in order", async () => {
     const { rows } = JSON.parse(await call("about"));
-    const labels = rows.map(({ label }) => label).filter((label) => label !== "Reaches");
-    assert.equal(labels.join(), "Where,Folder,Isolation,Acting now,CPU,Memory,Disk");
+    const labels = rows.map(({ label }) => label);
+    assert.equal(labels.join(), "Where,Folder,Reaches,Isolation,Acting now,CPU,Memory,Disk");
+    assert.equal(rows[2].value, "Files and terminal, Browser");
     assert.deepEqual(rows[1], { label: "Folder", value: desk.agent.files, path: true });
     assert.match(rows.at(-1).value, /^[\d.]+ of [\d.]+ GB$/);
   });
@@ -268,3 +270,63 @@ for (const sandbox of ["auto", "landlock", "off"]) {
     await foreground.are("");
   });
 }
+
+test("commands are journalled without secrets, held back by class, and replayed", async (t) => {
+  const { desk, call, refused, run, start, awaits, type, at } = await computer(t);
+  const journal = async (id) => (await desk.api(`runs/${id}/journal`)).items;
+
+  await t.test("typing that is not echoed is left out, and so is a token", async () => {
+    const id = await inRun(desk, async () => {
+      const cmd = "read -p 'Name? ' a; read -sp 'And? ' b; echo thanks";
+      const session = await start(cmd, { lane: "pty" });
+      await awaits(session, "Name");
+      await type(session, "Ada\n");
+      await awaits(session, "And");
+      await type(session, "marmalade\n");
+      await awaits(session, "thanks");
+      await run(`true ghp_${"zqzq".repeat(9)}`);
+    });
+    const rows = await journal(id);
+    assert.deepEqual(
+      rows.map(({ act }) => act.redacted),
+      [false, false, true, true],
+    );
+    assert.equal(rows[1].act.arguments.chars, "Ada\n");
+    assert.doesNotMatch(JSON.stringify(rows), /marmalade|zq/);
+  });
+
+  await t.test("a replay finds its own sessions, and stops at a new failure", async () => {
+    await writeFile(at("needed"), "");
+    const id = await inRun(desk, async () => {
+      const session = await start("read name; echo $name >> names");
+      await type(session, "Ada\n");
+      await awaits(session);
+      await run("cat needed names");
+    });
+    const script = await desk.api(`runs/${id}/script`, { json: { name: "Names" } });
+    const replay = async () => {
+      const { run_id } = await desk.api(`scripts/${script.id}/replays`, { json: {} });
+      await until("the replay to end", async () => {
+        return (await desk.api(`runs/${run_id}/replay`)).state !== "running";
+      });
+      return (await journal(run_id)).map(({ code }) => code);
+    };
+    assert.deepEqual(await replay(), [null, null, null]);
+    assert.equal(await readFile(at("names"), "utf8"), "Ada\nAda\n");
+    await rm(at("needed"));
+    assert.deepEqual(await replay(), [null, null, "FAILED"]);
+  });
+
+  await t.test("a class comes from the command, the typing or the file", async () => {
+    await call("edit", { path: "kept", content: "first" });
+    await allow(desk, { needs_approval: ["delete", "overwrite"] });
+    await refused("CLASS_UNARMED", "exec_command", { cmd: "ls | xargs rm", intent: "Only look" });
+    await refused("CLASS_UNARMED", "exec_command", { cmd: "echo second > kept" });
+    await refused("CLASS_UNARMED", "edit", { path: "kept", content: "second" });
+    await run("echo rm > fresh");
+    const session = await start("true", { persistent: true });
+    await type(session, "r");
+    await refused("CLASS_UNARMED", "write_stdin", { session, chars: "m kept\n" });
+    assert.equal(await readFile(at("kept"), "utf8"), "first");
+  });
+});
