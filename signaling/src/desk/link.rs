@@ -96,6 +96,8 @@ impl State {
         self.note_control(control::Event::LinkUp { boot }).await;
         self.repeat_lessons();
         self.note(Event::LinkUp { boot }).await;
+        // By now a restart has ended the sessions, and their recordings with them.
+        self.repeat_recordings();
         self.heard_at.send_replace(Some(Timestamp::now()));
         Ok((id, messages))
     }

@@ -21,8 +21,16 @@ use crate::recordings::max_bytes;
 pub(super) struct Recorded {
     /// Since when it is to be recorded.
     since: Option<Instant>,
-    /// The newest recording of each channel. One reads as off until its node has begun to send it.
-    tracks: HashMap<Channel, (RecordingId, RecordingView)>,
+    /// The newest recording of each channel.
+    tracks: HashMap<Channel, Track>,
+}
+
+struct Track {
+    id: RecordingId,
+    /// Off until its node has begun to send it.
+    view: RecordingView,
+    /// Said again on each new link. `None` once it has stopped.
+    order: Option<RecordOrder>,
 }
 
 impl Desk {
@@ -52,7 +60,7 @@ impl State {
         let open = self.sessions.get_mut(&session).filter(|_| self.external.is_none());
         let Some(open) = open else { return };
         open.recorded.since.get_or_insert_with(now);
-        open.recorded.tracks.retain(|_, (_, view)| {
+        open.recorded.tracks.retain(|_, Track { view, .. }| {
             use NotRecorded::{Interrupted, StorageUnavailable};
             !matches!(view, RecordingView::Stopped { why: Interrupted | StorageUnavailable })
         });
@@ -73,19 +81,38 @@ impl State {
         if tracks.contains_key(&channel) {
             return;
         }
-        let limit = Duration::from_secs(60) * self.services.limits.recording_max_minutes;
-        let (id, left) = (RecordingId::generate(), limit.saturating_sub(now() - *since));
-        let view = if left.is_zero() {
-            RecordingView::Stopped { why: NotRecorded::TimeLimit }
+        let (id, left) = (RecordingId::generate(), self.time_left(*since));
+        let (view, order) = if left.is_zero() {
+            (RecordingView::Stopped { why: NotRecorded::TimeLimit }, None)
         } else if let Ok(order) = self.order_recording(id, session, channel, left).await {
-            self.tell_node(ToNode::Record { order });
-            RecordingView::Off
+            self.tell_node(ToNode::Record { order: order.clone() });
+            (RecordingView::Off, Some(order))
         } else {
-            RecordingView::Stopped { why: NotRecorded::StorageUnavailable }
+            (RecordingView::Stopped { why: NotRecorded::StorageUnavailable }, None)
         };
         if let Some(open) = self.sessions.get_mut(&session) {
-            open.recorded.tracks.insert(channel, (id, view));
+            open.recorded.tracks.insert(channel, Track { id, view, order });
         }
+    }
+
+    /// A node ends a recording that a new link does not ask for.
+    pub(super) fn repeat_recordings(&mut self) {
+        let mut orders = Vec::new();
+        for Recorded { since, tracks } in self.sessions.values().map(|open| &open.recorded) {
+            let Some(since) = since else { continue };
+            // The last link may have lost the order, and then the node counts from now.
+            let max_seconds = seconds(self.time_left(*since)).max(1);
+            let live = tracks.values().filter_map(|track| track.order.clone());
+            orders.extend(live.map(|order| RecordOrder { max_seconds, ..order }));
+        }
+        for order in orders {
+            self.tell_node(ToNode::Record { order });
+        }
+    }
+
+    fn time_left(&self, since: Instant) -> Duration {
+        let limit = Duration::from_secs(60) * self.services.limits.recording_max_minutes;
+        limit.saturating_sub(now() - since)
     }
 
     async fn order_recording(
@@ -108,21 +135,24 @@ impl State {
             watermark: format!("{brand} · LIVE VIEW · {name} @ {node}"),
             // The upload holds the session's recordings together to this.
             max_bytes: max_bytes(&self.services.limits),
-            max_seconds: left.as_secs_f64().ceil() as u32,
+            max_seconds: seconds(left),
         })
     }
 
     pub(super) fn stop_recording(&mut self, recorded: Recorded) {
-        for (recording, _) in recorded.tracks.into_values() {
+        for Track { id: recording, .. } in recorded.tracks.into_values() {
             self.tell_node(ToNode::StopRecording { recording });
         }
     }
 
     fn set_track(&mut self, session: SessionId, id: RecordingId, to: RecordingView) {
         let tracks = self.sessions.get_mut(&session).map(|open| open.recorded.tracks.values_mut());
-        match tracks.into_iter().flatten().find(|(it, _)| *it == id) {
-            Some((_, RecordingView::Stopped { .. })) => {}
-            Some((_, view)) => *view = to,
+        match tracks.into_iter().flatten().find(|track| track.id == id) {
+            Some(Track { view: RecordingView::Stopped { .. }, .. }) => {}
+            Some(track) => {
+                track.view = to;
+                track.order.take_if(|_| to != RecordingView::On);
+            }
             // Its session ended while the link was down.
             None => return self.tell_node(ToNode::StopRecording { recording: id }),
         }
@@ -134,6 +164,10 @@ impl State {
 
     pub(super) fn recording_view(&self, viewer: &Viewer) -> RecordingView {
         let tracks = self.sessions.get(&viewer.session).map(|open| &open.recorded.tracks);
-        tracks.and_then(|tracks| tracks.get(&viewer.channel)).map(|it| it.1).unwrap_or_default()
+        tracks.and_then(|tracks| tracks.get(&viewer.channel)).map(|it| it.view).unwrap_or_default()
     }
+}
+
+fn seconds(time: Duration) -> u32 {
+    time.as_secs_f64().ceil() as u32
 }

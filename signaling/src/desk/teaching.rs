@@ -98,7 +98,9 @@ impl State {
     pub fn repeat_lessons(&mut self) {
         let live = self.lessons.values();
         let live = live.filter(|it| self.control.grant_of(it.viewer) == Some(it.grant));
-        for order in live.filter_map(Lesson::order).collect::<Vec<_>>() {
+        for order in
+            live.flat_map(|it| it.start().into_iter().chain(it.order())).collect::<Vec<_>>()
+        {
             self.tell_node(order);
         }
     }
@@ -153,6 +155,12 @@ impl State {
 }
 
 impl Lesson {
+    /// A node that has already begun it ignores this.
+    fn start(&self) -> Option<ToNode> {
+        let (grant, demonstration) = (self.grant, self.shown.id);
+        (self.shown.state == Recording).then_some(ToNode::Demonstrate { grant, demonstration })
+    }
+
     fn order(&self) -> Option<ToNode> {
         let (grant, demonstration) = (self.grant, self.shown.id);
         self.last_order.map(|order| ToNode::Teach { grant, demonstration, order })

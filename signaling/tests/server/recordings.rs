@@ -1,6 +1,8 @@
 //! Recordings, with the node played by the test.
 
+use deskside_protocol::BootId;
 use deskside_protocol::ProblemCode::*;
+use deskside_protocol::link::{FromNode, LINK_PATH, PROTOCOL_VERSION};
 use deskside_protocol::viewer::FromPage;
 use deskside_signaling::{Blobs, tidy_recordings};
 use futures_util::SinkExt;
@@ -22,6 +24,16 @@ async fn upload(rig: &Rig, order: &Value) -> (Socket, Value) {
 async fn send(socket: &mut Socket, piece: impl Into<Vec<u8>>) -> Value {
     socket.0.send(Message::binary(piece.into())).await.unwrap();
     serde_json::from_slice(&socket.next().await.into_data()).unwrap()
+}
+
+/// Links, and leaves unread what the server says first.
+pub async fn say_hello(rig: &Rig, boot: BootId) -> Socket {
+    let mut link = rig.dial_as_node(LINK_PATH).await.unwrap();
+    let (protocol, version, platform) = (PROTOCOL_VERSION, "0".into(), "linux".into());
+    let (has_browser, capabilities) = (true, None);
+    link.say(FromNode::Hello { protocol, boot, version, platform, has_browser, capabilities })
+        .await;
+    link
 }
 
 async fn take(page: &mut Socket, node: &mut Socket) -> Value {
@@ -108,6 +120,42 @@ async fn a_take_over_is_recorded_resumed_served_by_range_and_swept_when_its_time
     refused(rig.owner(Method::GET, &format!("{path}/file")), NotRecorded).await;
     assert_eq!(receipt().await["not_recorded"], "expired");
     assert_eq!(rig.get(&run).await["recorded"], false);
+}
+
+#[tokio::test]
+async fn a_new_link_is_asked_again_for_each_recording_that_still_runs() {
+    let (rig, boot) = (Rig::new().await, BootId::generate());
+    let relink = async |boot| {
+        let (mut node, mut asked) = (say_hello(&rig, boot).await, Vec::new());
+        let clock = json!({ "unix_ms": 1, "utc_offset_seconds": 0 });
+        node.say(json!({ "type": "heartbeat", "clock": clock })).await;
+        loop {
+            let message: Value = serde_json::from_slice(&node.next().await.into_data()).unwrap();
+            match text(&message["type"]) {
+                "record" => asked.push(message["order"]["id"].clone()),
+                "heartbeat" => return (node, Value::from(asked)),
+                _ => {}
+            }
+        }
+    };
+    let mut node = rig.link_as(boot, true).await;
+    let (_, mut page) = rig.watch().await;
+    let order = take(&mut page, &mut node).await;
+    let (_node, asked) = relink(boot).await;
+    assert_eq!(asked, json!([order["id"]]));
+    let (mut socket, _) = upload(&rig, &order).await;
+    let (_node, asked) = relink(boot).await;
+    assert_eq!(asked, json!([order["id"]]));
+
+    socket.say(json!({ "type": "ended", "why": "interrupted" })).await;
+    page.view_where(|view| view["recording"]["type"] == "stopped").await;
+    let (mut node, asked) = relink(boot).await;
+    assert_eq!(asked, json!([]));
+
+    page.say(FromPage::GiveBack { note: None }).await;
+    node.confirm_release().await;
+    take(&mut page, &mut node).await;
+    assert_eq!(relink(BootId::generate()).await.1, json!([]));
 }
 
 #[tokio::test]
