@@ -56,6 +56,8 @@ const SIGN_IN = `${STYLE}<title>Sign in</title><body>
 <input id="again" aria-label="Copy">
 <span id="closed" style="height: 24px"></span>
 <select id="hint" aria-label="Hint"><option>None<option id="told"></select>
+<select id="second" name="pin2" aria-label="2nd character"><option>-<option>7</select>
+<p id="pad">${[..."2580"].map((digit) => `<a href="#">${digit}</a>`).join(" ")}</p>
 <button id="go">Go</button>
 <script>
   show.onclick = () => (word.outerHTML = '<input id="plain" aria-label="Word">');
@@ -264,6 +266,9 @@ test("a node records what a person does", async (t) => {
       await into("document.getElementById('closed')", ...keys(SECRETS.closed));
       await into("hint");
       await answer({ type: "choose", index: 1 });
+      await into("second");
+      await answer({ type: "choose", index: 1 });
+      for (const key of [3, 0, 2, 1]) await into(`pad.children[${key}]`);
       await viewer.send(await at("/in", "go"));
       await page.getByText(`Welcome ${HIDDEN}`).waitFor();
       await accept();
@@ -284,6 +289,8 @@ test("a node records what a person does", async (t) => {
       "type | textbox | Remark | (pasted)",
       "type | generic | (credential)",
       "select | combobox | Hint | (scanner)",
+      "select | combobox | 2nd character | (credential)",
+      "type | (credential)",
       `click | button | Go ${HIDDEN}`,
       `click | dialog | Welcome ${HIDDEN} | OK`,
     ]);

@@ -58,7 +58,7 @@ const form = (other) => `${STYLE}<title>Sign in</title><form action="/done" meth
 /** A careless application, which repeats what it was sent in its text, its title and its addresses. */
 const ECHO = `${STYLE}<title>Hello ${TYPED.password}</title>
   <h1><a id="next" href="/bye/${TYPED.german}?code=${TYPED.otp}">${CONTROL} ${TYPED.shown}</a></h1>
-  <h1>${CONTROL}</h1>${SECRETS.filter((it) => it !== IN_ADDRESS && it !== KEY_BODY).join("<br>")}
+  <h1>${CONTROL}</h1>${SECRETS.filter((it) => it !== KEY_BODY).join("<br>")}
   <button id="mark">Thank ${CONTROL}</button>`;
 
 /** As text, percent-encoded, in hexadecimal, UTF-16 or base64, whole or by its first 12 letters. */

@@ -5,6 +5,13 @@ use crate::{HIDDEN, Known, is_credential_name};
 /// A longer name in a query is taken for a value.
 const MAX_NAME_BYTES: usize = 40;
 
+/// The shortest value that is safe to look for elsewhere, under a name such as `token`.
+const MIN_NAMED_CHARS: usize = 6;
+/// The same under a name such as `key`, which often holds an ordinary word.
+const MIN_DOUBTFUL_CHARS: usize = 12;
+/// One address must not push out the secrets that are already known.
+const MAX_CREDENTIALS: usize = 8;
+
 /// Ordinary words that, in an address, carry a sign-in.
 const PARAMETERS: &[&str] = &[
     "assertion",
@@ -53,6 +60,45 @@ pub fn url(address: &str) -> String {
         }
     }
     clean
+}
+
+/// The credentials in an address, decoded: its password, and the values of credential parameters
+/// that are too long to turn up by chance.
+pub fn credentials(address: &str) -> Vec<String> {
+    let Some((scheme, host, rest)) = split(address) else { return Vec::new() };
+    let user = &address[scheme.len()..address.len() - rest.len() - host.len()];
+    let user = user.trim_end_matches('@');
+    // A user with no password is often a token.
+    let mut given = vec![match user.split_once(':') {
+        Some((_, password)) if !password.is_empty() => (decoded(password), 1),
+        _ => (decoded(user.trim_end_matches(':')), MIN_DOUBTFUL_CHARS),
+    }];
+    for (name, value) in rest.split(['?', '&', '#', ';']).filter_map(|pair| pair.split_once('=')) {
+        let name = decoded(name.rsplit('/').next().unwrap_or(name));
+        let least = if is_credential_name(&name) {
+            MIN_NAMED_CHARS
+        } else if PARAMETERS.contains(&&*name.to_ascii_lowercase()) {
+            MIN_DOUBTFUL_CHARS
+        } else {
+            continue;
+        };
+        // A form means a space by `+`, and base64 does not.
+        given.extend([value, &value.replace('+', " ")].map(|value| (decoded(value), least)));
+    }
+    given.dedup();
+    given.retain(|(value, least)| value.chars().count() >= *least && !value.contains("://"));
+    given.into_iter().map(|(value, _)| value).take(MAX_CREDENTIALS).collect()
+}
+
+fn decoded(text: &str) -> String {
+    let (mut bytes, mut at) = (Vec::new(), 0);
+    while let Some(&plain) = text.as_bytes().get(at) {
+        let hex = text.get(at + 1..at + 3).filter(|hex| plain == b'%' && !hex.starts_with('+'));
+        let escaped = hex.and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        bytes.push(escaped.unwrap_or(plain));
+        at += if escaped.is_some() { 3 } else { 1 };
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The address with no user or password, no value in its query or fragment, and nothing that the
@@ -132,6 +178,23 @@ mod tests {
         ] {
             assert_eq!(url(address), clean.replace('*', HIDDEN));
         }
+    }
+
+    #[test]
+    fn the_credentials_in_an_address_are_found_and_decoded() {
+        for (address, found) in [
+            ("https://me:p%40ss+w%C3%B6rd%@a.test/", "p@ss+wörd%"),
+            ("https://a-token-as-a-user@a.test/", "a-token-as-a-user"),
+            ("https://a.test/?q=teapots&access_token=ab%2Fcd+ef", "ab/cd+ef|ab/cd ef"),
+            ("https://a.test/#/in?otp=739184&code=one-long-grant", "739184|one-long-grant"),
+            ("https://me@a.test/reset-password/a=b?key=settings&show_password=false", ""),
+            ("https://a.test/?token_url=https%3A%2F%2Fb.test", ""),
+            ("about:blank", ""),
+        ] {
+            assert_eq!(credentials(address).join("|"), found, "{address}");
+        }
+        let many: String = (0..50).map(|n| format!("&token=secret-{n}")).collect();
+        assert_eq!(credentials(&format!("https://a.test/?{many}")).len(), MAX_CREDENTIALS);
     }
 
     #[test]

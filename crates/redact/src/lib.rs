@@ -11,7 +11,7 @@ mod scan;
 mod secrets;
 mod view;
 
-pub use address::{address, origin, url};
+pub use address::{address, credentials, origin, url};
 pub use known::Known;
 pub use names::{Field, is_credential_name};
 pub use scan::{is_secret, scan};

@@ -96,8 +96,8 @@ impl Drive {
 
     pub(super) async fn navigate(&mut self, typed: &str, id: Option<u32>) {
         let Some(url) = address(typed) else { return self.refuse(Refusal::Address) };
-        if let Some(password) = url.password() {
-            self.keep_secret(password).await;
+        for secret in deskside_redact::credentials(url.as_str()) {
+            self.keep_secret(&secret).await;
         }
         self.load(("Page.navigate", json!({ "url": url.as_str() })), id);
         self.note(Act::Go(Some(url.into())));

@@ -10,6 +10,8 @@ use super::text::Text;
 
 const MAX_REMEMBERED_FIELDS: usize = 1024;
 const MAX_LABEL_BYTES: usize = 200;
+/// So many small fields side by side are the boxes of a code.
+const MIN_BOXES: usize = 4;
 /// Any other type is drawn as a text field, even one that the browser does not know.
 const NOT_TYPED_IN: [&str; 10] =
     ["button", "checkbox", "color", "file", "hidden", "image", "radio", "range", "reset", "submit"];
@@ -78,18 +80,27 @@ fn judge_fields(document: &Document, fields: Fields, learned: &mut Learned) -> V
     let Document { frame, viewport, nodes } = document;
     let (id, labels) = (nodes.first().map_or(0, |root| root.id), Labels::of(nodes));
     let (mut areas, mut open_fields, mut frames) = (Vec::new(), Vec::new(), Vec::new());
+    let mut rows = HashMap::<i64, usize>::new();
+    for row in nodes.iter().filter_map(row_of_box) {
+        *rows.entry(row).or_default() += 1;
+    }
     for (at, node) in nodes.iter().enumerate() {
         let in_view = node.area.and_then(|area| area.within(*viewport));
         if ["iframe", "frame", "object", "embed", "fencedframe"].iter().any(|name| node.is(name)) {
             frames.extend(in_view.map(|area| Frame { node: node.id, area, content: node.content }));
         }
         let is_editor = node.is_editable && node.parent.is_none_or(|up| !nodes[up].is_editable);
-        if !is_editor && !is_text_field(node) {
+        if !is_editor && !is_text_field(node) && !node.is("select") {
             continue;
         }
         let key = (frame.to_string(), id, node.id);
         let was_credential = learned.fields.contains(&key);
-        let is_credential = was_credential || labels.is_credential(at);
+        let is_box = node.attribute("maxlength").trim().parse() == Ok(1_u32)
+            || row_of_box(node).is_some_and(|row| rows[&row] >= MIN_BOXES);
+        let is_credential = was_credential || is_box || labels.is_credential(at);
+        if node.is("select") && !is_credential {
+            continue;
+        }
         if is_credential && !was_credential {
             learned.fields.truncate(MAX_REMEMBERED_FIELDS - 1);
             learned.fields.push_front(key);
@@ -118,6 +129,12 @@ fn judge_fields(document: &Document, fields: Fields, learned: &mut Learned) -> V
         open_fields,
         frames,
     }
+}
+
+/// The top of a field that looks made for one character.
+fn row_of_box(node: &Node) -> Option<i64> {
+    let area = node.area.filter(|_| is_text_field(node) && node.value.chars().count() <= 1)?;
+    (area.right - area.left <= 2.0 * area.height()).then_some(area.top.round() as i64)
 }
 
 fn is_text_field(node: &Node) -> bool {
@@ -175,10 +192,11 @@ fn is_button(input: &Node) -> bool {
     ["button", "reset", "submit"].iter().any(|it| input.attribute("type").eq_ignore_ascii_case(it))
 }
 
-/// The start of the text under a node.
+/// The start of the text under a node. A list's options are no part of the label around it.
 fn words(nodes: &[Node], at: usize, max_bytes: usize) -> String {
     let mut words = String::new();
-    for text in nodes[at..nodes[at].end].iter().filter(|node| node.is("#text")) {
+    let is_own = |node: &Node| node.parent.is_none_or(|up| up == at || !nodes[up].is("option"));
+    for text in nodes[at..nodes[at].end].iter().filter(|node| node.is("#text") && is_own(node)) {
         let value = text.value.trim();
         words.push_str(&value[..value.floor_char_boundary(max_bytes - words.len())]);
         if words.len() + 1 >= max_bytes {
@@ -223,5 +241,59 @@ impl<'a> Labels<'a> {
         names.retain(|name| !name.is_empty());
         let (input_type, autocomplete) = (field.attribute("type"), field.attribute("autocomplete"));
         field.is_dotted || Field { input_type, autocomplete, names: &names }.is_credential()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::super::snapshot::Snapshot;
+    use super::*;
+
+    /// How many of these are hidden, when they stand in a row. Each is a tag and its attributes.
+    fn hidden(elements: &[&str], width: usize) -> usize {
+        let mut strings = vec![""];
+        let (mut names, mut attributes) = (vec![0], vec![Vec::new()]);
+        let mut bounds = vec![[0, 0, 2000, 500]];
+        for (at, element) in elements.iter().enumerate() {
+            let first = strings.len();
+            strings.extend(element.split([' ', '=']));
+            names.push(first);
+            attributes.push((first + 1..strings.len()).collect());
+            bounds.push([at * (width + 5), 10, width, 30]);
+        }
+        let (count, none) = (names.len(), json!({ "index": [] }));
+        let (all, blank): (Vec<_>, _) = ((0..count).collect(), vec![0; count]);
+        let document = json!({
+            "frameId": 0,
+            "nodes": {
+                "parentIndex": blank, "nodeName": names, "nodeValue": blank, "backendNodeId": all,
+                "attributes": attributes, "shadowRootType": none, "inputValue": none,
+                "textValue": none, "optionSelected": none, "contentDocumentIndex": none,
+            },
+            "layout": {
+                "nodeIndex": all, "bounds": bounds, "text": blank,
+                "styles": vec![Value::Array(Vec::new()); count],
+            },
+            "textBoxes": { "layoutIndex": [], "bounds": [], "start": [], "length": [] },
+        });
+        let snapshot = json!({ "documents": [document], "strings": strings }).to_string();
+        let snapshot: Snapshot = serde_json::from_str(&snapshot).unwrap();
+        let (documents, mut learned) = (snapshot.documents().unwrap(), Learned::default());
+        judge(&documents, Fields::Sensitive, &Known::default(), &mut learned)[0].areas.len()
+    }
+
+    #[test]
+    fn the_boxes_of_a_code_are_hidden() {
+        assert_eq!(hidden(&["input maxlength=1", "input maxlength=10"], 200), 1);
+        assert_eq!(hidden(&["input"; 4], 40), 4);
+        assert_eq!((hidden(&["input"; 3], 40), hidden(&["input"; 4], 200)), (0, 0));
+    }
+
+    #[test]
+    fn a_list_is_hidden_only_if_it_is_for_a_credential() {
+        assert_eq!(hidden(&["select name=pin2 aria-label=Second"], 200), 1);
+        assert_eq!(hidden(&["select name=size"], 200), 0);
     }
 }

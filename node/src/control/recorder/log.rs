@@ -4,14 +4,11 @@ use std::time::Duration;
 
 use deskside_protocol::steps::StepKind::{self, *};
 use deskside_protocol::steps::{MAX_STEPS, MAX_THUMBNAILS, Progress, Redaction};
-use deskside_redact::is_credential_name;
 use tokio::time::Instant;
 
+use super::keypad::start_of_code;
 use super::note::{Act, Control, Typed};
 use super::typing::Verdict;
-
-/// So many clicks in a row on single characters are a code on an on-screen keypad.
-const MIN_KEYPAD_CLICKS: usize = 4;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Place {
@@ -44,8 +41,6 @@ enum Tail {
     Open,
     /// It goes to wherever the browser next arrives.
     Going,
-    /// It stands for the clicks on a keypad.
-    Keypad,
 }
 
 pub struct Log {
@@ -133,7 +128,7 @@ impl Log {
                 self.push(Scroll, place, control, Some(way), now);
             }
             Act::Select(control, label) => {
-                let redacted = is_credential_name(&control.name).then_some(Redaction::Credential);
+                let redacted = control.is_credential().then_some(Redaction::Credential);
                 let control = Some(control);
                 self.take_last(|last| last.kind == Select && last.is_on(&control));
                 if let Some(entry) = self.push(Select, place, control, Some(label), now) {
@@ -158,24 +153,18 @@ impl Log {
     }
 
     fn click(&mut self, control: Control, value: Option<String>, place: &Place, now: Instant) {
-        let is_key =
-            |control: &Control| control.name.chars().count() == 1 && control.role != "link";
-        if is_key(&control) && value.is_none() {
-            let is_key_click = |entry: &&Entry| {
-                entry.kind == Click
-                    && entry.value.is_none()
-                    && entry.control.as_ref().is_some_and(is_key)
-            };
-            let before = self.entries.iter().rev().take_while(is_key_click).count();
-            if self.tail == Tail::Keypad {
-                return;
-            } else if before + 1 >= MIN_KEYPAD_CLICKS {
-                self.entries.truncate(self.entries.len() - before);
-                if let Some(entry) = self.push(Type, place, None, None, now) {
-                    entry.redact(Some(Redaction::Credential));
-                }
-                return (self.tail, self.is_exposed) = (Tail::Keypad, true);
+        if value.is_none()
+            && let Some(start) = start_of_code(&self.entries, &control, place)
+        {
+            // A later key's address may name the key before it.
+            let (at, place) = (self.entries[start].at, self.entries[start].place.clone());
+            self.entries.truncate(start);
+            if let Some(entry) = self.push(Type, &place, None, None, now) {
+                entry.at = at;
+                entry.redact(Some(Redaction::Credential));
             }
+            self.is_exposed = true;
+            return;
         }
         self.push(Click, place, Some(control), value, now);
     }

@@ -4,6 +4,7 @@
 //! merges them into steps. Those stay here until their demonstration or [`span`] is over, when they
 //! are [`seal`]ed and go to the [`outlet`].
 
+mod keypad;
 mod log;
 mod note;
 mod outlet;

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use deskside_redact::{Field, is_credential_name};
 use serde::Deserialize;
 use tokio::time::Instant;
 
@@ -51,7 +52,7 @@ pub struct Typed {
     pub value: Option<String>,
     /// What the key typed. Empty if it deleted.
     pub data: String,
-    pub pasted: Option<String>,
+    pub pasted: Option<Box<str>>,
     /// The field takes one character.
     pub is_box: bool,
     #[serde(skip)]
@@ -79,9 +80,24 @@ pub struct Control {
     pub locator: Locator,
     #[serde(skip)]
     pub document: Document,
+    pub hints: Option<Box<Hints>>,
+}
+
+/// What a page says about a list, besides its accessible name.
+#[derive(Clone, Default, Deserialize)]
+pub struct Hints {
+    pub autocomplete: String,
+    pub names: Vec<String>,
 }
 
 impl Control {
+    pub fn is_credential(&self) -> bool {
+        let is_hinted = |Hints { autocomplete, names }: &Hints| {
+            Field { input_type: "", autocomplete, names }.is_credential()
+        };
+        is_credential_name(&self.name) || self.hints.as_deref().is_some_and(is_hinted)
+    }
+
     /// One of the browser's own questions.
     pub fn question(name: &str) -> Self {
         let control = Self { role: "dialog".into(), name: name.into(), ..Self::default() };

@@ -13,6 +13,7 @@ use proptest::test_runner::RngSeed;
 use tokio::time::Instant;
 
 use super::log::Place;
+use super::note::Hints;
 use super::span::{GRACE, Sealed, Span};
 use super::{Act, Control, Document, Locator, Note, Typed};
 
@@ -58,6 +59,7 @@ impl Person {
             name: name.into(),
             locator,
             document: self.document.clone(),
+            ..Control::default()
         }
     }
 
@@ -135,6 +137,57 @@ fn codes_and_cards_that_are_split_up_are_secrets() {
         values(&person.steps()),
         [&["credential"], &scanned[..], &["credential", "2", "3"]].concat()
     );
+}
+
+#[test]
+fn a_keypad_is_known_whatever_its_keys_are_called_and_through_corrections() {
+    let after = |names: &str| {
+        let mut person = Person::new();
+        names.split('|').for_each(|name| person.click(name));
+        values(&person.steps()).join(" ")
+    };
+    for names in [
+        "2 ABC|7PQRS|0 +|5 J K L",
+        "Digit 2|Digit 7|Number two|1 or 7",
+        "1|1|1|1",
+        "4|9|Delete|3|⌫||8|Clear|1",
+        "!|a|Shift|B|7|#",
+    ] {
+        assert_eq!(after(names), "credential", "{names}");
+    }
+    assert_eq!(after("Clear|4|9|3|8|✓"), "click credential click");
+    for names in ["+|+|+|+", "M|+|+|+", "x|x|x|x", "Page 1|Page 2|Page 3|Page 4", "10|11|12|13"] {
+        assert_eq!(after(names), "click click click click", "{names}");
+    }
+}
+
+#[test]
+fn links_are_keys_unless_they_lead_somewhere() {
+    for (ending, expected) in [("#", "credential"), ("?page=", "click click click click")] {
+        let mut person = Person::new();
+        for digit in ["4", "9", "3", "8"] {
+            person.act(Act::Click(Control { role: "link".into(), ..person.control(digit) }, None));
+            let url = format!("https://a.test/{ending}{digit}");
+            person.note(Note::Arrived { tab: "a".into(), url, is_new_document: false });
+        }
+        let steps = person.steps();
+        assert_eq!(values(&steps).join(" "), expected);
+        assert!(steps.iter().all(|step| !step.url.contains('#')));
+    }
+}
+
+#[test]
+fn a_lone_box_and_a_list_with_a_credentials_hints_keep_no_value() {
+    let mut person = Person::new();
+    person
+        .act(Act::Type(Typed { is_box: true, ..Typed::whole(person.control("box"), "7", false) }));
+    for name in ["pin2", "size"] {
+        let mut list = person.control("2nd character");
+        list.locator.selector = name.into();
+        list.hints = Some(Box::new(Hints { names: vec![name.into()], ..Hints::default() }));
+        person.act(Act::Select(list, "4".into()));
+    }
+    assert_eq!(values(&person.steps()), ["credential", "credential", "4"]);
 }
 
 #[test]

@@ -71,7 +71,8 @@ impl Typing {
         let is_dotted = part.value.starts_with(['•', '●']) || part.value.starts_with("**");
         // One key outside a field is a shortcut. More are typing that cannot be judged.
         let is_blind = !part.is_field && part.keys.chars().count() > 1;
-        let is_credential = typed.is_credential || is_dotted || is_blind || part.is_joined;
+        let is_credential =
+            typed.is_credential || typed.is_box || is_dotted || is_blind || part.is_joined;
         let tainted = self.taint_of(&typed.control).or(earlier.filter(|_| joins));
         let mut redacted = (is_credential.then_some(Redaction::Credential))
             .or(tainted)

@@ -3,6 +3,7 @@
 
 function watchSteps({ on, report, hintsOf, isText, isPicker }) {
   const MAX_TEXT = 4096;
+  const MAX_HINT = 120;
   const SCROLL_EVERY_MS = 250;
   const CONTROLS = `a[href], button, input, select, textarea, summary, label, [onclick],
     [contenteditable]:not([contenteditable=false]), [role=button], [role=link], [role=checkbox],
@@ -12,6 +13,7 @@ function watchSteps({ on, report, hintsOf, isText, isPicker }) {
   const EDITING = /^(Arrow(Left|Right)|Home|End|Backspace|Delete|Insert|[acvxyz])$/i;
 
   const text = (value) => value.slice(0, MAX_TEXT).toWellFormed();
+  const hint = (value) => value.slice(0, MAX_HINT).toWellFormed();
   const isField = (element) => isText(element) || isPicker(element) || element.isContentEditable;
   const isPage = (element) => element === document.body || element === document.documentElement;
   const step = (act, fields) => report("step", { act, url: window === top ? text(location.href) : null, ...fields });
@@ -146,7 +148,11 @@ function watchSteps({ on, report, hintsOf, isText, isPicker }) {
       return flush();
     }
     const value = text([...element.selectedOptions].map(({ label }) => label).join(", "));
-    step("select", { control: describe(element), value });
+    // Not `hintsOf`, to which the options would be part of a label around them.
+    const own = ["name", "id", "aria-label", "title"].map((name) => attribute(element, name));
+    const names = [...own, ...[...element.labels].map(textOf)].map(hint);
+    const hints = { autocomplete: hint(attribute(element, "autocomplete")), names };
+    step("select", { control: { ...describe(element), hints }, value });
   }
 
   onReal("change", (_, target) => {
