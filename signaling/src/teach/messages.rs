@@ -1,5 +1,6 @@
 //! The routes for a conversation between a person and an agent.
 
+use std::str::FromStr;
 use std::time::Duration;
 
 use axum::http::{HeaderMap, StatusCode};
@@ -7,7 +8,8 @@ use deskside_protocol::api::{List, Person};
 use deskside_protocol::conversation::{Author, MAX_TEXT_CHARS, Message, MessageBody, NewMessage};
 use deskside_protocol::{AgentId, MessageId, ProblemCode, UserId};
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use tokio::time::{Instant, timeout_at};
 use utoipa_axum::routes;
 
@@ -31,9 +33,18 @@ pub fn routes() -> Routes {
 struct NewsQuery {
     /// Only messages newer than this one.
     #[param(inline)]
+    #[serde(default, deserialize_with = "unless_empty")]
     after: Option<MessageId>,
     /// Seconds to wait until there is one: 0 by default, at most 300.
+    #[serde(default, deserialize_with = "unless_empty")]
     wait: Option<u64>,
+}
+
+/// A script's first call has nothing to put after `after=`.
+fn unless_empty<'de, D: Deserializer<'de>, T: FromStr>(from: D) -> Result<Option<T>, D::Error> {
+    let given = Some(String::deserialize(from)?).filter(|text| !text.is_empty());
+    let parsed = given.map(|text| text.parse()).transpose();
+    parsed.map_err(|_| D::Error::custom("after takes a message's id, and wait whole seconds"))
 }
 
 /// A person's own conversation with the agent or, for the agent, the words of all of them.

@@ -1,11 +1,13 @@
 //! Demonstrations, from a page's socket and a node's capture to a Skill.
 
+use deskside_protocol::BootId;
 use deskside_protocol::ProblemCode::*;
-use deskside_protocol::steps::{MAX_THUMBNAIL_BYTES, TeachOrder};
+use deskside_protocol::steps::{MAX_STEPS, MAX_THUMBNAIL_BYTES, TeachOrder};
 use deskside_protocol::viewer::FromPage;
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::recordings::say_hello;
 use crate::support::teach::*;
 use crate::support::*;
 
@@ -209,4 +211,48 @@ async fn a_capture_is_bounded_and_only_for_the_nodes_own_grant() {
     }
     let made = ok(again()).await;
     assert_eq!(rig.lesson(text(&made["id"]), "drafted").await["steps"], good["steps"]);
+}
+
+#[tokio::test]
+async fn a_new_link_is_told_again_of_a_demonstration_and_then_of_its_pause() {
+    let (rig, boot) = (Rig::new().await, BootId::generate());
+    let mut node = rig.link_as(boot, true).await;
+    let (_, mut page) = rig.watch().await;
+    let mut class = Class { grant: page.take(&mut node).await, page, node };
+    let id = class.start().await;
+    class.order(TeachOrder::Pause).await;
+    let mut node = say_hello(&rig, boot).await;
+    assert_eq!(node.confirm_grant().await, class.grant);
+    assert_eq!(node.expect("demonstrate").await["demonstration"], id);
+    assert_eq!(node.expect("teach").await["order"], "pause");
+}
+
+#[tokio::test]
+async fn a_take_over_that_filled_its_capture_is_offered_as_cut_short() {
+    let rig = Rig::new().await;
+    let class = rig.class().await;
+    let mut capture = class.capture(None, "Save");
+    let mut all = vec![capture["steps"][0].clone(); MAX_STEPS - 1];
+    all.push(capture["steps"][2].clone());
+    capture["steps"] = all.into();
+    rig.upload(&capture).await;
+    let session = rig.get("sessions").await["items"][0]["id"].take();
+    let again = rig.post("demonstrations", json!({ "session_id": session, "intent": "File it" }));
+    let made = ok(again).await;
+    assert_eq!((text(&made["state"]), text(&made["cut_short"])), ("captured", "limit"));
+}
+
+#[tokio::test]
+async fn an_agent_that_has_read_nothing_yet_may_leave_after_empty() {
+    let rig = Rig::new().await;
+    let read = |query: &str| {
+        let request = rig.under_agent(Method::GET, &format!("messages?{query}"));
+        request.bearer_auth(&rig.keys.agent_token)
+    };
+    let said =
+        ok(rig.post(&format!("agents/{}/messages", rig.agent), json!({ "text": "Hi" }))).await;
+    for query in ["after=&wait=300", "after=&wait="] {
+        assert_eq!(ok(read(query)).await["items"][0]["id"], said["id"]);
+    }
+    refused(read("after=yesterday"), BadRequest).await;
 }

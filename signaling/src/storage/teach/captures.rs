@@ -77,7 +77,12 @@ impl Store {
                 epoch,
             );
             let Some(row) = next.fetch_optional(turn.ledger.connection()).await? else { break };
-            for (position, mut step) in (0i64..).zip(from_json::<Vec<Step>>(&row, "steps")?) {
+            let held = from_json::<Vec<Step>>(&row, "steps")?;
+            // The node kept no more, whatever else was done.
+            if held.len() >= MAX_STEPS {
+                turn.lesson.stopped = Some(CutShort::Limit);
+            }
+            for (position, mut step) in (0i64..).zip(held) {
                 if steps.len() == MAX_STEPS {
                     turn.lesson.stopped = Some(CutShort::Limit);
                     break;

@@ -4,6 +4,7 @@ use deskside_protocol::steps::{Step, StepKind, Target};
 use deskside_protocol::teach::{Action, SkillInput};
 use url::Url;
 
+use super::echoes::Echoes;
 use super::text::{identifier, quotable, shortened};
 
 const MAX_LABEL_CHARS: usize = 60;
@@ -49,12 +50,14 @@ pub fn plan(steps: &[Step]) -> Option<Plan> {
         return None;
     }
     let (mut plan, mut given) = (Plan::default(), Vec::<(&Step, String)>::new());
+    let mut echoes = Echoes::default();
     for (index, step) in steps.iter().enumerate() {
         if is_undone(step, index, &steps[index + 1..]) {
             continue;
         }
         let Step { kind, url, tab, target, value, .. } = step.clone();
-        let mut action = Action { kind, url, tab, target, value, input: None };
+        let mut action =
+            Action { kind, url: echoes.address(&url), tab, target, value, input: None };
         if takes_input(step) {
             let earlier = given.iter().find(|(earlier, _)| is_same_input(earlier, step));
             let name = earlier.map_or_else(|| plan.declare(step), |(_, name)| name.clone());
@@ -67,11 +70,21 @@ pub fn plan(steps: &[Step]) -> Option<Plan> {
         }
         if let Some(target) = &mut action.target {
             target.name = quotable(&target.name);
-            if DATA_ROLES.contains(&&*target.role) {
+            for frame in &mut target.frames {
+                if echoes.selector(frame) && frame.is_empty() {
+                    frame.push_str("iframe");
+                }
+            }
+            if echoes.selector(&mut target.selector) || DATA_ROLES.contains(&&*target.role) {
                 name_echoes(target, &given);
             }
         }
+        let input = action.input.clone().filter(|_| kind != StepKind::Select);
         plan.actions.push(action);
+        let typed = step.value.as_ref().filter(|value| value.chars().count() >= MIN_ECHO_CHARS);
+        if let (Some(input), Some(value)) = (input, typed) {
+            echoes.add(&input, value, &plan.actions);
+        }
     }
     Some(plan)
 }

@@ -5,6 +5,7 @@
 //! accepts. [`skill_md`] writes an adopted Skill out.
 
 mod actions;
+mod echoes;
 mod export;
 mod model;
 mod rewording;

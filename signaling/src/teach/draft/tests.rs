@@ -104,6 +104,55 @@ fn rules_word_a_draft_with_named_inputs_and_secrets_by_label() {
 }
 
 #[test]
+fn a_typed_value_leaves_later_addresses_and_selectors() {
+    let click = |control, selector: &str| {
+        let mut step = step(Click, "/admin/", control, None);
+        step.target.as_mut().unwrap().selector = selector.into();
+        step
+    };
+    let steps = [
+        step(Type, "/admin/", "textbox User", Some("admin")),
+        step(Type, "/admin/", "searchbox Firm", Some("Acme Tools")),
+        click("button Edit Acme Tools", r#"button[title="Edit Acme Tools"]"#),
+        click("link Acme Tools", "#row-acme-tools a"),
+        click("link Home", r#"a[href="/admin/"]"#),
+        step(Wait, "/admin/acme-tools/", "", None),
+        step(Navigate, "/admin/Acme%20Tools/acme-toolshed#{user}", "", None),
+    ];
+    let draft = by_rules(INTENT, &steps).unwrap();
+    let actions: Vec<_> = draft.instructions.iter().flat_map(|it| &it.actions).collect();
+    let targets = actions[2..].iter().flat_map(|action| &action.target);
+    assert_eq!(
+        targets.map(|it| (&*it.name, &*it.selector)).collect::<Vec<_>>(),
+        [
+            ("Edit {firm}", r#"button[title="Edit {firm}"]"#),
+            ("{firm}", ""),
+            ("Home", r#"a[href="/admin/"]"#)
+        ]
+    );
+    assert_eq!(actions[5].url, "https://finance.test/admin/{firm}/");
+    assert_eq!(
+        sentences(&draft).last().unwrap(),
+        "Open https://finance.test/admin/{firm}/acme-toolshed#%7Buser%7D."
+    );
+}
+
+#[test]
+fn fields_that_share_a_verb_are_set_apart_from_the_next_verb() {
+    let field = |name: &str| step(Type, "/", &format!("textbox {name}"), Some(name));
+    let list = step(Select, "/", "combobox C", Some("x"));
+    let worded = |steps: [Step; 3]| sentences(&by_rules(INTENT, &steps).unwrap());
+    assert_eq!(
+        worded([field("A"), field("B"), list]),
+        ["Enter {a} in “A” and {b} in “B”, and choose {c} (by default “x”) in “C”."]
+    );
+    assert_eq!(
+        worded(["A", "B", "C"].map(field)),
+        ["Enter {a} in “A”, {b} in “B” and {c} in “C”."]
+    );
+}
+
+#[test]
 fn only_looking_at_a_page_teaches_nothing() {
     let steps = [step(Navigate, "/", "", None), step(Scroll, "/", "", Some("down"))];
     assert_eq!((by_rules(INTENT, &steps), by_rules(INTENT, &[])), (None, None));

@@ -86,14 +86,9 @@ fn is_toggle(action: &Action) -> bool {
 
 fn sentence(plan: &Plan, said: &[&Action]) -> String {
     let (fields, acts): (Vec<&Action>, Vec<_>) = said.iter().partition(|it| is_field(it.kind));
-    let mut clauses: Vec<_> = fields.iter().map(|field| clause(plan, field)).collect();
-    for index in (1..clauses.len()).rev() {
-        // "Enter this in one field and that in another."
-        if clauses[index - 1].starts_with("enter ") && clauses[index].starts_with("enter ") {
-            clauses[index].drain(.."enter ".len());
-        }
-    }
-    let (filling, Some(act)) = (listed(&clauses), acts.first()) else { return listed(&clauses) };
+    let clauses: Vec<_> = fields.iter().map(|field| clause(plan, field)).collect();
+    let filling = joined(&clauses);
+    let Some(act) = acts.first() else { return filling };
     if fields.is_empty() {
         return clause(plan, act);
     }
@@ -106,6 +101,21 @@ fn sentence(plan: &Plan, said: &[&Action]) -> String {
         _ => clause(plan, act),
     };
     format!("{}{filling}, then {then}", if signs_in { "sign in: " } else { "" })
+}
+
+/// "Enter this in one field and that in another, and choose something in a third."
+fn joined(clauses: &[String]) -> String {
+    const ENTER: &str = "enter ";
+    let shared = |run: &[String]| match run {
+        [only] => only.clone(),
+        _ => {
+            let objects: Vec<_> = run.iter().map(|it| it[ENTER.len()..].to_owned()).collect();
+            format!("{ENTER}{}", listed(&objects))
+        }
+    };
+    let runs = clauses.chunk_by(|one, next| one.starts_with(ENTER) && next.starts_with(ENTER));
+    let runs: Vec<_> = runs.map(shared).collect();
+    if runs.len() < clauses.len() { runs.join(", and ") } else { listed(&runs) }
 }
 
 fn clause(plan: &Plan, action: &Action) -> String {
@@ -152,13 +162,14 @@ fn control(action: &Action) -> String {
         ("", "textbox" | "searchbox" | "spinbutton") => "the unnamed field".into(),
         ("", "combobox" | "listbox") => "the unnamed list".into(),
         ("", role @ ("button" | "checkbox" | "link")) => format!("the unnamed {role}"),
+        ("", _) if target.selector.is_empty() => "the unnamed element".into(),
         ("", _) => format!("the element {}", quoted(&target.selector)),
         (name, _) => format!("“{}”", shortened(name, MAX_QUOTED_CHARS)),
     }
 }
 
-/// Without its query, whose values were left out.
+/// Without its query, whose values were left out. Any braces in it are an input's.
 fn address(url: &str) -> String {
-    let page = quotable(url.split('?').next().unwrap_or(url));
+    let page = line(url.split('?').next().unwrap_or(url)).replace(['“', '”'], "\"");
     page.replace(' ', "%20").replace(HIDDEN, "…")
 }
