@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { barePage } from "./support/bare-page.mjs";
 import { browserProcesses, playwrightAgent, serveSite, until, up } from "./support/index.mjs";
+import { inRun } from "./support/journal.mjs";
 import { allow, mcpAgent } from "./support/mcp.mjs";
 import { ocr } from "./support/ocr.mjs";
 
@@ -77,13 +78,14 @@ test("an agent browses by snapshots and refs", async (t) => {
     await refused("BAD_ARGUMENTS", "press_key", { key: "Hyper" });
     await refused("BAD_ARGUMENTS", "select_option", { ref: ref("Size"), values: ["Huge"] });
     await act("select_option", { ref: ref("Size"), values: ["Large"] });
+    assert.match(await click("Gift"), /checkbox "Gift" \[checked\]/);
     await act("type", { ref: ref("Day"), text: "2030-01-02" });
     assert.match(await act("hover", { ref: ref("Ask") }), /hovered/);
     assert.match(await click("Ask"), /answered/);
     await act("scroll", { direction: "down" });
     await act("wait_for", { text: "scrolled" });
     await act("type", { ref: ref("Name"), text: "Bo", replace: true, submit: true });
-    assert.match(seen, /Navigated to \S+\/done\?who=Bo&size=l&day=2030-01-02\n.*Thanks/s);
+    assert.match(seen, /Navigated to \S+\/done\?who=Bo&size=l&gift=on&day=2030-01-02\n.*Thanks/s);
     assert.match(await act("navigate_back"), /heading "Order"/);
     await refused("TIMEOUT", "wait_for", { text: "Never", seconds: 0 });
     for (const url of ["javascript:1", `file://${desk.agent.files}`, "nonsense"]) {
@@ -191,6 +193,8 @@ test("an agent browses by snapshots and refs", async (t) => {
     const results = [await open("/login"), await act("type", { ref: ref("Word"), text: PASSWORD })];
     results.push(await click("Show"), await act("handle_dialog", { accept: true }));
     assert.match(seen, /textbox "Word".*: hidden-by-deskside/);
+    await click("Word");
+    await refused("NOT_ALLOWED", "press_key", { key: "Control+c" });
     await refused("TIMEOUT", "wait_for", { text: PASSWORD.slice(0, 5), seconds: 0 });
     const [image] = (await agent.attempt("browser_take_screenshot")).content;
     results.push(await ocr(Buffer.from(image.data, "base64")));
@@ -198,7 +202,36 @@ test("an agent browses by snapshots and refs", async (t) => {
     assert.doesNotMatch(results.join() + desk.process.stderr, /marmalade|4815/);
   });
 
+  await t.test("a replay finds its targets again in shadow roots and frames", async () => {
+    const run = await inRun(desk, async () => {
+      await open("/frames");
+      await click("Deep");
+      await act("type", { ref: ref("Word", 1), text: "far" });
+      await act("press_key", { key: "Backspace" });
+    });
+    const script = await desk.api(`runs/${run}/script`, { json: { name: "Frames" } });
+    const { run_id } = await desk.api(`scripts/${script.id}/replays`, { json: {} });
+    const replay = () => desk.api(`runs/${run_id}/replay`);
+    await until("the replay's end", async () => (await replay()).state !== "running");
+    assert.equal((await replay()).stop, null);
+    assert.match(await act("snapshot"), /shadowed.*"Far".*: "fa"/s);
+  });
+
+  await t.test("a saved PIN is hidden in the page's words, and leaves the rest whole", async () => {
+    await allow(desk, { raw_cdp: false });
+    const json = { name: "Till", origin: site.url, password: "1234" };
+    await desk.api(`agents/${desk.agent.id}/logins`, { json });
+    await open("/login");
+    await agent.call("vault_fill", { name: "Till", field: "password", ref: ref("Word") });
+    await open("/long");
+    assert.match(
+      await act("snapshot", { part: 2 }),
+      /"Entry 1233\.".*\n.*"Entry [^1].*\n.*"Entry 1235/,
+    );
+  });
+
   await t.test("the tools outlive the browser", async () => {
+    await open("/login");
     const { pid } = browserProcesses(desk).find(({ type }) => type === "browser");
     process.kill(pid, "SIGKILL");
     await until("a new browser", async () => {

@@ -113,18 +113,16 @@ impl Document {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, method: &str, arguments: Value) -> Outcome<T> {
-        // As one text, which the browser passes on far faster than a tree of values.
-        let function = format!(
-            "async function (all) {{ return JSON.stringify(await this.{method}(...all) ?? null) }}"
-        );
-        let text = self.run(function, arguments).await?;
-        serde_json::from_str(text["value"].as_str().unwrap_or_default()).map_err(|_| unreadable())
+        // Not as one JSON text: the gate would hide a PIN wherever a number in it has those digits.
+        let function = format!("function (all) {{ return this.{method}(...all) }}");
+        let mut result = self.run(function, arguments, true).await?;
+        serde_json::from_value(result["value"].take()).map_err(|_| unreadable())
     }
 
-    async fn run(&self, function: String, arguments: Value) -> Outcome<Value> {
+    async fn run(&self, function: String, arguments: Value, by_value: bool) -> Outcome<Value> {
         let call = json!({
             "objectId": self.tools, "functionDeclaration": function, "awaitPromise": true,
-            "arguments": [{ "value": arguments }], "silent": true,
+            "arguments": [{ "value": arguments }], "silent": true, "returnByValue": by_value,
         });
         returned(self.client.call(Some(&self.session), "Runtime.callFunctionOn", call).await?)
     }
@@ -153,7 +151,7 @@ impl Element {
     pub async fn node(&self, method: &str) -> Outcome<Option<Value>> {
         let Document { client, session, .. } = &*self.document;
         let function = format!("function (index) {{ return this.{method}(index) }}");
-        let found = self.document.run(function, self.index.into()).await?;
+        let found = self.document.run(function, self.index.into(), false).await?;
         let Some(id) = found.get("objectId") else { return Ok(None) };
         let described = client.call(Some(session), "DOM.describeNode", json!({ "objectId": id }));
         client.tell(session, "Runtime.releaseObject", json!({ "objectId": id }));

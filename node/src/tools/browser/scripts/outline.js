@@ -127,7 +127,9 @@ function outline() {
   function leaf(element, readInside) {
     const identity = identify(element);
     const { role, name } = identity;
-    const [field, isWhole] = [fieldOf(element), name.length < MAX_NAME && !element.querySelector(CONTROLS)];
+    const isSmall = name.length < MAX_NAME && element.getElementsByTagName("*").length < MAX_NAME_NODES / 4;
+    const isAlone = [...element.querySelectorAll(CONTROLS)].every((inner) => inner === controlOf(element));
+    const [field, isWhole] = [fieldOf(element), isSmall && isAlone];
     const isOpened = !field && !isFrame(element) && !isWhole;
     const shown = isOpened ? labelOf(element) : name;
     const text = `${role === "generic" ? "clickable" : role}${shown && ` ${quoted(shown)}`}${statesOf(element, role)}`;
