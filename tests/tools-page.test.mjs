@@ -1,9 +1,17 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { launchChromium, signIn, until, up } from "./support/index.mjs";
-import { mcpAgent } from "./support/mcp.mjs";
+import { launchChromium, serveSite, signIn, until, up } from "./support/index.mjs";
+import { inRun, refOf } from "./support/journal.mjs";
+import { allow, mcpAgent } from "./support/mcp.mjs";
 import { button, forbidErrors, inspect, sees } from "./support/page.mjs";
+import { terminalOf } from "./support/terminal.mjs";
+
+const invoices = (
+  label,
+) => `<!doctype html><title>Invoices</title><body style="font:32px sans-serif">
+  <h1>Invoices</h1><label>Supplier <input style="font:inherit"></label>
+  <button style="font:inherit">${label}</button> <button style="font:inherit">Delete invoice</button>`;
 
 /** Keeps what each notification says, and lets the browser show it. */
 function noteNotifications() {
@@ -81,7 +89,9 @@ test("an agent's tools on the page", async (t) => {
     await setFiles(false);
     await page.goto(`${home}/tools`);
     await access.getByText(/has switched off: Files\.$/).waitFor();
-    await access.getByText(/since raw CDP could read them back/).waitFor();
+    await section("Saved logins")
+      .getByText(/since raw CDP could read them back/)
+      .waitFor();
     await offersWhatClientLists();
     await inspect(page, "tools");
     await access.getByRole("radio", { name: "Read" }).check();
@@ -141,5 +151,142 @@ test("an agent's tools on the page", async (t) => {
     await button(dialog, "File root").click();
     await button(dialog, "reports").waitFor();
     await button(dialog, "Close").click();
+  });
+
+  await t.test("the surface says who acts, and a person takes over the agent's PTY", async () => {
+    await allow(desk, { access: "terminal" });
+    const cmd = `read -p 'Colour? ' colour; echo "chose-$colour"`;
+    const started = await agent.call("exec_command", { cmd, lane: "pty", yield_ms: 100 });
+    await page.getByText(`${name} is acting: terminal`).waitFor();
+    await page.getByText(/^CPU \d+% · Memory \d+% · Disk \d+%$/).waitFor();
+    await button(page, "Terminal").click();
+    await page.getByLabel("Which terminal").selectOption(started.match(/Session (\d+)/)[1]);
+    const terminal = terminalOf(page);
+    await terminal.shows(/Colour\?/);
+    await inspect(page, "pty");
+    await terminal.takeOver();
+    await terminal.run("teal");
+    await terminal.shows(/chose-teal/);
+    await sees(page, "The command ended with code 0.");
+    await button(page, "Give back control").click();
+    await button(page, "Take over").waitFor();
+    await narrow("pty-narrow");
+  });
+
+  await t.test("a webhook is set, tested and removed", async () => {
+    const heard = [];
+    const site = await serveSite(t, {
+      "/hook": async (request, response) => response.end(`${heard.push(await text(request))}`),
+    });
+    await page.goto(`${desk.url}/settings/notifications`);
+    await page.getByLabel("Address").fill(new URL("/hook", site.url).href);
+    await button(page, "Save").click();
+    await page.getByRole("group", { name: "Signing secret" }).waitFor();
+    await button(page, "Send a test").click();
+    await page.getByText(/^Last delivery: /).waitFor();
+    assert.match(heard[0], /"test"/);
+    await inspect(page, "webhook");
+    await button(page, "Remove").click();
+    await button(page, "Send a test").waitFor({ state: "detached" });
+    assert.equal((await desk.api("webhook")).url, null);
+  });
+
+  await t.test(
+    "a login is saved, changed and deleted, and its values are never shown",
+    async () => {
+      const logins = section("Saved logins");
+      await page.goto(`${home}/tools`);
+      await button(logins, "Add a login").click();
+      await dialog.getByLabel("Name", { exact: true }).fill("Portal");
+      await dialog.getByLabel("Site").fill("https://portal.example/sign-in");
+      await dialog.getByLabel("Username").fill("ada");
+      await dialog.getByLabel("Password").fill("tangerine-walrus");
+      await dialog.getByLabel("One-time codes").fill("not a seed!");
+      await button(dialog, "Save").click();
+      await dialog.getByRole("alert").waitFor();
+      await dialog.getByLabel("One-time codes").fill("JBSWY3DPEHPK3PXP");
+      await button(dialog, "Save").click();
+      await sees(
+        logins,
+        "https://portal.example · Username, Password, One-time codes · never used",
+      );
+      await inspect(page, "logins");
+      await choose("Actions for Portal", "Change…");
+      assert.equal(await dialog.getByLabel("Password", { exact: true }).inputValue(), "");
+      await dialog.getByLabel("Remove: One-time codes").check();
+      await inspect(page, "login-change");
+      await button(dialog, "Save").click();
+      await sees(logins, "https://portal.example · Username, Password · never used");
+      await choose("Actions for Portal", "Delete…");
+      await button(dialog, "Delete").click();
+      await sees(logins, "There are no saved logins.");
+    },
+  );
+
+  const routes = { "/": invoices("Look up") };
+  const site = await serveSite(t, routes);
+  const on = async (label) => ({ ref: refOf(await agent.call("browser_snapshot"), label) });
+  let run;
+
+  await t.test("an action that needs approval is allowed in My Decisions, for a time", async () => {
+    run = await inRun(desk, async () => {
+      await agent.call("browser_navigate", { url: site.url });
+      const typing = { ...(await on("Supplier")), text: "Northwind", intent: "Name <b>it</b>" };
+      await agent.call("browser_type", typing);
+      await agent.call("browser_click", await on("Look up"));
+      const remove = async () => ({ ...(await on("Delete invoice")), intent: "Tidy up" });
+      await agent.refused("CLASS_UNARMED", "browser_click", await remove());
+      await link("My Decisions").click();
+      await sees(page.getByRole("article", { name: `${name} asks to delete things` }), "Tidy up");
+      await inspect(page, "arming");
+      await button(page, "Allow for 5 minutes").click();
+      await button(page, "End now").waitFor();
+      await agent.call("browser_click", await remove());
+    });
+    await button(page, "End now").click();
+    await page.getByText(/Ended early$/).waitFor();
+    assert.deepEqual((await desk.api(`agents/${id}/armings`)).items, []);
+  });
+
+  await t.test("a Run's journal is stepped through by keyboard, with its frames", async () => {
+    await page.goto(`${desk.url}/runs/${run}`);
+    const journal = section("Journal");
+    const list = journal.getByRole("listbox");
+    await list.press("ArrowDown");
+    await sees(journal, "Name <b>it</b>");
+    for (const moment of ["before", "after"]) {
+      const frame = journal.getByAltText(`The page ${moment} the action`);
+      await frame.scrollIntoViewIfNeeded();
+      await until(`the frame ${moment}`, () => frame.evaluate((img) => img.naturalWidth));
+    }
+    await inspect(page, "journal");
+    await list.press("End");
+    await sees(journal, "5 of 5");
+    await button(journal, "Previous action").click();
+    await sees(journal, "Needed approval (CLASS_UNARMED)");
+    await narrow("journal-narrow");
+  });
+
+  await t.test("a script is saved and replayed, and says where and why it stopped", async () => {
+    await button(page, "Save as a script").click();
+    await dialog.getByLabel("Name").fill("Tidy");
+    await button(dialog, "Save").click();
+    await section("Scripts").getByText("4 steps").click();
+    await section("Scripts")
+      .getByText(/Delete invoice/)
+      .waitFor();
+    await inspect(page, "scripts");
+    await button(page, "Replay").click();
+    await sees(page, "The replay stopped at step 4 of 4");
+    await button(page, "Allow for a while: Deleting").click();
+    await button(page, "End now").waitFor();
+    await inspect(page, "replay-unarmed");
+    routes["/"] = invoices("Archive");
+    await button(page, "Replay from the start").click();
+    await sees(page, "The replay stopped at step 3 of 4");
+    await sees(section("Journal"), "3 of 3");
+    routes["/"] = invoices("Look up");
+    await button(page, "Replay from the start").click();
+    await sees(page, "The replay did all 4 steps.");
   });
 });

@@ -53,6 +53,14 @@ export const dateTime = (instant: string): string =>
     hourCycle: "h23",
   });
 
+/** To the second. */
+export const moment = (instant: string): string =>
+  new Date(instant).toLocaleString(dateLocale, {
+    dateStyle: "medium",
+    timeStyle: "medium",
+    hourCycle: "h23",
+  });
+
 export const date = (instant: string): string =>
   new Date(instant).toLocaleDateString(dateLocale, { dateStyle: "medium" });
 
@@ -83,7 +91,7 @@ export const sentence = (words: string): string =>
   words.charAt(0).toUpperCase() + words.slice(1) + (words.endsWith(".") ? "" : ".");
 
 /** In its two largest units. */
-export function duration(ms: number): string {
+export function duration(ms: number, unitDisplay: "narrow" | "long" = "narrow"): string {
   const total = Math.floor(ms / 1000);
   if (total === 0) return text.audit.underASecond;
   const parts = [
@@ -93,8 +101,6 @@ export function duration(ms: number): string {
   ] as const;
   return parts
     .filter(([, count]) => count > 0)
-    .map(([unit, count]) =>
-      count.toLocaleString(locale, { style: "unit", unit, unitDisplay: "narrow" }),
-    )
+    .map(([unit, count]) => count.toLocaleString(locale, { style: "unit", unit, unitDisplay }))
     .join(" ");
 }

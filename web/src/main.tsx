@@ -37,6 +37,7 @@ const ROUTES: Record<string, (id: string) => VNode> = {
   "/agents/:id": (id) => <AgentPage id={id} />,
   "/agents/:id/capabilities": (id) => <AgentPage id={id} tab="capabilities" />,
   "/agents/:id/tools": (id) => <AgentPage id={id} tab="tools" />,
+  "/agents/:id/journal": (id) => <AgentPage id={id} tab="journal" />,
   "/agents/:id/skills": (id) => <AgentPage id={id} tab="skills" />,
   "/agents/:id/settings": (id) => <AgentPage id={id} tab="settings" />,
   "/agents/:id/computer": (id) => <ComputerPage id={id} />,

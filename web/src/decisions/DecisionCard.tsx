@@ -7,7 +7,8 @@ import type { Decision, Subject } from "../protocol.ts";
 import { DraftBody } from "../skills/DraftBody.tsx";
 import { Alert, useAction } from "../ui/Form.tsx";
 import { Icon } from "../ui/Icon.tsx";
-import { decide, pending } from "./api.ts";
+import { Arm } from "./Arm.tsx";
+import { decide, pending, type Verdict } from "./api.ts";
 
 const words = text.draft;
 
@@ -23,7 +24,7 @@ interface Props {
 interface SubjectProps extends Props {
   subject: Extract<Subject, { type: "adopt-skill" }>;
   busy: boolean;
-  onDecide(verdict: "approve" | "reject"): void;
+  onDecide(verdict: Verdict): void;
 }
 
 /** What is to be decided with its buttons, or else what became of it. */
@@ -31,7 +32,7 @@ export function DecisionCard(props: Props): VNode {
   const { decision, onChange } = props;
   const { run, busy, error } = useAction();
   const card = useRef<HTMLDivElement>(null);
-  const onDecide = (verdict: "approve" | "reject") =>
+  const onDecide = (verdict: Verdict) =>
     run(async () => {
       // A refusal may mean that it was decided elsewhere, so the page is read again either way.
       await decide(decision.id, verdict).finally(onChange);
@@ -44,6 +45,7 @@ export function DecisionCard(props: Props): VNode {
   return (
     <div ref={card} class={`card decision ${decision.state}`} tabIndex={-1}>
       {subject.type === "adopt-skill" && <Skill {...props} {...{ subject, busy, onDecide }} />}
+      {subject.type === "arm" && <Arm {...{ decision, subject, busy, onDecide }} />}
       <Alert>{error}</Alert>
     </div>
   );

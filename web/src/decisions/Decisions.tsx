@@ -6,10 +6,14 @@ import { text } from "../messages.ts";
 import type { Decision } from "../protocol.ts";
 import { Notice } from "../ui/Notice.tsx";
 import { Loaded, Page } from "../ui/page.tsx";
+import { isArmed } from "./Arm.tsx";
 import { newest, pending } from "./api.ts";
 import { DecisionCard } from "./DecisionCard.tsx";
 
 const words = text.decisions;
+
+const deadline = ({ subject, expires_at: at }: Decision): string =>
+  subject.type === "arm" ? format.since(at) : format.date(at);
 
 async function load(): Promise<Decision[]> {
   const [waiting, { items }] = await Promise.all([pending(), newest()]);
@@ -33,7 +37,7 @@ interface Props {
 function Decisions({ decisions, reload }: Props): VNode {
   // One that is decided while the page is open keeps its place, where its outcome is looked for.
   const waited = useRef(new Set<string>()).current;
-  for (const { id, state } of decisions) if (state === "pending") waited.add(id);
+  for (const one of decisions) if (one.state === "pending" || isArmed(one)) waited.add(one.id);
   const open = decisions.filter(({ id }) => waited.has(id));
   const earlier = decisions.filter(({ id }) => !waited.has(id));
   const entry = (decision: Decision) => (
@@ -41,7 +45,7 @@ function Decisions({ decisions, reload }: Props): VNode {
       <p class="hint">
         <a href={paths.conversation(decision.agent_id)}>{decision.agent_name}</a>
         {` · ${format.since(decision.created_at)}`}
-        {decision.state === "pending" && ` · ${words.expires(format.date(decision.expires_at))}`}
+        {decision.state === "pending" && ` · ${words.expires(deadline(decision))}`}
       </p>
       <DecisionCard decision={decision} onChange={reload} />
     </div>

@@ -2,6 +2,8 @@ import { Fragment, type VNode } from "preact";
 import { paths } from "../addresses.ts";
 import { api } from "../api.ts";
 import * as format from "../format.ts";
+import { RunJournal } from "../journal/Journal.tsx";
+import { ReplayCard, replayOf } from "../journal/Scripts.tsx";
 import { text } from "../messages.ts";
 import type { Demonstration, Receipt, ReceiptSession, Run } from "../protocol.ts";
 import { isPlayable, takeOvers } from "../recordings/facts.ts";
@@ -17,12 +19,12 @@ const words = text.runs;
 
 export function ReceiptPage({ id }: { id: string }): VNode {
   const load = async () => {
-    const receipt = await api.receipt(id);
-    return { ...receipt, taught: await ofAgent(receipt.run.agent_id) };
+    const [receipt, replay] = await Promise.all([api.receipt(id), replayOf(id)]);
+    return { ...receipt, replay, taught: await ofAgent(receipt.run.agent_id) };
   };
   return (
     <Loaded live load={load}>
-      {(receipt) => (
+      {(receipt, reload) => (
         <Page title={receipt.run.task.title}>
           <div class="heading">
             <p class="eyebrow">{words.kind}</p>
@@ -32,6 +34,10 @@ export function ReceiptPage({ id }: { id: string }): VNode {
             </div>
           </div>
           <Facts {...receipt} />
+          {receipt.replay && (
+            <ReplayCard agent={receipt.run.agent_id} shown={receipt.replay} reload={reload} />
+          )}
+          {!receipt.run.cost && <RunJournal {...receipt} />}
           {receipt.run.cost ? (
             <Taught demonstrations={receipt.taught.filter(({ run_id }) => run_id === id)} />
           ) : (

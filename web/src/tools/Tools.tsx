@@ -9,6 +9,7 @@ import { Check } from "../ui/Field.tsx";
 import { Alert, Form } from "../ui/Form.tsx";
 import { Section } from "../ui/Section.tsx";
 import { useRead } from "../ui/useRead.ts";
+import { Logins } from "../vault/Logins.tsx";
 import { Configuration } from "./Configuration.tsx";
 import { PARTS } from "./Switches.tsx";
 
@@ -30,6 +31,8 @@ export function Tools(view: View): VNode {
   const [tools, switches] = data;
   const off = PARTS.filter((part) => switches?.[part] === false).map((part) => words.parts[part]);
   const why = barred(view);
+  const withheld = tools.vault_withheld && words.withheld[tools.vault_withheld](agent.name);
+  const keepsLogins = node ? node.may_control : !why && !agent.node_id;
   const save = (form: FormData) =>
     call("PATCH", path, {
       access: form.get("access"),
@@ -63,11 +66,10 @@ export function Tools(view: View): VNode {
           {node && off.length > 0 && (
             <p class="warning">{words.switchedOff(node.name, off.join(", "))}</p>
           )}
-          {tools.vault_withheld && (
-            <p class="warning">{words.withheld[tools.vault_withheld](agent.name)}</p>
-          )}
+          {withheld && !keepsLogins && <p class="warning">{withheld}</p>}
         </div>
       </Section>
+      {keepsLogins && <Logins agent={agent} withheld={withheld} />}
     </>
   );
 }

@@ -51,9 +51,9 @@ export const decisions: typeof english.decisions = {
   waiting: (pending) => `${pending} offen`,
   none: {
     title: "Nichts wartet auf Sie",
-    body: "Führen Sie einem Agenten eine Aufgabe vor, dann erscheint hier sein Skill-Entwurf.",
+    body: "Hier erscheinen Skill-Entwürfe und Aktionen, für die ein Agent Ihre Genehmigung braucht.",
   },
-  expires: (date) => `läuft am ${date} ab`,
+  expires: (date) => `gültig bis ${date}`,
   earlier: "Frühere",
 };
 

@@ -56,7 +56,7 @@ export const decisions = {
   waiting: (pending: number) => `${pending} waiting`,
   none: {
     title: "Nothing is waiting for you",
-    body: "Teach an agent a task, and its draft skill appears here.",
+    body: "Draft skills appear here, and actions that an agent needs your approval for.",
   },
   expires: (date: string) => `expires ${date}`,
   earlier: "Earlier",

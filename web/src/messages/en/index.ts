@@ -8,6 +8,7 @@ export * from "./control.ts";
 export * from "./conversation.ts";
 export * from "./external.ts";
 export * from "./home.ts";
+export * from "./journal.ts";
 export * from "./nodes.ts";
 export * from "./people.ts";
 export * from "./picker.ts";

@@ -3,7 +3,9 @@ import { paths } from "../../addresses.ts";
 import { api } from "../../api.ts";
 import { Conversation, openConversation } from "../../conversation/Conversation.tsx";
 import { send } from "../../conversation/useMessages.ts";
+import { Armings } from "../../decisions/Armings.tsx";
 import { date } from "../../format.ts";
+import { AgentJournal } from "../../journal/Journal.tsx";
 import { text } from "../../messages.ts";
 import { readLearned, Skills } from "../../skills/Skills.tsx";
 import { Tools } from "../../tools/Tools.tsx";
@@ -18,7 +20,13 @@ import { Settings } from "./Settings.tsx";
 import type { View } from "./view.ts";
 import "./agents.css";
 
-const TABS = { overview: Overview, tools: Tools, capabilities: Capabilities, settings: Settings };
+const TABS = {
+  overview: Overview,
+  tools: Tools,
+  journal: AgentJournal,
+  capabilities: Capabilities,
+  settings: Settings,
+};
 
 interface Props {
   id: string;
@@ -33,6 +41,7 @@ export function AgentPage({ id, tab = "overview" }: Props): VNode {
     { href: paths.agent(id), label: text.agents.overview },
     { href: paths.computer(id), label: text.agents.computer },
     { href: paths.agentTab(id, "tools"), label: text.tools.title },
+    { href: paths.agentTab(id, "journal"), label: text.journal.title },
     { href: paths.agentTab(id, "skills"), label: text.skills.title },
     { href: paths.agentTab(id, "capabilities"), label: text.agents.capabilities },
     { href: paths.agentTab(id, "settings"), label: text.agents.settings },
@@ -47,6 +56,7 @@ export function AgentPage({ id, tab = "overview" }: Props): VNode {
             {!agent.archived_at && (
               <>
                 <Tabs label={text.agents.sections} items={tabs} />
+                {tab === "overview" && <Armings agent={id} />}
                 {Tab && <Tab {...view} />}
                 {learned && <Skills {...view} {...learned} />}
                 {tab === "overview" && <Conversation {...view} />}
