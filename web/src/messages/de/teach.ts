@@ -29,7 +29,8 @@ export const teach: typeof english.teach = {
   quoted: (words) => `„${words}“`,
   step: (step, most) => `Schritt ${step} von ${most}`,
   promise: "Ihre Vorführung wird aufgezeichnet — Passwörter und Einmalcodes werden nie erfasst.",
-  whilePaused: "Was Sie jetzt tun, gehört nicht zur Vorführung.",
+  whilePaused:
+    "Was Sie jetzt tun, gehört nicht zur Vorführung. Der Bildschirm wird weiter aufgezeichnet.",
   skipped: (agent) => `🔒 Geheimnis ausgelassen — ${agent} fragt Sie beim Ausführen danach.`,
   pause: "Pausieren",
   resume: "Fortsetzen",

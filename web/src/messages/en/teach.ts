@@ -31,7 +31,7 @@ export const teach = {
   quoted: (words: string) => `“${words}”`,
   step: (step: number, most: number) => `Step ${step} of ${most}`,
   promise: "Recording your demonstration — passwords and one-time codes are never captured.",
-  whilePaused: "What you do now is kept out of the demonstration.",
+  whilePaused: "What you do now is kept out of the demonstration. The screen recording goes on.",
   skipped: (agent: string) => `🔒 Secret skipped — ${agent} will ask you for this when it runs.`,
   pause: "Pause",
   resume: "Resume",
