@@ -254,6 +254,7 @@ test("an agent's tools on the page", async (t) => {
     const list = journal.getByRole("listbox");
     await list.press("ArrowDown");
     await sees(journal, "Name <b>it</b>");
+    await journal.getByText('text: "Northwind"').waitFor();
     for (const moment of ["before", "after"]) {
       const frame = journal.getByAltText(`The page ${moment} the action`);
       await frame.scrollIntoViewIfNeeded();

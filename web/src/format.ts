@@ -91,7 +91,11 @@ export const sentence = (words: string): string =>
   words.charAt(0).toUpperCase() + words.slice(1) + (words.endsWith(".") ? "" : ".");
 
 /** In its two largest units. */
-export function duration(ms: number, unitDisplay: "narrow" | "long" = "narrow"): string {
+export const duration = (ms: number): string => span(ms, "narrow");
+
+export const durationInWords = (ms: number): string => span(ms, "long");
+
+function span(ms: number, unitDisplay: "narrow" | "long"): string {
   const total = Math.floor(ms / 1000);
   if (total === 0) return text.audit.underASecond;
   const parts = [

@@ -26,7 +26,7 @@ export function Arm(props: Props): VNode {
   const { decision, subject, busy, onDecide } = props;
   if (decision.state !== "pending") return <Decided {...props} />;
   const title = words.wants(decision.agent_name, subject.class);
-  const time = format.duration(subject.seconds * 1000, "long");
+  const time = format.durationInWords(subject.seconds * 1000);
   return (
     <article aria-label={title}>
       <div>

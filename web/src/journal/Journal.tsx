@@ -27,7 +27,8 @@ export function AgentJournal(view: View): VNode {
 
 /** The receipt's part. A Run that used no tool has none. */
 export function RunJournal({ run, replay }: { run: Run; replay: Replay | null }): VNode {
-  const { items, more, error } = usePages<JournalEntry>(`runs/${run.id}/journal`);
+  const news = replay ? `${replay.state} ${replay.done}` : "";
+  const { items, more, error } = usePages<JournalEntry>(`runs/${run.id}/journal`, news);
   if (!items?.length) return <Alert>{error}</Alert>;
   const save = run.state === "succeeded" && !replay && <SaveScript run={run} />;
   return (

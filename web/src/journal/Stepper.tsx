@@ -19,6 +19,7 @@ const STEPS: Record<string, number> = {
   Home: Number.NEGATIVE_INFINITY,
   End: Number.POSITIVE_INFINITY,
 };
+const MAX_ARGUMENT_CHARS = 600;
 const words = text.journal;
 
 interface Props {
@@ -114,8 +115,16 @@ export function Stepper({ entries, more, ofRun, fromEnd }: Props): VNode {
   );
 }
 
+function argumentsOf(given: unknown): string {
+  const all = Object.entries(given ?? {})
+    .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+    .join(", ");
+  return all.length > MAX_ARGUMENT_CHARS ? `${all.slice(0, MAX_ARGUMENT_CHARS)}…` : all;
+}
+
 function Entry({ entry, linked }: { entry: JournalEntry; linked: boolean }): VNode {
   const { act, code, seq, run_id: run } = entry;
+  const given = argumentsOf(act.arguments);
   const framed = entry.before || entry.after;
   return (
     <>
@@ -145,6 +154,7 @@ function Entry({ entry, linked }: { entry: JournalEntry; linked: boolean }): VNo
           [words.class, act.class && text.tools.classes[act.class]],
           [words.page, act.url],
           [words.tool, <code key="tool">{entry.tool}</code>],
+          [words.given, given && <code key="given">{given}</code>],
           [words.when, format.moment(entry.at)],
           [
             words.row,

@@ -12,8 +12,8 @@ export interface Pages<T> {
   more: (() => void) | null;
 }
 
-/** Keeps the first pages of one of the API's lists current. */
-export function usePages<T>(path: string): Pages<T> {
+/** Keeps the first pages of one of the API's lists current. A new `news` reads them at once. */
+export function usePages<T>(path: string, news = ""): Pages<T> {
   const [wanted, setWanted] = useState({ path, pages: 1 });
   const pages = wanted.path === path ? wanted.pages : 1;
   const load = async () => {
@@ -28,7 +28,7 @@ export function usePages<T>(path: string): Pages<T> {
     return { items, next, read };
   };
   const { data, error, reload } = useRead(load, path, POLL_MS);
-  useLayoutEffect(() => void (pages > 1 && reload()), [pages, reload]);
+  useLayoutEffect(() => void ((pages > 1 || news) && reload()), [pages, news, reload]);
   const more = data?.next ? () => setWanted({ path, pages: data.read + 1 }) : null;
   return { items: data?.items ?? null, error, more };
 }

@@ -15,6 +15,7 @@ export const journal: typeof english.journal = {
   more: "Mehr zeigen",
   intent: "Begründung",
   tool: "Werkzeug",
+  given: "Argumente",
   page: "Seite",
   class: "Klasse",
   when: "Wann",

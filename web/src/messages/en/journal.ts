@@ -16,6 +16,7 @@ export const journal = {
   more: "Show more",
   intent: "Its reason",
   tool: "Tool",
+  given: "Arguments",
   page: "Page",
   class: "Class",
   when: "When",
