@@ -48,6 +48,8 @@ test("request_takeover waits for a person, with progress, and gives their note",
     });
     await page.take();
     await giveBack("Entered it.");
+    await page.take();
+    await giveBack();
     assert.match(await agent.call("request_takeover", { reason: "Code" }), /note: Entered it\./);
   });
 });

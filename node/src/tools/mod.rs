@@ -24,7 +24,6 @@ use crate::terminal::Terminals;
 const AGENT_PAUSED: &str = "Paused: an admin has paused this agent. Wait until they resume it.";
 
 /// One agent's computer, and what its tools remember. It outlives each link.
-#[allow(dead_code)]
 pub struct Computer {
     pub config: Arc<Config>,
     pub agent: AgentId,
@@ -37,7 +36,6 @@ pub struct Computer {
 }
 
 #[derive(Default)]
-#[allow(dead_code)]
 pub struct Memory {
     browser: browser::Memory,
     files: files::Memory,
@@ -92,7 +90,7 @@ impl Computer {
                 self.finish(terminal::call(self, call, &begun).await, Part::Terminal)
             } else if is_among(tools::browser::TOOLS) || call.login.is_some() {
                 acted(Part::Browser);
-                browser::call(self, call).await
+                browser::call(self, call, &begun).await
             } else {
                 let detail = "This computer's Deskside is too old for that tool. Have it upgraded.";
                 Answer::refusal(ToolCode::Unavailable, detail).into()
@@ -102,7 +100,7 @@ impl Computer {
             biased;
             refusal = self.barred() => refusal.into(),
             done = running => done,
-            _ = given_up => Answer::refusal(ToolCode::Failed, "The client stopped waiting.").into(),
+            _ = given_up => Answer::refusal(ToolCode::Timeout, "The client stopped waiting.").into(),
         };
         done.answer.act = done.answer.act.or(begun.set(None));
         done

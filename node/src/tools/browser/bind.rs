@@ -250,6 +250,7 @@ impl Turn<'_> {
             json!({ "maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1 });
         self.client.tell(&session, "Network.enable", no_bodies);
         (self.has_acted, self.state.shot) = (true, None);
+        self.begun.set(Some(self.act.clone()));
         Ok(session)
     }
 }

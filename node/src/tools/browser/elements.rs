@@ -103,7 +103,9 @@ impl Turn<'_> {
             self.keep_arguments(&[]);
         }
         element.aim().await?;
-        let mut classes = if submit { classes::of_enter(&look) } else { Vec::new() };
+        // A line break that is inserted into a one-line field can send its form, too.
+        let enters = submit || matches!(&*text, "\n" | "\r" | "\r\n");
+        let mut classes = if enters { classes::of_enter(&look) } else { Vec::new() };
         let is_filled = look.field.as_ref().is_some_and(|field| !field.value.is_empty());
         classes.extend((replace && is_filled).then_some(Destructive::Overwrite));
         self.check_armed(&classes)?;
@@ -172,6 +174,11 @@ impl Turn<'_> {
         let detail = "`key` is one character, or a name such as Enter, Tab, Escape, ArrowDown or \
                       Control+a. browser_type types text.";
         let chord = Chord::read(&key).ok_or_else(|| refusal(BadArguments, detail))?;
+        if chord.uses_clipboard() {
+            let detail =
+                "Agents have no clipboard. Read text from a snapshot, and use browser_type.";
+            return Err(refusal(BadArguments, detail));
+        }
         self.check_page(observation.as_deref()).await?;
         let focused = Document::of_tab(&self.client, &self.tab).await?.focused().await?;
         if let Some((element, look)) = &focused {

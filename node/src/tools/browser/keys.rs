@@ -73,6 +73,16 @@ impl Chord {
         self.name().chars().count() == 1
     }
 
+    /// The clipboard would carry a credential out of its field, to a page that spells it otherwise.
+    pub fn uses_clipboard(&self) -> bool {
+        match &*self.name().to_ascii_lowercase() {
+            "c" | "v" | "x" => self.held & (CONTROL | META) != 0,
+            "insert" => self.held != 0,
+            "delete" => self.held & SHIFT != 0,
+            _ => false,
+        }
+    }
+
     /// Whether it takes the place of selected text.
     pub fn edits(&self) -> bool {
         matches!(self.name(), "Backspace" | "Delete" | "Enter" | "Insert" | "x" | "X" | "v" | "V")
@@ -93,6 +103,14 @@ impl Chord {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_way_to_copy_cut_or_paste_is_known() {
+        let uses = |text: &str| Chord::read(text).unwrap().uses_clipboard();
+        let ways = "Control+c Meta+X Control+Shift+v Control+Insert Shift+Insert Shift+Delete";
+        assert!(ways.split(' ').all(uses));
+        assert!(!["c", "Shift+v", "Control+a", "Delete", "Insert"].into_iter().any(uses));
+    }
 
     #[test]
     fn a_key_is_read_with_its_modifiers() {

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deskside_protocol::input::Tab;
+use deskside_protocol::profile::Isolation;
 use deskside_protocol::tools::call::{Act, Answer, Call, Frames, ToolCode};
 use futures_util::FutureExt;
 use tokio::sync::Mutex;
@@ -29,10 +30,12 @@ use tokio::time::timeout;
 use self::client::Client;
 use self::pictures::Shot;
 use self::snapshot::Observation;
-use super::{Computer, Done};
+use super::{Begun, Computer, Done};
 use crate::browser::Browser;
 
 const TAB_WITHIN: Duration = Duration::from_secs(10);
+/// A call that waited longer could outlive the approval or the access that let it in.
+const TURN_WITHIN: Duration = Duration::from_secs(15);
 
 type Refusal = Box<Answer>;
 type Outcome<T> = Result<T, Refusal>;
@@ -57,6 +60,7 @@ struct State {
 /// One call, while it has the browser.
 struct Turn<'a> {
     call: &'a Call,
+    begun: &'a Begun,
     /// It keeps the browser awake.
     browser: Browser,
     client: Client,
@@ -75,12 +79,23 @@ struct Turn<'a> {
     news: Vec<String>,
 }
 
-pub async fn call(computer: &Arc<Computer>, call: &Call) -> Done {
-    let mut state = computer.memory.browser.0.lock().await;
+pub async fn call(computer: &Arc<Computer>, call: &Call, begun: &Begun) -> Done {
+    let Ok(mut state) = timeout(TURN_WITHIN, computer.memory.browser.0.lock()).await else {
+        let detail = "Another call has the browser. Wait for its result, then try again.";
+        return Answer::refusal(ToolCode::Busy, detail).into();
+    };
+    let runs_commands = || computer.terminals.jobs(computer.agent).iter().any(|it| it.is_running());
+    let is_open = computer.config.sandbox.isolation() == Isolation::None;
+    if call.login.is_some() && is_open && runs_commands() {
+        let detail =
+            "A command of this agent's still runs, with no sandbox. Wait until it has ended.";
+        return Answer::refusal(ToolCode::NotAllowed, detail).into();
+    }
     let acts = call.login.is_some()
         || deskside_protocol::tools::find(&call.tool).is_some_and(|tool| tool.acts);
     let act = Act { summary: call.tool.clone(), redacted: true, ..Act::default() };
-    let mut turn = match Turn::begin(&computer.browser, &mut state, call, act.clone()).await {
+    let mut turn = match Turn::begin(&computer.browser, &mut state, call, begun, act.clone()).await
+    {
         Ok(turn) => turn,
         Err(refusal) => return Answer { act: acts.then_some(act), ..*refusal }.into(),
     };
@@ -105,6 +120,7 @@ impl<'a> Turn<'a> {
         browser: &Browser,
         state: &'a mut State,
         call: &'a Call,
+        begun: &'a Begun,
         act: Act,
     ) -> Outcome<Self> {
         let browser = browser.wake().map_err(|why| refusal(ToolCode::Unavailable, why))?;
@@ -122,6 +138,7 @@ impl<'a> Turn<'a> {
         let (has_acted, before, expects_download, news) = Default::default();
         Ok(Self {
             call,
+            begun,
             browser,
             client,
             state,

@@ -201,7 +201,13 @@ impl Run<'_> {
 
     async fn classes(&self, script: String, folder: PathBuf) -> Result<Vec<Destructive>, Refused> {
         files::in_root(self.computer, move |root| {
+            let is_apart = |letter: char| letter.is_whitespace() || ";&|(){}\"'".contains(letter);
+            let moves = script.split(is_apart).any(|word| matches!(word, "cd" | "pushd"));
             let exists = |path: &str| {
+                // Where it will be by then is not known.
+                if moves && !path.starts_with(['/', '~']) {
+                    return true;
+                }
                 let whole = if path.starts_with('~') { path.into() } else { folder.join(path) };
                 match files::inside(root, &whole.to_string_lossy()) {
                     Ok(path) => root.dir.symlink_metadata(path).is_ok_and(|it| !it.is_dir()),

@@ -56,7 +56,9 @@ impl State {
             let hand_back = HandBack { person, at, reason, note };
             let agent = self.agents.entry(seat.agent).or_default();
             agent.asker.resume(hand_back.clone());
-            agent.untold = Some(hand_back);
+            // A later take-over must not cost the agent a note that it has yet to read.
+            let earlier = agent.untold.take().filter(|it| it.note.is_some());
+            agent.untold = earlier.filter(|_| hand_back.note.is_none()).or(Some(hand_back));
         }
     }
 

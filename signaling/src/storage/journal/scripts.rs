@@ -20,7 +20,8 @@ impl Store {
         rows.iter().map(|row| Ok((super::entry(row)?, row.parse("node_id")?))).collect()
     }
 
-    /// Whether an action of the Run may be missing: lost beside its rows, or dropped for its age.
+    /// Whether an action of the Run may be missing: lost beside its rows, dropped for its age, or
+    /// cut off when it had begun.
     pub async fn run_has_gaps(&self, agent: AgentId, run: RunId) -> Result<bool> {
         let select = bound!(
             "SELECT COUNT(*) AS gaps FROM journal j
@@ -28,7 +29,8 @@ impl Store {
              JOIN (SELECT MIN(seq) AS low, MAX(seq) AS high FROM journal WHERE run_id = $2) r
                 ON j.seq BETWEEN r.low AND r.high + 1
              WHERE j.agent_id = $1
-                AND (j.lost IS NOT NULL OR (h.base_seq > 0 AND j.seq = h.base_seq + 1))",
+                AND (j.lost IS NOT NULL OR (h.base_seq > 0 AND j.seq = h.base_seq + 1)
+                    OR (j.run_id = $2 AND j.code IN ('PAUSED', 'STOPPED', 'TIMEOUT', 'UNAVAILABLE')))",
             agent.to_string(),
             run.to_string(),
         );
