@@ -139,7 +139,7 @@ test("an agent browses by snapshots and refs", async (t) => {
     await open("/shop");
     const unarmed = (...call) => refused("CLASS_UNARMED", ...call);
     assert.match(await unarmed("type", { ref: ref("Amount"), text: "\n" }), /purchase/);
-    await refused("BAD_ARGUMENTS", "press_key", { key: "Control+v" });
+    await refused("NOT_ALLOWED", "press_key", { key: "Control+v" });
     assert.match(await unarmed("click", { ref: ref("Konto löschen"), intent: "Look" }), /delete/);
     assert.match(
       await unarmed("type", { ref: ref("Amount"), text: "0", submit: true }),

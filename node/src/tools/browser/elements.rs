@@ -177,7 +177,7 @@ impl Turn<'_> {
         if chord.uses_clipboard() {
             let detail =
                 "Agents have no clipboard. Read text from a snapshot, and use browser_type.";
-            return Err(refusal(BadArguments, detail));
+            return Err(refusal(NotAllowed, detail));
         }
         self.check_page(observation.as_deref()).await?;
         let focused = Document::of_tab(&self.client, &self.tab).await?.focused().await?;
@@ -192,10 +192,6 @@ impl Turn<'_> {
         let key = if is_secret { "a key" } else { &key };
         self.act.summary = format!("Press {key} in {}", named(self.act.target.as_ref()));
         self.check_same_target()?;
-        // Pasted elsewhere a few letters at a time, it would not be recognised.
-        if look.is_credential() && chord.copies() {
-            return Err(refusal(NotAllowed, "Nothing can be copied out of a credential field."));
-        }
         let mut classes = match chord.name() {
             "Enter" if chord.is_shortcut() && look.is_editable && look.form.is_none() => {
                 vec![Destructive::Send]

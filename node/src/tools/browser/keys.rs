@@ -89,11 +89,6 @@ impl Chord {
             || (self.is_character() && !self.is_shortcut())
     }
 
-    pub fn copies(&self) -> bool {
-        (self.is_shortcut() && matches!(self.name(), "c" | "C" | "x" | "X" | "Insert"))
-            || (self.held & SHIFT != 0 && self.name() == "Delete")
-    }
-
     pub fn commands(&self) -> [(&'static str, Value); 2] {
         let text = self.is_character().then(|| self.name());
         [self.key.down(self.held, text, false, SYSTEMS), self.key.up(SYSTEMS.modifiers(self.held))]
