@@ -18,7 +18,7 @@ const PAGES = {
     <form action=/done><label>Name <input name=who value=Ada></label>
     <label>Size <select name=size><option>Small<option value=l>Large</select></label>
     <label><input type=checkbox name=gift style="display:none">Gift</label>
-    <input type=date name=day aria-label=Day><button>Next</button></form>
+    <input type=date name=day aria-label=Day><input type=number aria-label=Count><button>Next</button></form>
     <div contenteditable aria-label=Notes>One</div><p hidden>Unseen</p>
     <table><tr><th>Item<th>Price<tr><td>Tea<td>3</table>
     <button onmouseover="say('hovered')" onclick="fetch('/slow').then((r) => r.text()).then(say)">Ask</button>
@@ -80,6 +80,8 @@ test("an agent browses by snapshots and refs", async (t) => {
     await act("select_option", { ref: ref("Size"), values: ["Large"] });
     assert.match(await click("Gift"), /checkbox "Gift" \[checked\]/);
     await act("type", { ref: ref("Day"), text: "2030-01-02" });
+    await refused("BAD_ARGUMENTS", "type", { ref: ref("Count"), text: "abc" });
+    assert.match(await act("type", { ref: ref("Count"), text: "12" }), /"Count".*12/);
     assert.match(await act("hover", { ref: ref("Ask") }), /hovered/);
     assert.match(await click("Ask"), /answered/);
     await act("scroll", { direction: "down" });

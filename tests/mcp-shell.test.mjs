@@ -177,6 +177,13 @@ test("an agent's files and commands over MCP", async (t) => {
     assert.match(await awaits(id), /exited with code 0/);
   });
 
+  await t.test("the mark of a hidden secret is never written in its place", async () => {
+    await writeFile(at("kept"), "key=value\n");
+    const edit = { path: "kept", content: "key=hidden-by-deskside\n" };
+    assert.match(await refused("BAD_ARGUMENTS", "edit", edit), /stands for a secret/);
+    assert.equal(await readFile(at("kept"), "utf8"), "key=value\n");
+  });
+
   await t.test("prompts are answered, and a full-screen program is read", async () => {
     for (const lane of ["exec", "pty"]) {
       const script = "trap 'echo spared; exit 4' INT; printf 'Name: '; read a; echo hi $a; read b";

@@ -1,7 +1,6 @@
 //! What an agent may use. The same rule lists a tool and lets it be called.
 
 use deskside_protocol::profile::Isolation;
-use deskside_protocol::tools::server::VAULT_FILL;
 use deskside_protocol::tools::{AccessLevel, Part, Tool, VaultWithheld, catalog};
 use deskside_protocol::{AgentId, OrgId};
 
@@ -21,14 +20,15 @@ impl Permits {
     /// The error says who can change that.
     pub(crate) fn allow(&self, tool: &Tool) -> Result<(), String> {
         self.allow_parts(tool.level, tool.parts)?;
-        match self.vault_withheld().filter(|_| tool.name.starts_with(VAULT_PREFIX)) {
+        let name = tool.name;
+        match self.vault_withheld().filter(|_| name.starts_with(VAULT_PREFIX)) {
             None => Ok(()),
             Some(VaultWithheld::RawCdp) => Err(format!(
-                "{VAULT_FILL} is withheld from an agent with raw CDP, which could read the value \
+                "{name} is withheld from an agent with raw CDP, which could read a saved value \
                  back. An admin can turn that off on the agent's page."
             )),
             Some(VaultWithheld::NoSandbox) => Err(format!(
-                "{VAULT_FILL} is withheld from an agent with a shell on a computer that has no \
+                "{name} is withheld from an agent with a shell on a computer that has no \
                  sandbox. An admin can lower the agent's access on its page."
             )),
         }

@@ -120,7 +120,7 @@ impl Turn<'_> {
             "unfocused" => return Err(lost_focus()),
             "malformed" => {
                 let detail =
-                    "That field takes a standard form, such as 2030-12-31, 23:59 or #ff0000.";
+                    "That field takes a standard form, such as 12.5, 2030-12-31, 23:59 or #ff0000.";
                 return Err(refusal(BadArguments, detail));
             }
             "set" => Vec::new(),

@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Read, Write};
 use deskside_protocol::tools::Destructive;
 use deskside_protocol::tools::call::{Answer, Call, ToolCode};
 use deskside_protocol::tools::files::Edit;
+use deskside_redact::HIDDEN;
 
 use super::{failed, in_root, inside};
 use crate::files::Root;
@@ -54,6 +55,15 @@ pub(in crate::tools) async fn edit(
 
 fn plan(root: &Root, asked: Edit) -> Result<Plan, Refused> {
     let named = inside(root, &asked.path)?;
+    // Writing back what `read` showed would put the mark in place of the secret.
+    if [&asked.content, &asked.old, &asked.new].into_iter().flatten().any(|it| it.contains(HIDDEN))
+    {
+        let detail = format!(
+            "`{HIDDEN}` stands for a secret that you are not shown. The file is unchanged. Use \
+             `old` and `new` on the text beside it."
+        );
+        return Err(refused(ToolCode::BadArguments, detail));
+    }
     let (path, file) = match root.dir.metadata(&named) {
         Err(error) if error.kind() == ErrorKind::NotFound && asked.content.is_some() => {
             (named.clone(), None)

@@ -163,6 +163,8 @@ const tools = {
       changed(element);
       return "set";
     }
+    // The browser would drop the letters and say nothing.
+    if (element.type === "number" && /[^\d\s.,eE+-]/.test(text)) return "malformed";
     if (isInput(element)) element.select();
     else getSelection().selectAllChildren(element);
     if (!replace) getSelection().modify("move", "forward", isInput(element) ? "documentboundary" : "character");
