@@ -22,7 +22,7 @@ use crate::auth::{self, Credentials};
 use crate::desk::{Desks, Services};
 use crate::http::{self, Addresses};
 use crate::metrics::Metrics;
-use crate::storage::{Home, Names, StorageError, Store};
+use crate::storage::{DatabaseUrl, Home, Names, StorageError, Store};
 use crate::{Asset, VaultKey, runs};
 
 /// In the data folder.
@@ -36,6 +36,8 @@ const DRAIN_WITHIN: Duration = Duration::from_secs(5);
 pub struct Config {
     /// An existing folder, for the database and recordings.
     pub data_dir: PathBuf,
+    /// Without one, the database is SQLite's, in that folder.
+    pub database_url: Option<DatabaseUrl>,
     pub listen: SocketAddr,
     pub media_listen: SocketAddr,
     /// Addresses that a NAT maps to this host.
@@ -68,6 +70,8 @@ pub enum ServerError {
     DeskFailed,
     #[error("cannot open the database {}: {cause}", path.display())]
     Open { path: PathBuf, cause: StorageError },
+    #[error("cannot open the database {database}: {cause}. Check `database_url`")]
+    Connect { database: String, cause: StorageError },
     #[error("cannot open the store for recordings: {0}")]
     Blobs(crate::BlobError),
     #[error(
@@ -131,9 +135,13 @@ impl Server {
         let (sfu, media_events) = Sfu::bind(media, registry).map_err(ServerError::Media)?;
         let sharer = (sfu.local_addr().port() == bound.port()).then(|| sfu.clone());
 
-        let path = config.data_dir.join(DATABASE_FILE);
-        let store =
-            Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?;
+        let store = if let Some(url) = config.database_url {
+            let opened = Store::postgres(url.with_password()).await;
+            opened.map_err(|cause| ServerError::Connect { database: url.to_string(), cause })?
+        } else {
+            let path = config.data_dir.join(DATABASE_FILE);
+            Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?
+        };
         let path = config.data_dir.join(crate::vault::KEY_FILE);
         let vault_key = config.vault_key.map_or_else(|| VaultKey::from_file(&path), Ok);
         let vault_key = vault_key.map_err(|cause| ServerError::VaultKey { path, cause })?;

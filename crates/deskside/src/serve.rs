@@ -29,6 +29,7 @@ pub async fn run(settings: Settings, json: bool) -> Result<()> {
 pub fn config(settings: &Settings, data: &DataFolder) -> Config {
     Config {
         data_dir: data.path().to_owned(),
+        database_url: settings.database_url.clone(),
         listen: settings.listen,
         media_listen: settings.media_listen.unwrap_or(settings.listen),
         public_addresses: settings.public_addresses.clone(),

@@ -28,6 +28,7 @@ macro_rules! select_decisions {
     };
 }
 
+mod address;
 mod agents;
 mod audit;
 mod directory;
@@ -57,6 +58,7 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr, query};
 use url::Url;
 
+pub use address::DatabaseUrl;
 pub use agents::{AgentAct, AgentEdit, AgentRefusal, AgentTokens};
 pub use audit::{AuditEntry, Ledger};
 pub use directory::{Home, Names, NodeRecord};

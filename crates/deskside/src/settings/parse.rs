@@ -86,6 +86,10 @@ pub fn key(value: &Value) -> Option<deskside_signaling::VaultKey> {
     deskside_signaling::VaultKey::parse(text(value)?)
 }
 
+pub fn database(value: &Value) -> Option<deskside_signaling::storage::DatabaseUrl> {
+    deskside_signaling::storage::DatabaseUrl::parse(text(value)?)
+}
+
 pub fn seconds(value: &Value) -> Option<u32> {
     u32::try_from(number(value)?).ok().filter(|seconds| (1..=3600).contains(seconds))
 }

@@ -66,6 +66,7 @@ macro_rules! allowed {
     (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
     (secret) => { "text of at least 16 characters on one line" };
     (key) => { "64 hexadecimal digits, such as `openssl rand -hex 32` prints" };
+    (database) => { "a `postgres://` address, such as `postgres://deskside:password@db.example.com/deskside`" };
     (seconds) => { "a number of seconds from 1 to 3600" };
     (issuer) => { "an https address, or an http one on this machine, such as `https://id.example.com/realms/team`" };
     (endpoint) => { "an http or https address with no user name or password, such as `http://127.0.0.1:8080/v1`" };
@@ -123,6 +124,8 @@ general! {
     model_input_price => model.input_price, price, "none";
     /// What a million tokens from it cost.
     model_output_price => model.output_price, price, "none";
+    /// A PostgreSQL database to keep everything in, but for recordings and frames.
+    database_url => database_url, database, "SQLite, in the data folder";
     /// The key that encrypts [saved logins](vault.md#the-key), for servers that share a database.
     vault_key => vault_key, key, "a file in the data folder";
     /// How long an approval [arms](journal.md#arming) a class of action.

@@ -35,6 +35,7 @@ pub fn config(data: &TempDir) -> Config {
     let listen = "127.0.0.1:0".parse().unwrap();
     Config {
         data_dir: data.path().into(),
+        database_url: None,
         listen,
         media_listen: listen,
         public_addresses: Vec::new(),
