@@ -2,14 +2,12 @@
 // arguments that `publish` to it and `play` from it.
 
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { launch, THIS_HOST, temporaryFolder, until, up } from "../../tests/support/index.mjs";
+import { condaProgram } from "../../tests/support/programs.mjs";
 
-const LOCAL_MEDIAMTX = fileURLToPath(new URL("../../.mediamtx/bin/mediamtx", import.meta.url));
-const MEDIAMTX = existsSync(LOCAL_MEDIAMTX) ? LOCAL_MEDIAMTX : "mediamtx";
+const MEDIAMTX = condaProgram("mediamtx", "mediamtx");
 
 async function startOther(scope, binary, args, prefix, url) {
   const run = launch(scope, args, { binary, prefix });
