@@ -108,7 +108,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0008_recordings",
     "0009_teach",
     "0010_tools",
-    "0011_journal"
+    "0011_journal",
+    "0012_replicas"
 ];
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
