@@ -22,6 +22,8 @@ pub struct App {
     pub store: Store,
     pub blobs: crate::Blobs,
     pub desks: Desks,
+    /// On Postgres, even if it is the only one.
+    pub replicas: Option<crate::replicas::Replicas>,
     /// Marked when any agent is changed, for the CDP connections that are open.
     pub agent_changes: tokio::sync::watch::Sender<()>,
     pub waits: crate::tools::Waits,
@@ -93,6 +95,11 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(pages::private_routes())
         .split_for_parts();
 
+    let to_home = from_fn_with_state(app.clone(), crate::replicas::route);
+    let (open, private) = match app.replicas {
+        Some(_) => (open.layer(to_home.clone()), private.layer(to_home)),
+        None => (open, private),
+    };
     let private = private
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)

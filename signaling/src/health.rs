@@ -12,7 +12,7 @@ pub async fn live() -> &'static str {
 /// Answers while the database does, until the server begins to stop.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, body = String)))]
 pub async fn ready(app: AppState) -> ApiResult<&'static str> {
-    if app.stop.is_cancelled() {
+    if app.stop.is_cancelled() || crate::replicas::is_draining(&app) {
         return Err(ApiError::stopping());
     }
     app.store.ping().await?;

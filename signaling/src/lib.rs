@@ -22,6 +22,7 @@ mod pages;
 mod people;
 mod profiles;
 mod recordings;
+mod replicas;
 mod runs;
 mod scripts;
 mod server;

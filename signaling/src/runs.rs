@@ -14,6 +14,7 @@ use crate::app::{App, AppState, Routes};
 use crate::auth::{Caller, SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people::require_admin;
+use crate::replicas::{News, announce};
 use crate::storage::{Bearer, MAX_RUNS_IN_FLIGHT};
 
 const MAX_NAME_CHARS: usize = 500;
@@ -55,7 +56,7 @@ async fn start_run(
             format!("This agent has {MAX_RUNS_IN_FLIGHT} Runs in flight. Finish one first.");
         return Err(ApiError::new(ProblemCode::RateLimited, detail));
     };
-    app.desks.runs_changed(id).await;
+    changed(&app, id).await;
     Ok((StatusCode::CREATED, Json(run)))
 }
 
@@ -112,7 +113,7 @@ async fn update_run(
     }
     let changed = app.store.update_run(caller.org, id, state, Timestamp::now()).await?;
     if changed && state != RunState::Running {
-        app.desks.runs_changed(agent).await;
+        self::changed(&app, agent).await;
     }
     let run = find(&app, &caller, id).await?;
     // Finishing twice in the same way is a harmless retry.
@@ -157,6 +158,11 @@ pub fn line(field: &str, text: Option<String>, max: usize) -> ApiResult<Option<S
     Ok(text.contains(shows).then(|| text.trim().to_owned()))
 }
 
+/// Has the pages that show this agent read its brief again.
+pub async fn changed(app: &App, agent: AgentId) {
+    let _ = announce(app, News::RunsChanged { agent }).await;
+}
+
 pub fn expiry(limits: &Limits) -> Duration {
     Duration::from_secs(limits.run_expiry_seconds.into())
 }
@@ -180,7 +186,7 @@ pub async fn expire(app: &App) -> Infallible {
             Ok(agents) => {
                 for agent in agents {
                     tracing::info!(%agent, "a Run expired");
-                    app.desks.runs_changed(agent).await;
+                    changed(app, agent).await;
                 }
             }
             Err(error) => tracing::error!(%error, "cannot expire Runs"),

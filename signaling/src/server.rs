@@ -23,7 +23,7 @@ use crate::desk::{Desks, Services};
 use crate::http::{self, Addresses};
 use crate::metrics::Metrics;
 use crate::storage::{DatabaseUrl, Home, Names, StorageError, Store};
-use crate::{Asset, VaultKey, runs};
+use crate::{Asset, VaultKey, replicas, runs};
 
 /// In the data folder.
 pub const DATABASE_FILE: &str = "deskside.db";
@@ -39,6 +39,8 @@ pub struct Config {
     /// Without one, the database is SQLite's, in that folder.
     pub database_url: Option<DatabaseUrl>,
     pub listen: SocketAddr,
+    /// Where other replicas reach this one. By default, any free port at the address of `listen`.
+    pub replica_listen: Option<SocketAddr>,
     pub media_listen: SocketAddr,
     /// Addresses that a NAT maps to this host.
     pub public_addresses: Vec<IpAddr>,
@@ -85,6 +87,8 @@ pub enum ServerError {
     Missing,
     #[error("cannot register the server's metrics: {0}")]
     Metrics(prometheus::Error),
+    #[error(transparent)]
+    Join(#[from] replicas::JoinError),
 }
 
 impl From<StorageError> for ServerError {
@@ -135,7 +139,7 @@ impl Server {
         let (sfu, media_events) = Sfu::bind(media, registry).map_err(ServerError::Media)?;
         let sharer = (sfu.local_addr().port() == bound.port()).then(|| sfu.clone());
 
-        let store = if let Some(url) = config.database_url {
+        let store = if let Some(url) = &config.database_url {
             let opened = Store::postgres(url.with_password()).await;
             opened.map_err(|cause| ServerError::Connect { database: url.to_string(), cause })?
         } else {
@@ -145,16 +149,19 @@ impl Server {
         let path = config.data_dir.join(crate::vault::KEY_FILE);
         let vault_key = config.vault_key.map_or_else(|| VaultKey::from_file(&path), Ok);
         let vault_key = vault_key.map_err(|cause| ServerError::VaultKey { path, cause })?;
-        let ended = ReleaseReason::SessionEnded;
-        let spans = store.release_all_control(ended, Timestamp::now()).await?;
-        let sessions = store.close_all_sessions(left_open, Timestamp::now()).await?;
-        if sessions > 0 {
-            tracing::warn!(sessions, spans, "closed the sessions that the last run left open");
-        }
+        let (store, replicas) = match config.database_url {
+            Some(url) => {
+                let listen = config.replica_listen.unwrap_or((config.listen.ip(), 0).into());
+                let joined =
+                    replicas::join((store, url), listen, &config.data_dir, &vault_key, registry);
+                let (store, replicas) = joined.await?;
+                (store, Some(replicas))
+            }
+            None => (store, None),
+        };
 
         tracing::info!(http = %bound, media = %sfu.local_addr(), "listening");
         let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
-        metrics.control_releases.with_label_values(&[ended.as_str()]).inc_by(spans as u64);
         let (brand, limits) = (config.brand.clone(), config.limits);
         let services = Arc::new(Services::new(store.clone(), sfu, brand, limits, metrics.clone()));
         let app = App {
@@ -162,7 +169,7 @@ impl Server {
             blobs: crate::Blobs::on_disk(&config.data_dir).map_err(ServerError::Blobs)?,
             addresses: Addresses::new(bound, config.public_url),
             cors_origins: config.cors_origins,
-            door: auth::Door::new(config.sign_in),
+            door: auth::Door::new(config.sign_in, &store, &vault_key),
             turn: config.turn,
             model: crate::teach::draft::Model::new(
                 config.model,
@@ -182,19 +189,18 @@ impl Server {
             arming_seconds: config.arming_seconds,
             agent_changes: Default::default(),
             desks: Desks::new(services),
+            replicas,
             metrics,
             store,
         };
+        let app = Arc::new(app);
+        match &app.replicas {
+            Some(replicas) => replicas.close_orphans(&app, left_open).await?,
+            None => close_left_open(&app, None, left_open).await?,
+        }
         app.store.set_origin(app.addresses.origin()).await?;
         let _stop_on_drop = app.stop.clone().drop_guard();
-        Ok(Self {
-            app: Arc::new(app),
-            listener,
-            sharer,
-            max_connections,
-            media_events,
-            _stop_on_drop,
-        })
+        Ok(Self { app, listener, sharer, max_connections, media_events, _stop_on_drop })
     }
 
     /// Makes the owner, the agent and the node on first start. Each `kept` token that is still
@@ -204,7 +210,10 @@ impl Server {
         names: &Names,
         kept: Option<Credentials>,
     ) -> Result<Credentials, ServerError> {
-        Ok(auth::bootstrap(&self.app.store, names, kept.as_ref()).await?)
+        let store = &self.app.store;
+        let credentials = store.in_turn(auth::bootstrap(store, names, kept.as_ref())).await?;
+        replicas::adopt(&self.app, credentials.node_id).await?;
+        Ok(credentials)
     }
 
     /// Makes the first organization and its owner, if there is none, and returns that owner's API
@@ -214,7 +223,8 @@ impl Server {
         name: &str,
         kept: Option<&str>,
     ) -> Result<String, ServerError> {
-        Ok(auth::bootstrap_owner(&self.app.store, name, kept).await?)
+        let store = &self.app.store;
+        Ok(store.in_turn(auth::bootstrap_owner(store, name, kept)).await?)
     }
 
     /// The origin that people are given, with no trailing slash.
@@ -260,14 +270,20 @@ impl Server {
     /// Serves until `stop`, then ends every session and closes the database.
     pub async fn run(self, stop: CancellationToken) -> Result<(), ServerError> {
         let Self { app, listener, sharer, max_connections, media_events, _stop_on_drop } = self;
+        let router = app::router(&app);
+        let drained = async {
+            stop.cancelled().await;
+            replicas::drain(&app).await;
+        };
         let outcome = tokio::select! {
-            () = stop.cancelled() => Ok(()),
+            () = drained => Ok(()),
             () = app.stop.cancelled() => Err(ServerError::DeskFailed),
             () = app.desks.route(media_events) => Err(ServerError::MediaStopped),
             never = crate::webhook::deliver(&app) => match never {},
-            never = http::serve(listener, sharer, max_connections, app::router(&app), &app) => match never {},
-            never = crate::recordings::sweep(&app) => match never {},
-            never = crate::journal::sweep(&app) => match never {},
+            never = http::serve(listener, sharer, max_connections, router.clone(), &app) => match never {},
+            never = replicas::run(&app, router.clone(), max_connections) => match never {},
+            never = replicas::on_one(&app, || crate::recordings::sweep(&app)) => match never {},
+            never = replicas::on_one(&app, || crate::journal::sweep(&app)) => match never {},
             never = runs::expire(&app) => match never {},
             never = crate::teach::run(&app) => match never {},
         };
@@ -276,6 +292,7 @@ impl Server {
         if timeout(DRAIN_WITHIN, app.tasks.wait()).await.is_err() {
             tracing::warn!(connections = app.tasks.len(), "stopped with connections still open");
         }
+        replicas::leave(&app).await;
         app.store.close().await;
         outcome
     }
@@ -285,7 +302,23 @@ impl Server {
     }
 }
 
-fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+/// Closes the spans of control and the sessions that an earlier server left open: on a node, or on all.
+pub(crate) async fn close_left_open(
+    app: &App,
+    node: Option<NodeId>,
+    reason: CloseReason,
+) -> Result<(), StorageError> {
+    let ended = ReleaseReason::SessionEnded;
+    let spans = app.store.release_control_on(node, ended, Timestamp::now()).await?;
+    app.metrics.control_releases.with_label_values(&[ended.as_str()]).inc_by(spans as u64);
+    let sessions = app.store.close_sessions_on(node, reason, Timestamp::now()).await?;
+    if sessions > 0 {
+        tracing::warn!(sessions, spans, "closed the sessions that the last run left open");
+    }
+    Ok(())
+}
+
+pub(crate) fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // Lets a restart have the port at once. On Windows it would let two servers share it.
     socket.set_reuseaddr(cfg!(unix))?;

@@ -11,7 +11,7 @@ import { temporaryFolder } from "./scope.mjs";
 import { card } from "./site.mjs";
 import { signIn, watch } from "./viewer.mjs";
 
-const PAGE = `${card(FIRST)}<script>
+export const PAGE = `${card(FIRST)}<script>
   onclick = () => paint(${JSON.stringify(SECOND)});
   onkeydown = ({ key }) => paint(key === "a" ? ${JSON.stringify(THIRD)} : ${JSON.stringify(FIRST)});
 </script>`;
@@ -76,6 +76,27 @@ export async function nginx(scope, { prefix }) {
     cwd: folder,
     stdio: "pipe",
   });
+  const http = `server {
+    listen 8443 ssl;
+    listen 8080;
+    ssl_certificate ${join(folder, "certificate")};
+    ssl_certificate_key ${join(folder, "key")};
+    ${proxyTo("127.0.0.1:7420")}
+  }`;
+  await runNginx(scope, prefix, 8080, http);
+}
+
+export const proxyTo = (upstream) => `location / {
+  proxy_pass http://${upstream};
+  proxy_http_version 1.1;
+  proxy_set_header Host $http_host;
+  proxy_set_header Upgrade $http_upgrade;
+  proxy_set_header Connection $http_connection;
+}`;
+
+/** Runs nginx with `http` as that block's content, and waits until it listens on `port`. */
+export async function runNginx(scope, prefix, port, http) {
+  const folder = await temporaryFolder(scope);
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
   const config = join(folder, "nginx.conf");
   await writeFile(
@@ -84,20 +105,8 @@ export async function nginx(scope, { prefix }) {
     http {
       access_log off;
       ${temporary.map((name) => `${name}_temp_path ${name};`).join(" ")}
-      server {
-        listen 8443 ssl;
-        listen 8080;
-        ssl_certificate certificate;
-        ssl_certificate_key key;
-        location / {
-          proxy_pass http://127.0.0.1:7420;
-          proxy_http_version 1.1;
-          proxy_set_header Host $http_host;
-          proxy_set_header Upgrade $http_upgrade;
-          proxy_set_header Connection $http_connection;
-        }
-      }
+      ${http}
     }`,
   );
-  await daemon(scope, prefix, 8080, ["nginx", "-e", "stderr", "-p", folder, "-c", config]);
+  await daemon(scope, prefix, port, ["nginx", "-e", "stderr", "-p", folder, "-c", config]);
 }

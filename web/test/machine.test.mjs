@@ -85,7 +85,19 @@ test("a session that lapsed during a drop is replaced, but one that was ended is
     return desk.wait(3);
   };
   assert.deepEqual(rejoin("no-viewer"), [{ type: "join", session: null }]);
+  assert.deepEqual(rejoin("node-unavailable"), [{ type: "join", session: null }]);
   assert.deepEqual(rejoin("closed-by-user"), []);
+});
+
+test("a node that is moving to another server is waited for, but not for long", () => {
+  const desk = Desk.live();
+  desk.send({ type: "lost" });
+  let tries = 0;
+  while (desk.wait(3).some(({ type }) => type === "join")) {
+    tries += 1;
+    desk.send({ type: "refused", problem: problem("node-offline") });
+  }
+  assert.deepEqual([tries, desk.state.link.why.problem.code], [6, "node-offline"]);
 });
 
 test("lost media is offered again on the same socket", () => {

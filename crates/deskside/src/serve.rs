@@ -32,6 +32,7 @@ pub fn config(settings: &Settings, data: &DataFolder) -> Config {
         database_url: settings.database_url.clone(),
         listen: settings.listen,
         media_listen: settings.media_listen.unwrap_or(settings.listen),
+        replica_listen: settings.replica_listen,
         public_addresses: settings.public_addresses.clone(),
         public_url: settings.public_url.clone(),
         cors_origins: settings.cors_origins.clone(),

@@ -19,6 +19,7 @@ use crate::auth::{SignedIn, new_secret};
 use crate::desk::Whose;
 use crate::http::{ApiError, ApiResult, Json, Path};
 use crate::people::require_admin;
+use crate::replicas::{News, announce};
 use crate::runs::line;
 use crate::storage::{
     AgentAct, AgentEdit, AgentRefusal, AgentTokens, Paging, TokenHash, TokenKind,
@@ -45,7 +46,7 @@ pub async fn create_agent(
     let (name, options) = (name(new.name)?, options::checked(new.browser.unwrap_or_default())?);
     let (act, secrets) = (act(&who, AgentId::generate()), Secrets::new());
     app.store.create_agent(&act, &name, node, &options, secrets.hashes()).await??;
-    configure(&app, act.agent).await;
+    announce(&app, News::AgentMade { agent: act.agent }).await?;
     Ok(secrets.reveal(&app, describe(&app, &who, act.agent).await?))
 }
 
@@ -160,26 +161,37 @@ async fn edit(
         let moves =
             edits.iter().any(|edit| matches!(edit, AgentEdit::Pin(to) if *to != before.node_id));
         app.store.edit_agent(&act(&who, id), edits).await??;
-        app.agent_changes.send_replace(());
-        configure(app, id).await;
-        if archives {
-            app.desks.end_sessions(Whose::Agent(id), CloseReason::AccessRevoked).await;
-            // People can open its shell on any node, not only on its own.
-            join_all(app.desks.all().iter().map(|desk| desk.order_for(id, AgentOrder::Leave)))
-                .await;
-        }
-        if let Some(left) = before.node_id.filter(|_| archives || moves) {
-            // A node that is offline lets the browser idle out instead.
-            let desk = app.desks.of(left);
-            let _ = desk.order_for(id, AgentOrder::Leave).await;
-            desk.ask(id, None).await?;
-        }
+        let left = before.node_id.filter(|_| archives || moves);
+        announce(app, News::AgentChanged { agent: id, archived: archives, left }).await?;
         describe(app, &who, id).await
     };
     app.tasks.spawn(work).await.map_err(ApiError::internal)?
 }
 
-async fn configure(app: &App, agent: AgentId) {
+/// Carries a change to an agent out on this server's desks. `left` is a node that it is on no more.
+pub async fn enforce(
+    app: &App,
+    id: AgentId,
+    archived: bool,
+    left: Option<NodeId>,
+) -> ApiResult<()> {
+    app.agent_changes.send_replace(());
+    configure(app, id).await;
+    if archived {
+        app.desks.end_sessions(Whose::Agent(id), CloseReason::AccessRevoked).await;
+        // People can open its shell on any node, not only on its own.
+        join_all(app.desks.all().iter().map(|desk| desk.order_for(id, AgentOrder::Leave))).await;
+    }
+    if let Some(left) = left {
+        // A node that is offline lets the browser idle out instead.
+        let desk = app.desks.of(left);
+        let _ = desk.order_for(id, AgentOrder::Leave).await;
+        desk.ask(id, None).await?;
+    }
+    Ok(())
+}
+
+pub async fn configure(app: &App, agent: AgentId) {
     let mut desks = app.desks.all();
     desks.retain(|desk| desk.heard_at().is_some());
     join_all(desks.iter().map(|desk| desk.configure(agent))).await;

@@ -9,6 +9,7 @@ mod state;
 mod transfer;
 
 pub use access::{Need, controlled, cut_off, refuse_paused};
+pub use manage::{configure, enforce};
 pub use state::find;
 use utoipa_axum::routes;
 

@@ -14,6 +14,7 @@ use crate::auth::{Caller, SignedIn};
 use crate::desk::Presence;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people;
+use crate::replicas::{Elsewhere, is_here};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -98,13 +99,19 @@ async fn enliven(app: &App, who: &SignedIn, agents: &mut [Agent]) -> ApiResult<(
     let role = people::role(app, who).await?;
     let nodes: HashSet<NodeId> = agents.iter().filter_map(|agent| agent.node_id).collect();
     let mut hosts = HashMap::new();
+    let mut elsewhere = Elsewhere::agents(app, who.org, nodes.iter().copied()).await;
     for id in nodes {
+        if !is_here(app, id) {
+            let browsers = elsewhere.browsers.remove(&id).unwrap_or_default();
+            hosts.insert(id, Host { online: elsewhere.nodes.contains_key(&id), browsers });
+            continue;
+        }
         let desk = app.desks.of(id);
         let (online, browsers) = (desk.heard_at().is_some(), desk.browsers().await?);
         hosts.insert(id, Host { online, browsers });
     }
     let mut presence = HashMap::<_, Presence>::new();
-    for (node, here) in app.desks.presence(who.org).await {
+    for (node, here) in app.desks.presence(who.org).await.into_iter().chain(elsewhere.presence) {
         let record = app.store.node(who.org, node).await?;
         if record.is_some_and(|it| access(&it.node).may_watch(who.person.id, role).is_ok()) {
             for (agent, there) in here {

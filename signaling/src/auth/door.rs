@@ -8,11 +8,14 @@ use std::time::Instant;
 use axum::extract::FromRequestParts;
 use axum::http::{HeaderMap, request::Parts};
 use deskside_arbiter::rate::{RateLimiter, TooOften};
+use sha2::{Digest, Sha256};
 
 use super::oidc::{OidcConfig, Provider};
 use super::password::Hasher;
+use crate::VaultKey;
 use crate::app::App;
 use crate::http::{ApiError, ApiResult, Remote};
+use crate::storage::Store;
 
 const FAILURES_PER_ACCOUNT: u32 = 5;
 const FAILURES_PER_ADDRESS: u32 = 30;
@@ -54,45 +57,81 @@ impl Throttle {
     }
 }
 
+/// Counts among all replicas what this one's own count has let through.
+struct SharedThrottle {
+    own: Throttle,
+    store: Store,
+    salt: String,
+    name: &'static str,
+    limit: u32,
+}
+
+impl SharedThrottle {
+    fn bucket(&self, key: &str) -> String {
+        let hash = Sha256::new().chain_update(&self.salt).chain_update(key).finalize();
+        format!("{} {}", self.name, usize::from(u16::from_be_bytes([hash[0], hash[1]])) % BUCKETS)
+    }
+
+    async fn admit(&self, key: &str) -> Result<(), TooOften> {
+        self.own.admit(key, Instant::now())?;
+        self.store
+            .admit_act(self.bucket(key), self.limit)
+            .await
+            .inspect_err(|_| self.own.refund(key))
+    }
+
+    async fn refund(&self, key: &str) {
+        self.own.refund(key);
+        self.store.refund_act(self.bucket(key)).await;
+    }
+}
+
 /// A try counts before it is judged, so that many at once gain nothing. One that succeeds is
 /// refunded.
 pub struct Door {
     trusted_proxies: Vec<IpAddr>,
-    addresses: Throttle,
-    accounts: Throttle,
+    addresses: SharedThrottle,
+    accounts: SharedThrottle,
     pub hasher: Hasher,
     pub provider: Option<Provider>,
 }
 
 impl Door {
-    pub fn new(config: SignInConfig) -> Self {
+    pub fn new(config: SignInConfig, store: &Store, key: &VaultKey) -> Self {
+        let throttle = |name, limit| SharedThrottle {
+            own: Throttle::per_minute(limit),
+            store: store.clone(),
+            salt: key.derive(name),
+            name,
+            limit,
+        };
         Self {
             trusted_proxies: config.trusted_proxies,
-            addresses: Throttle::per_minute(FAILURES_PER_ADDRESS),
-            accounts: Throttle::per_minute(FAILURES_PER_ACCOUNT),
+            addresses: throttle("address", FAILURES_PER_ADDRESS),
+            accounts: throttle("account", FAILURES_PER_ACCOUNT),
             hasher: Hasher::new(),
             provider: Provider::new(config.oidc),
         }
     }
 
-    pub fn admit(&self, peer: Peer) -> ApiResult<()> {
+    pub async fn admit(&self, peer: Peer) -> ApiResult<()> {
         let refuse =
             |too: TooOften| ApiError::too_often("tries from this address", too.retry_after);
-        self.addresses.admit(peer, Instant::now()).map_err(refuse)
+        self.addresses.admit(&peer.0.to_string()).await.map_err(refuse)
     }
 
-    pub fn refund(&self, peer: Peer) {
-        self.addresses.refund(peer);
+    pub async fn refund(&self, peer: Peer) {
+        self.addresses.refund(&peer.0.to_string()).await;
     }
 
     /// An account that does not exist is throttled like one that does.
-    pub fn admit_account(&self, account: &str) -> ApiResult<()> {
+    pub async fn admit_account(&self, account: &str) -> ApiResult<()> {
         let refuse = |too: TooOften| ApiError::too_often("tries for this account", too.retry_after);
-        self.accounts.admit(account, Instant::now()).map_err(refuse)
+        self.accounts.admit(account).await.map_err(refuse)
     }
 
-    pub fn refund_account(&self, account: &str) {
-        self.accounts.refund(account);
+    pub async fn refund_account(&self, account: &str) {
+        self.accounts.refund(account).await;
     }
 
     pub fn provider_name(&self) -> Option<String> {

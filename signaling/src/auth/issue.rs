@@ -16,6 +16,7 @@ const LINK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 pub(super) const COOKIE_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Browsers in which one person stays signed in. One more signs the oldest out.
 const COOKIES_PER_PERSON: u32 = 100;
+const FIRST_TOKENS_OF_REPLICAS: u32 = 32;
 
 /// What the first start made, with its tokens. The database has only their hashes.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ pub async fn bootstrap(
             TokenKind::Node => home.node.to_string(),
             _ => home.agent.to_string(),
         };
-        keep_or_replace(store, home.org, kind, subject, kept)
+        keep_or_replace(store, home.org, kind, subject, kept, 1)
     };
     let kept_owner = kept.map(|kept| &*kept.owner_token);
     Ok(Credentials {
@@ -75,12 +76,18 @@ pub async fn bootstrap(
 
 pub async fn bootstrap_owner(store: &Store, name: &str, kept: Option<&str>) -> Result<String> {
     let (org, owner) = first_owner(store, name).await?;
-    let token = keep_or_replace(store, org, TokenKind::Api, owner.to_string(), kept).await?;
-    if kept != Some(&*token) {
+    let keep = first_tokens_kept(store).await?;
+    let token = keep_or_replace(store, org, TokenKind::Api, owner.to_string(), kept, keep).await?;
+    if kept != Some(&*token) && keep == 1 {
         // Whoever had the old token may have signed in with it.
         store.sign_out_everywhere(owner).await?;
     }
     Ok(token)
+}
+
+/// A replica that joins others must not void the owner's token and link that they gave out.
+async fn first_tokens_kept(store: &Store) -> Result<u32> {
+    Ok(if store.peers().await?.is_empty() { 1 } else { FIRST_TOKENS_OF_REPLICAS })
 }
 
 async fn first_owner(store: &Store, name: &str) -> Result<(OrgId, UserId)> {
@@ -96,6 +103,7 @@ async fn keep_or_replace(
     kind: TokenKind,
     subject: String,
     kept: Option<&str>,
+    keep: u32,
 ) -> Result<String> {
     if let Some(kept) = kept
         && let Some((_, found, bearer)) =
@@ -105,7 +113,7 @@ async fn keep_or_replace(
     {
         return Ok(kept.to_owned());
     }
-    issue(store, NewToken { org, kind, subject, label: "up", expires: None, keep: 1 }).await
+    issue(store, NewToken { org, kind, subject, label: "up", expires: None, keep }).await
 }
 
 fn id_of(bearer: &Bearer) -> String {
@@ -123,7 +131,7 @@ pub async fn issue_link(store: &Store, org: OrgId, owner: UserId) -> Result<Stri
         subject: owner.to_string(),
         label: "up",
         expires: Some(Timestamp::now() + LINK_LIFETIME),
-        keep: 1,
+        keep: first_tokens_kept(store).await?,
     };
     issue(store, token).await
 }

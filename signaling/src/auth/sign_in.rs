@@ -82,8 +82,8 @@ pub async fn with_password(
     Json(body): Json<PasswordSignIn>,
 ) -> ApiResult<(StatusCode, SetCookie)> {
     let email = normal_email(&body.email).unwrap_or_default();
-    app.door.admit(peer)?;
-    app.door.admit_account(&email)?;
+    app.door.admit(peer).await?;
+    app.door.admit_account(&email).await?;
     let login = app.store.login_by_email(&email).await?;
     let hash = login.as_ref().and_then(|login| login.password_hash.clone());
     let right = app.door.hasher.verify(body.password, hash).await?;
@@ -92,8 +92,8 @@ pub async fn with_password(
         let detail = "The email address or the password is wrong. An owner can make a reset link.";
         return Err(ApiError::new(ProblemCode::Unauthenticated, detail));
     };
-    app.door.refund(peer);
-    app.door.refund_account(&email);
+    app.door.refund(peer).await;
+    app.door.refund_account(&email).await;
     Ok((StatusCode::NO_CONTENT, signed_in(&app, login.org, login.member.id).await?))
 }
 
@@ -105,7 +105,7 @@ pub async fn sign_out(app: AppState, headers: HeaderMap) -> ApiResult<(StatusCod
     if let Some(token) = cookie(&app, &headers) {
         let cookie = TokenHash::of(token);
         app.store.revoke_token(&cookie, TokenKind::Cookie).await?;
-        app.desks.signed_out(&cookie).await;
+        crate::people::end_viewers(&app, vec![cookie]).await;
     }
     Ok((StatusCode::NO_CONTENT, cookie_header(&app, &app.cookie_name, "", Duration::ZERO)))
 }

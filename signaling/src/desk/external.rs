@@ -108,12 +108,16 @@ impl State {
             return Err(ApiError::not_found("external screen"));
         }
         tracing::info!("external screen removed");
-        self.drop_publisher().await;
+        self.forget_external().await;
         self.note(Event::CloseAll { reason: CloseReason::AccessRevoked }).await;
+        Ok(())
+    }
+
+    pub async fn forget_external(&mut self) {
+        self.drop_publisher().await;
         if let Some(External { stream, .. }) = self.external {
             self.unroute(Peer::Stream(stream));
         }
-        Ok(())
     }
 
     /// The news of one publisher's end may come after the next has been answered. So that end

@@ -29,6 +29,7 @@ pub struct Desk {
     pub(super) jobs: mpsc::Sender<Job>,
     pub(super) heard_at: watch::Receiver<Option<Timestamp>>,
     pub(super) report: watch::Receiver<Option<super::standing::Report>>,
+    pub(super) retired: tokio_util::sync::CancellationToken,
 }
 
 /// Runs an expression on the desk's task, with `$state` as its state, and gives its value.

@@ -45,6 +45,7 @@ pub use link::{Hello, LinkId, Tunnel};
 pub use presence::Presence;
 pub use routes::Routed;
 pub use sessions::Watcher;
+pub use standing::Report;
 pub use viewers::{Attached, Player};
 
 /// What every desk uses.
@@ -104,6 +105,11 @@ impl Desks {
     pub fn of(&self, node: NodeId) -> Desk {
         let start = || task::start(node, self.services.clone());
         lock(&self.desks).entry(node).or_insert_with(start).clone()
+    }
+
+    /// Ends the node's desk, if it has one here. The node and its pages then call again.
+    pub fn retire(&self, node: NodeId) {
+        lock(&self.desks).remove(&node).inspect(|desk| desk.retired.cancel());
     }
 
     /// The desks that have started, of every organization.

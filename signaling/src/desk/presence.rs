@@ -11,7 +11,7 @@ use super::handle::on_desk;
 use super::task::State;
 use super::{Desk, Desks};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Presence {
     /// Everyone with an open session, once each, by name.
     pub watchers: Vec<Person>,

@@ -1,7 +1,7 @@
 //! Opening and ending sessions.
 
 use deskside_arbiter::control;
-use deskside_arbiter::rate::RateLimiter;
+use deskside_arbiter::rate::{RateLimiter, TooOften};
 use deskside_arbiter::session::{Admission, Event, Refusal};
 use deskside_protocol::api::{self, Person};
 use deskside_protocol::{AgentId, Channel, CloseReason, OpenReason, OrgId, ProblemCode};
@@ -115,10 +115,18 @@ impl State {
         let user = person.id;
         let brief = self.services.store.brief(org, agent).await?;
         let session = SessionId::generate();
-        self.with_open_rate(user, |rate| rate.admit(now()))
-            .map_err(|refusal| ApiError::too_often("sessions opened", refusal.retry_after))?;
+        let too_often =
+            |refusal: TooOften| ApiError::too_often("sessions opened", refusal.retry_after);
+        self.with_open_rate(user, |rate| rate.admit(now())).map_err(too_often)?;
+        let (bucket, limit) =
+            (format!("opens {user}"), self.services.limits.session_opens_per_minute);
+        if let Err(refusal) = self.services.store.admit_act(bucket.clone(), limit).await {
+            self.with_open_rate(user, RateLimiter::refund);
+            return Err(too_often(refusal));
+        }
         if let Err(error) = self.write_opening(session, watcher, reason, channel).await {
             self.with_open_rate(user, RateLimiter::refund);
+            self.services.store.refund_act(bucket).await;
             return Err(error);
         }
 

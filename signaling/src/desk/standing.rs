@@ -25,7 +25,7 @@ const HALT_WITHIN: Duration = Duration::from_secs(2);
 const MAX_LABEL_CHARS: usize = 32;
 
 /// What a linked node has said of itself.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     pub capabilities: Capabilities,
     /// As of its last heartbeat.
@@ -40,7 +40,7 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    fn cut_connections(&mut self) {
+    pub fn cut_connections(&mut self) {
         std::mem::take(&mut self.connections).cancel();
     }
 }

@@ -16,6 +16,7 @@ use deskside_protocol::{
 };
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::control::Agent;
@@ -108,8 +109,9 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
     };
     let report = state.standing.report.subscribe();
     let span = tracing::info_span!(parent: None, "desk", %node);
-    services.tasks.spawn(state.run(job_queue, media_queue).instrument(span));
-    Desk { jobs, report, heard_at: heard }
+    let retired = CancellationToken::new();
+    services.tasks.spawn(state.run(job_queue, media_queue, retired.clone()).instrument(span));
+    Desk { jobs, report, heard_at: heard, retired }
 }
 
 /// The runtime's clock, which a test can move.
@@ -122,10 +124,11 @@ impl State {
         mut self,
         mut jobs: mpsc::Receiver<Job>,
         mut media: mpsc::Receiver<deskside_media::Event>,
+        retired: CancellationToken,
     ) {
         let stop = self.services.stop.clone();
         // After a panic nobody would end this node's sessions. A restart of the server does.
-        let _stop_on_panic = stop.clone().drop_guard();
+        let stop_on_panic = stop.clone().drop_guard();
         let mut write_again = crate::http::socket::every(WRITE_AGAIN_AFTER);
         loop {
             let deadlines =
@@ -135,6 +138,7 @@ impl State {
             let due = tokio::time::sleep_until(deadline.unwrap_or_else(now).into());
             tokio::select! {
                 () = stop.cancelled() => break,
+                () = retired.cancelled() => break,
                 Some(job) = jobs.recv() => job(&mut self).await,
                 Some(event) = media.recv() => {
                     self.follow_publisher(&event).await;
@@ -147,8 +151,19 @@ impl State {
                 _ = write_again.tick(), if unwritten => self.write_closings().await,
             }
         }
+        // Nobody must wait on a desk that takes no more.
+        drop((jobs, media));
+        if retired.is_cancelled() {
+            self.hang_up_on_pages();
+        }
         self.note_control(control::Event::Stop).await;
         self.note(Event::CloseAll { reason: CloseReason::NodeUnavailable }).await;
+        if retired.is_cancelled() {
+            self.standing.cut_connections();
+            self.forget_external().await;
+            self.drop_link().await;
+        }
+        stop_on_panic.disarm();
     }
 
     /// Gives the arbiter an event, and carries out its effects in order.

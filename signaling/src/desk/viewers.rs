@@ -177,6 +177,11 @@ impl State {
         }
     }
 
+    /// With no word of an end, so that each page looks for the node's next home.
+    pub(super) fn hang_up_on_pages(&mut self) {
+        self.viewers.values_mut().for_each(|viewer| viewer.page = None);
+    }
+
     /// Stops a viewer's media, and tells its page why.
     pub(super) async fn dismiss(&mut self, id: ViewerId, reason: CloseReason) {
         if let Some(page) = self.viewers.remove(&id).and_then(|viewer| viewer.page) {

@@ -13,6 +13,7 @@ use crate::app::{App, AppState};
 use crate::auth::{SignedIn, forbidden, new_secret};
 use crate::http::{ApiError, ApiResult, Json, Path};
 use crate::people::require_admin;
+use crate::replicas::{News, announce};
 use crate::runs::line;
 use crate::storage::{CODE_LIFETIME, FleetAct, MAX_NODES, MAX_OPEN_CODES};
 use crate::storage::{Redeemed, TokenHash, TokenKind};
@@ -104,7 +105,7 @@ pub async fn enrol_node(
         let node_id = node_of(redeemed)?;
         tracing::info!(node = %node_id, "a node enrolled");
         // The machine that had its last credential may still be linked.
-        shared.desks.of(node_id).expel().await?;
+        announce(&shared, News::NodeRevoked { node: node_id }).await?;
         let record = shared.store.node(act.org, node_id).await?;
         let name = record.map_or(name, |record| record.node.name);
         Ok((StatusCode::CREATED, Json(Enrolled { node_id, name, token })))

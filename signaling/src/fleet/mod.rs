@@ -11,12 +11,14 @@ use deskside_protocol::api::Node;
 use deskside_protocol::fleet::{NodeState, Unwatchable};
 use deskside_protocol::{Channel, NodeId, OrgId, Role, UserId};
 use jiff::Timestamp;
+pub use stop::apply_stop;
 use utoipa_axum::routes;
 
 use crate::app::{App, Routes};
 use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult};
 use crate::people;
+use crate::replicas::{Elsewhere, is_here};
 use crate::runs::line;
 use crate::storage::{FleetAct, rfc3339};
 
@@ -47,7 +49,9 @@ pub async fn admit_agent(app: &App, org: OrgId, node: impl Into<Option<NodeId>>)
 /// A node that this person may see, as they see it.
 pub async fn find(app: &App, who: &SignedIn, id: NodeId) -> ApiResult<Node> {
     let record = app.store.node(who.org, id).await?.ok_or_else(|| ApiError::not_found("node"))?;
-    let node = as_seen_by(app, record.node, who.person.id, people::role(app, who).await?);
+    let elsewhere = Elsewhere::nodes(app, [id]).await;
+    let node =
+        as_seen_by(app, &elsewhere, record.node, who.person.id, people::role(app, who).await?);
     if !is_visible(&node) {
         let detail = "This computer's policy leaves you out. Ask its owner to let you watch.";
         return Err(forbidden(detail).with_policy(node.watch_policy.max(node.control_policy)));
@@ -56,21 +60,32 @@ pub async fn find(app: &App, who: &SignedIn, id: NodeId) -> ApiResult<Node> {
 }
 
 /// Adds what only the node's desk knows, and what follows from it.
-pub fn with_presence(app: &App, node: &mut Node) {
-    let desk = app.desks.of(node.id);
-    if let Some(heard) = desk.heard_at() {
+pub fn with_presence(app: &App, elsewhere: &Elsewhere, node: &mut Node) {
+    let (heard_at, report) = match elsewhere.nodes.get(&node.id) {
+        Some((heard_at, report)) => (Some(*heard_at), report.clone()),
+        None if is_here(app, node.id) => {
+            let desk = app.desks.of(node.id);
+            (desk.heard_at(), desk.report())
+        }
+        None => (None, None),
+    };
+    if let Some(heard) = heard_at {
         node.online = true;
         node.last_seen_at = Some(rfc3339(heard));
     }
-    if let Some(report) = desk.report() {
+    if let Some(report) = report {
         (node.capabilities, node.clock) = (Some(report.capabilities), report.clock);
     }
     [node.screen, node.terminal] = [Channel::Screen, Channel::Terminal]
         .map(|on| Unwatchable::of(on, node.state, node.online, node.capabilities.as_ref()));
 }
 
-fn as_seen_by(app: &App, mut node: Node, user: UserId, role: Role) -> Node {
-    with_presence(app, &mut node);
+pub fn ids_of(nodes: &[Node]) -> Vec<NodeId> {
+    nodes.iter().map(|node| node.id).collect()
+}
+
+fn as_seen_by(app: &App, elsewhere: &Elsewhere, mut node: Node, user: UserId, role: Role) -> Node {
+    with_presence(app, elsewhere, &mut node);
     let access =
         Access { owner: node.owner_id, watch: node.watch_policy, control: node.control_policy };
     node.may_watch = access.may_watch(user, role).is_ok();

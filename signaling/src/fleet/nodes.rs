@@ -8,11 +8,12 @@ use deskside_protocol::fleet::NodeChange;
 use deskside_protocol::recording::RETENTION_DAYS;
 use deskside_protocol::{AgentId, NodeId};
 
-use super::{act_of, as_seen_by, find, is_visible, node_name, to_the_end};
+use super::{act_of, as_seen_by, find, ids_of, is_visible, node_name, to_the_end};
 use crate::app::{App, AppState};
 use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people;
+use crate::replicas::{Elsewhere, News, announce};
 
 /// The nodes that the caller may see, each with what it can serve.
 #[utoipa::path(
@@ -25,7 +26,9 @@ pub async fn list_nodes(
 ) -> ApiResult<Json<List<Node>>> {
     let role = people::role(&app, &who).await?;
     let List { items, next } = app.store.nodes(who.org, list.paging()?).await?;
-    let seen = items.into_iter().map(|node| as_seen_by(&app, node, who.person.id, role));
+    let elsewhere = Elsewhere::nodes(&app, ids_of(&items)).await;
+    let seen =
+        items.into_iter().map(|node| as_seen_by(&app, &elsewhere, node, who.person.id, role));
     Ok(Json(List { items: seen.filter(is_visible).collect(), next }))
 }
 
@@ -40,9 +43,11 @@ pub async fn list_nodes_for_agent(
 ) -> ApiResult<Json<List<Node>>> {
     let agent = app.store.agent(who.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
     let (role, own) = (people::role(&app, &who).await?, agent.node_id);
-    let mut items: Vec<Node> = (app.store.all_nodes(who.org).await?.into_iter())
+    let all = app.store.all_nodes(who.org).await?;
+    let elsewhere = Elsewhere::nodes(&app, ids_of(&all)).await;
+    let mut items: Vec<Node> = (all.into_iter())
         .filter(|node| node.external_agent_id.is_none_or(|agent| agent == id))
-        .map(|node| as_seen_by(&app, node, who.person.id, role))
+        .map(|node| as_seen_by(&app, &elsewhere, node, who.person.id, role))
         // The page names the agent's own node even to somebody whom it refuses.
         .filter(|node| is_visible(node) || Some(node.id) == own)
         .collect();
@@ -140,7 +145,7 @@ async fn expel(app: AppState, who: SignedIn, id: NodeId, for_good: bool) -> ApiR
             false => shared.store.revoke_node(&act_of(&who), id).await?,
         }
         tracing::info!(node = %id, removed = for_good, "a node's credential is revoked");
-        shared.desks.of(id).expel().await.map(|()| StatusCode::NO_CONTENT)
+        announce(&shared, News::NodeRevoked { node: id }).await.map(|()| StatusCode::NO_CONTENT)
     })
     .await
 }

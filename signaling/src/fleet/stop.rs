@@ -10,6 +10,7 @@ use crate::app::{App, AppState};
 use crate::auth::{Caller, SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult, Json};
 use crate::people::require_admin;
+use crate::replicas::{News, announce, is_here};
 use crate::runs::line;
 use crate::storage::Bearer;
 
@@ -41,7 +42,7 @@ pub async fn stop_fleet(
     to_the_end(&app, async move {
         shared.store.stop_fleet(&act_of(&who), &reason).await?;
         tracing::warn!(org = %who.org, user = %who.person.id, "the fleet is stopped");
-        apply(&shared, who.org).await?;
+        announce(&shared, News::Standing { org: who.org }).await?;
         Ok(Json(Fleet { stop: shared.store.fleet_stop(who.org).await? }))
     })
     .await
@@ -57,14 +58,15 @@ pub async fn resume_fleet(app: AppState, who: SignedIn) -> ApiResult<StatusCode>
     to_the_end(&app, async move {
         shared.store.resume_fleet(&act_of(&who)).await?;
         tracing::info!(org = %who.org, user = %who.person.id, "the fleet's stop is lifted");
-        apply(&shared, who.org).await.map(|()| StatusCode::NO_CONTENT)
+        announce(&shared, News::Standing { org: who.org }).await.map(|()| StatusCode::NO_CONTENT)
     })
     .await
 }
 
 /// All nodes at once, so that one which does not answer holds up no other.
-async fn apply(app: &App, org: OrgId) -> ApiResult<()> {
-    let nodes = app.store.all_nodes(org).await?;
+pub async fn apply_stop(app: &App, org: OrgId) -> ApiResult<()> {
+    let mut nodes = app.store.all_nodes(org).await?;
+    nodes.retain(|node| is_here(app, node.id));
     let desks: Vec<_> = nodes.iter().map(|node| app.desks.of(node.id)).collect();
     let applying: Vec<_> = desks.iter().map(|desk| desk.apply_standing(org)).collect();
     join_all(applying).await.into_iter().collect()

@@ -17,9 +17,7 @@ pub struct Addresses {
 
 impl Addresses {
     pub fn new(bound: SocketAddr, public: Option<Url>) -> Self {
-        let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
-        let interfaces = interfaces.iter().filter(|interface| interface.is_oper_up());
-        let outward = outward(bound.ip(), interfaces.map(|found| (&*found.name, found.ip())));
+        let outward = reachable(bound.ip());
         let url = public.clone().unwrap_or_else(|| http(outward, bound.port()));
         Self { bound, public, origin: url.origin().ascii_serialization() }
     }
@@ -65,6 +63,13 @@ impl Addresses {
     pub fn is_https(&self) -> bool {
         self.origin.starts_with("https:")
     }
+}
+
+/// [`outward`], among this machine's interfaces.
+pub fn reachable(bound: IpAddr) -> IpAddr {
+    let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    let interfaces = interfaces.iter().filter(|interface| interface.is_oper_up());
+    outward(bound, interfaces.map(|found| (&*found.name, found.ip())))
 }
 
 fn http(ip: IpAddr, port: u16) -> Url {

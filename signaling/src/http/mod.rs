@@ -11,7 +11,7 @@ mod problem;
 mod serve;
 pub mod socket;
 
-pub use addresses::Addresses;
+pub use addresses::{Addresses, reachable};
 pub use extract::{Json, ListQuery, Path, Query, Sdp, read_body, without_values};
 pub use guard::guard;
 pub use problem::{ApiError, ApiResult};

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 
 use crate::app::{App, AppState};
 use crate::auth::{SignedIn, new_secret};
-use crate::fleet::with_presence;
+use crate::fleet::{ids_of, with_presence};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people::require_owner;
+use crate::replicas::Elsewhere;
 use crate::runs::line;
 use crate::storage::{MAX_EXTERNAL_SCREENS, ScreenChange, TokenHash, TokenKind};
 
@@ -54,7 +55,8 @@ pub async fn list(
 ) -> ApiResult<Json<List<ExternalScreen>>> {
     require_owner(&app, &who).await?;
     let List { items, next } = app.store.external_screens(who.org, list.paging()?).await?;
-    let items = items.into_iter().filter_map(|node| describe(&app, node)).collect();
+    let elsewhere = Elsewhere::nodes(&app, ids_of(&items)).await;
+    let items = items.into_iter().filter_map(|node| describe(&app, &elsewhere, node)).collect();
     Ok(Json(List { items, next }))
 }
 
@@ -103,13 +105,18 @@ fn with_token(screen: ExternalScreen, token: String) -> (StatusCode, Json<Extern
 }
 
 async fn find(app: &App, who: &SignedIn, id: NodeId) -> ApiResult<ExternalScreen> {
-    let screen = app.store.node(who.org, id).await?.and_then(|record| describe(app, record.node));
+    let elsewhere = Elsewhere::nodes(app, [id]).await;
+    let screen = app
+        .store
+        .node(who.org, id)
+        .await?
+        .and_then(|record| describe(app, &elsewhere, record.node));
     screen.ok_or_else(|| ApiError::not_found("external screen"))
 }
 
-fn describe(app: &App, mut node: Node) -> Option<ExternalScreen> {
+fn describe(app: &App, elsewhere: &Elsewhere, mut node: Node) -> Option<ExternalScreen> {
     let (id, agent_id, origin) = (node.id, node.external_agent_id?, app.addresses.origin());
-    with_presence(app, &mut node);
+    with_presence(app, elsewhere, &mut node);
     Some(ExternalScreen {
         id,
         agent_id,

@@ -54,7 +54,7 @@ async fn change_account(
     let guarded = new.email.is_some() || asked.password.is_some();
     if guarded {
         // Also slows whoever would learn from `email-taken` who has an account.
-        app.door.admit_account(&account)?;
+        app.door.admit_account(&account).await?;
         let current = asked.current_password.unwrap_or_default();
         if password_hash.is_some() && !app.door.hasher.verify(current, password_hash).await? {
             let detail = "current_password is missing or wrong. An owner can make a reset link.";
@@ -71,7 +71,7 @@ async fn change_account(
         end_viewers(&app, voided).await;
     }
     if guarded {
-        app.door.refund_account(&account);
+        app.door.refund_account(&account).await;
     }
     read_account(app, who).await
 }

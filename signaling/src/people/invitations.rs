@@ -135,7 +135,7 @@ async fn accept_invitation(
 ) -> ApiResult<(StatusCode, SetCookie)> {
     let hash = TokenHash::of(body.code.trim());
     app.store.invitation_offer(&hash, Timestamp::now()).await??;
-    app.door.admit(peer)?;
+    app.door.admit(peer).await?;
     let login = LoginChange {
         name: Some(valid_name(body.name)?),
         email: Some(valid_email(&body.email)?),
@@ -143,7 +143,7 @@ async fn accept_invitation(
         identity: None,
     };
     let joined = app.store.accept_invitation(&hash, &login, Timestamp::now()).await??;
-    app.door.refund(peer);
+    app.door.refund(peer).await;
     end_viewers(&app, joined.voided).await;
     Ok((StatusCode::NO_CONTENT, signed_in(&app, joined.org, joined.user).await?))
 }

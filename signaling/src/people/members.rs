@@ -3,14 +3,14 @@
 use axum::http::StatusCode;
 use deskside_protocol::api::{AddedMember, List, Member, NewMember};
 use deskside_protocol::people::{Organization, OrganizationChange, RoleChange};
-use deskside_protocol::{CloseReason, Role, UserId};
+use deskside_protocol::{Role, UserId};
 use utoipa_axum::routes;
 
 use super::{managed_roles, require_admin, require_owner, valid_name};
 use crate::app::{AppState, Routes};
 use crate::auth::{self, SignedIn};
-use crate::desk::Whose;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::replicas::{News, announce};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -69,7 +69,7 @@ async fn change_role(
     // On a task of its own, so that a caller who hangs up cannot leave it half done.
     let change = app.tasks.spawn(async move {
         let member = shared.store.set_role(&who.change(), id, role).await??;
-        shared.desks.role_changed(id, role).await;
+        announce(&shared, News::RoleChanged { user: id, role }).await?;
         tracing::info!(user = %id, %role, "role changed");
         Ok(Json(member))
     });
@@ -89,7 +89,7 @@ async fn remove_person(
     let shared = app.0.clone();
     let removal = app.tasks.spawn(async move {
         shared.store.remove_person(&who.change(), id, roles).await??;
-        shared.desks.end_sessions(Whose::Person(id), CloseReason::AccessRevoked).await;
+        announce(&shared, News::PersonRemoved { user: id }).await?;
         tracing::info!(user = %id, "person removed");
         Ok(StatusCode::NO_CONTENT)
     });

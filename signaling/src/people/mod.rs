@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use crate::app::{App, Routes};
 use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult};
+use crate::replicas::{News, announce};
 use crate::runs::line;
 use crate::storage::{
     Declined, MAX_API_TOKENS, MAX_INVITATIONS, MAX_PEOPLE, PeopleChange, TokenHash,
@@ -55,13 +56,10 @@ async fn managed_roles(app: &App, who: &SignedIn) -> ApiResult<&'static [Role]> 
 /// Ends what was being watched with credentials that are now void. It runs on a task of its own,
 /// so that a caller who hangs up leaves nobody watching.
 pub async fn end_viewers(app: &Arc<App>, voided: Vec<TokenHash>) {
-    let shared = app.clone();
-    let end = async move {
-        for hash in voided {
-            shared.desks.signed_out(&hash).await;
-        }
-    };
-    let _ = app.tasks.spawn(end).await;
+    if !voided.is_empty() {
+        let (shared, news) = (app.clone(), News::SignedOut { credentials: voided });
+        let _ = app.tasks.spawn(async move { announce(&shared, news).await }).await;
+    }
 }
 
 fn valid_name(given: String) -> ApiResult<String> {

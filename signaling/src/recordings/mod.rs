@@ -19,6 +19,7 @@ use crate::app::{App, AppState, Routes};
 use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people;
+use crate::replicas::{News, announce};
 use crate::storage::{RecordingFilter, Reel};
 
 pub fn routes() -> Routes {
@@ -101,5 +102,5 @@ async fn end(app: &App, reel: &Reel, why: Option<NotRecorded>) {
         Err(error) => tracing::error!(recording = %id, %error, "cannot write a recording's end"),
     }
     let why = why.unwrap_or(NotRecorded::Interrupted);
-    app.desks.of(node).recording_ended(session, id, why).await;
+    let _ = announce(app, News::RecordingEnded { node, session, id, why }).await;
 }

@@ -83,7 +83,7 @@ async fn begin(turn: Turn, who: SignedIn, node: NodeId, script: Script) -> ApiRe
         let _ = app.store.update_run(org, run, RunState::Failed, Timestamp::now()).await;
         return Err(error.into());
     }
-    app.desks.runs_changed(agent).await;
+    crate::runs::changed(&app, agent).await;
     let (state, steps) = (ReplayState::Running, script.step_count);
     let replay = Replay { run_id: run, script_id: script.id, state, steps, done: 0, stop: None };
     let (given_up, progress) = (app.stop.child_token(), watch::Sender::default());
@@ -100,7 +100,7 @@ impl Player {
         if let Err(error) = app.store.update_run(*org, run, state, Timestamp::now()).await {
             tracing::error!(%run, %error, "cannot finish a replay's Run; it will expire");
         }
-        app.desks.runs_changed(*agent).await;
+        crate::runs::changed(app, *agent).await;
     }
 
     async fn follow(&self, steps: &[ScriptStep]) -> ApiResult<RunState> {

@@ -38,6 +38,7 @@ mod fleet;
 mod journal;
 mod people;
 mod recordings;
+mod replicas;
 mod row;
 mod runs;
 mod sessions;
@@ -71,6 +72,7 @@ pub use people::{
     MAX_INVITATIONS, MAX_PEOPLE, PeopleChange,
 };
 pub use recordings::{Layout, RecordingFilter, Reel};
+pub(crate) use replicas::{Lead, Replica, Roll, listen_for_mail};
 pub(crate) use row::rfc3339;
 pub use runs::MAX_RUNS_IN_FLIGHT;
 pub use sessions::{NewSession, Opening};
@@ -121,6 +123,8 @@ pub enum StorageError {
     TooNew(i64),
     #[error("{0}")]
     Migration(MigrateError),
+    #[error("another replica has taken the node")]
+    Moved,
 }
 
 impl From<sqlx::Error> for StorageError {
@@ -162,6 +166,7 @@ pub struct Store {
     reader: AnyPool,
     /// On SQLite this is one connection, so that writers queue here instead of polling its lock.
     writer: AnyPool,
+    replica: Option<uuid::Uuid>,
 }
 
 impl Store {
@@ -174,14 +179,14 @@ impl Store {
         let writer = pool(&url, 1).await?;
         query("PRAGMA journal_mode = WAL").execute(&writer).await?;
         migrate(&writer, MIGRATIONS.iter().map(|&(name, sql, _)| (name, sql)).collect()).await?;
-        Ok(Self { reader: pool(&url, 4).await?, writer })
+        Ok(Self { reader: pool(&url, 4).await?, writer, replica: None })
     }
 
     /// Connects to a `postgres://` address, and brings its schema up to date.
     pub async fn postgres(url: &str) -> Result<Self> {
         let pool = pool(url, 8).await?;
         migrate(&pool, MIGRATIONS.iter().map(|&(name, _, sql)| (name, sql)).collect()).await?;
-        Ok(Self { reader: pool.clone(), writer: pool })
+        Ok(Self { reader: pool.clone(), writer: pool, replica: None })
     }
 
     pub async fn ping(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
-use super::row::Columns;
+use super::row::{Columns, text};
 use super::{AuditEntry, Paging, Result, Store};
 
 const SESSIONS_PER_RUN: i64 = 100;
@@ -49,6 +49,7 @@ impl Store {
         now: Timestamp,
     ) -> Result<Opening> {
         let mut ledger = self.ledger(new.org).await?;
+        self.require_home(&mut ledger, new.node).await?;
         let count =
             query("SELECT COUNT(*) FROM sessions WHERE organization_id = $1 AND closed_at IS NULL");
         let count = count.bind(new.org.to_string()).fetch_one(ledger.connection()).await?;
@@ -124,7 +125,20 @@ impl Store {
 
     /// Closes what a crash left open, and says how many there were.
     pub async fn close_all_sessions(&self, reason: CloseReason, now: Timestamp) -> Result<usize> {
-        let open = query("SELECT organization_id, id FROM sessions WHERE closed_at IS NULL");
+        self.close_sessions_on(None, reason, now).await
+    }
+
+    /// With no node, on all.
+    pub async fn close_sessions_on(
+        &self,
+        node: Option<NodeId>,
+        reason: CloseReason,
+        now: Timestamp,
+    ) -> Result<usize> {
+        let open = bound!(
+            "SELECT organization_id, id FROM sessions WHERE closed_at IS NULL AND $1 IN ('', node_id)",
+            text(node).unwrap_or_default(),
+        );
         let rows = open.fetch_all(&self.reader).await?;
         let count = rows.len();
         for row in rows {

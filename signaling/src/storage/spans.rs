@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
-use super::row::Columns;
+use super::row::{Columns, text};
 use super::{AuditEntry, Ledger, Result, Store};
 
 /// How many of its spans a session is read with.
@@ -70,6 +70,7 @@ impl Store {
     ) -> Result<Epoch> {
         let Claim { org, node, agent, scope, .. } = claim;
         let mut ledger = self.ledger(org).await?;
+        self.require_home(&mut ledger, node).await?;
         if let Some(from) = replaces {
             let reason = ReleaseReason::HandedOver;
             end_span(&mut ledger, Release { org, node, agent, from, reason, at }).await?;
@@ -103,14 +104,30 @@ impl Store {
     /// Does nothing if there is no such open span, so it can be repeated.
     pub async fn release_control(&self, release: Release) -> Result<()> {
         let mut ledger = self.ledger(release.org).await?;
-        end_span(&mut ledger, release).await?;
+        // The node's next home ends what this one left, and its own spans are not this one's to end.
+        if self.is_home(&mut ledger, release.node).await? {
+            end_span(&mut ledger, release).await?;
+        }
         ledger.commit().await
     }
 
     /// Ends the spans that a crash left open, and says how many there were.
     pub async fn release_all_control(&self, reason: ReleaseReason, at: Timestamp) -> Result<usize> {
-        let open =
-            query("SELECT organization_id, node_id, agent_id FROM spans WHERE ended_at IS NULL");
+        self.release_control_on(None, reason, at).await
+    }
+
+    /// With no node, on all.
+    pub async fn release_control_on(
+        &self,
+        node: Option<NodeId>,
+        reason: ReleaseReason,
+        at: Timestamp,
+    ) -> Result<usize> {
+        let open = bound!(
+            "SELECT organization_id, node_id, agent_id FROM spans
+             WHERE ended_at IS NULL AND $1 IN ('', node_id)",
+            text(node).unwrap_or_default(),
+        );
         let rows = open.fetch_all(&self.reader).await?;
         let count = rows.len();
         for row in rows {

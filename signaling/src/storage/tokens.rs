@@ -16,7 +16,7 @@ pub(super) fn sha256_hex(text: &str) -> String {
 }
 
 /// Tokens are 256 random bits, so a fast hash without salt is enough.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct TokenHash(String);
 
 impl TokenHash {

@@ -18,6 +18,7 @@ use crate::agents::Need;
 use crate::app::{App, Routes};
 use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiError, ApiResult};
+use crate::replicas::{self, News};
 use crate::storage::{Advanced, Reader, TeachAct};
 use crate::{people, runs};
 pub use drafter::run;
@@ -74,6 +75,13 @@ pub async fn require(app: &App, who: &SignedIn, node: NodeId, need: Need) -> Api
 /// Tells the drafter, those who wait for a message, and the session's pages and node.
 async fn announce(app: &App, advanced: impl Into<Option<Advanced>>) {
     let Some(advanced) = advanced.into() else { return };
+    let _ = replicas::announce(app, News::LessonChanged { advanced }).await;
+}
+
+/// The part of [`announce`] that each server does.
+pub async fn advanced(app: &App, advanced: Advanced) {
     app.teach.changes.send_replace(());
-    app.desks.of(advanced.node).lesson_changed(advanced).await;
+    if replicas::is_here(app, advanced.node) {
+        app.desks.of(advanced.node).lesson_changed(advanced).await;
+    }
 }

@@ -9,6 +9,7 @@ use crate::app::{App, AppState};
 use crate::auth::{SignedIn, forbidden};
 use crate::http::{ApiResult, Json, Path};
 use crate::people::require_admin;
+use crate::replicas::{News, announce};
 use crate::storage::{AgentAct, FleetAct};
 use crate::{agents, fleet};
 
@@ -49,7 +50,7 @@ pub async fn change_agent_tools(
         let shared = app.0.clone();
         fleet::to_the_end(&app, async move {
             shared.store.change_agent_tools(&act, &change).await?;
-            shared.agent_changes.send_replace(());
+            announce(&shared, News::PermitsChanged).await?;
             Ok(())
         })
         .await?;
@@ -99,7 +100,7 @@ pub async fn change_switches(
         if change != SwitchesChange::default() {
             let act = FleetAct { org: who.org, by: who.person, at: Timestamp::now() };
             shared.store.change_switches(&act, id, &change).await?;
-            shared.agent_changes.send_replace(());
+            announce(&shared, News::PermitsChanged).await?;
         }
         Ok(Json(shared.store.switches(id).await?))
     })

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fmt, fs};
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
@@ -49,6 +50,11 @@ impl VaultKey {
         writeln!(file, "{}", key.map(|byte| format!("{byte:02x}")).concat())?;
         file.sync_all()?;
         fs::rename(draft, path).map(|()| Self(key))
+    }
+
+    /// A secret for `purpose` that is the same on every replica, and tells nothing of the key.
+    pub(crate) fn derive(&self, purpose: &str) -> String {
+        STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.0), purpose.as_bytes()))
     }
 
     /// What it gives opens only with the same `place`.

@@ -27,6 +27,7 @@ import {
 } from "./state.ts";
 
 const MAX_UNOPENED = 3;
+const MAX_MOVING = 6;
 
 export function step(before: State, event: Event, now: number): [State, Effect[]] {
   const state = { ...before, now, control: { ...before.control } };
@@ -215,15 +216,18 @@ function stayOnChannel(state: State): Effect[] {
 
 function refused(state: State, problem: Problem): Effect[] {
   const { code, reason } = problem;
-  if (state.session && (code === "not-found" || reason === "no-viewer")) {
-    // The session lapsed while the network was away.
+  const lapsed = code === "not-found" || reason === "no-viewer" || reason === "node-unavailable";
+  if (state.session && lapsed) {
+    // The session ended while the network, or the server that had it, was away.
     state.session = null;
     return retry(state);
   }
   if (reason) return stop(state, { kind: "ended", reason });
   // After a drop, the server may still count this page's old socket.
   const ownPlace = code === "viewer-limit" && state.picture.kind === "seen";
-  if (ownPlace || code === "unavailable") return retry(state);
+  // A node that has lost its server needs a moment to reach the next.
+  const moving = code === "node-offline" && state.retries > 0 && state.retries < MAX_MOVING;
+  if (ownPlace || moving || code === "unavailable") return retry(state);
   return stop(state, { kind: "refused", problem });
 }
 

@@ -26,6 +26,7 @@ pub use load::{Loaded, Sources, load};
 pub struct Settings {
     pub listen: SocketAddr,
     pub media_listen: Option<SocketAddr>,
+    pub replica_listen: Option<SocketAddr>,
     pub public_addresses: Vec<IpAddr>,
     pub public_url: Option<Url>,
     pub cors_origins: Vec<String>,
@@ -61,6 +62,7 @@ impl Default for Settings {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7420).into(),
             media_listen: None,
+            replica_listen: None,
             public_addresses: Vec::new(),
             public_url: None,
             cors_origins: vec!["*".into()],

@@ -126,6 +126,8 @@ general! {
     model_output_price => model.output_price, price, "none";
     /// A PostgreSQL database to keep everything in, but for recordings and frames.
     database_url => database_url, database, "SQLite, in the data folder";
+    /// Where the other [replicas](replicas.md) reach this one. Keep it on a private network.
+    replica_listen => replica_listen, address, "any free port at the address of `listen`";
     /// The key that encrypts [saved logins](vault.md#the-key), for servers that share a database.
     vault_key => vault_key, key, "a file in the data folder";
     /// How long an approval [arms](journal.md#arming) a class of action.

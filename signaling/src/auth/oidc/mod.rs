@@ -5,7 +5,7 @@
 
 mod provider;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
@@ -17,7 +17,7 @@ use jsonwebtoken::{DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
 
 use super::sign_in::{SetCookie, cookie_header, signed_in};
-use super::{Caller, Peer, SignedIn, identify, named_cookie, new_secret};
+use super::{Caller, Peer, SignedIn, identify, named_cookie};
 use crate::app::{App, AppState};
 use crate::http::{ApiError, ApiResult, Json, Query};
 use crate::people::{MAX_NAME_CHARS, end_viewers};
@@ -29,8 +29,8 @@ const FINISH_WITHIN: Duration = Duration::from_secs(600);
 const MAX_NEXT_BYTES: usize = 1024;
 const ACCOUNT_PAGE: &str = "/settings/account";
 
-/// Signs attempts. A restart voids those in flight, which then begin again.
-static KEY: LazyLock<String> = LazyLock::new(|| new_secret("attempts"));
+/// What the key that signs attempts is derived for. One may end on another replica than it began.
+const KEY_PURPOSE: &str = "sign-in attempts";
 
 /// Kept in a signed cookie, so that strangers can fill no table of ours.
 #[derive(Serialize, Deserialize)]
@@ -49,12 +49,13 @@ enum Purpose {
 }
 
 impl Attempt {
-    fn seal(&self) -> jsonwebtoken::errors::Result<String> {
-        jsonwebtoken::encode(&Header::default(), self, &EncodingKey::from_secret(KEY.as_bytes())?)
+    fn seal(&self, app: &App) -> jsonwebtoken::errors::Result<String> {
+        let key = app.vault_key.derive(KEY_PURPOSE);
+        jsonwebtoken::encode(&Header::default(), self, &EncodingKey::from_secret(key.as_bytes())?)
     }
 
-    fn open(sealed: &str) -> Option<Self> {
-        let key = DecodingKey::from_secret(KEY.as_bytes()).ok()?;
+    fn open(app: &App, sealed: &str) -> Option<Self> {
+        let key = DecodingKey::from_secret(app.vault_key.derive(KEY_PURPOSE).as_bytes()).ok()?;
         Some(jsonwebtoken::decode(sealed, &key, &Validation::default()).ok()?.claims)
     }
 }
@@ -98,7 +99,7 @@ pub async fn begin(
     let detail = "This server has no sign-in provider. Its operator can set oidc_issuer.";
     let provider = app.door.provider.as_ref();
     let provider = provider.ok_or_else(|| ApiError::new(ProblemCode::NotFound, detail))?;
-    app.door.admit(peer)?;
+    app.door.admit(peer).await?;
     let purpose = if body.connect == Some(true) {
         let who = person(&app, &headers).await?.ok_or_else(super::unauthenticated)?;
         Purpose::Connect { user: who.person.id }
@@ -117,7 +118,7 @@ pub async fn begin(
     })?;
     let exp = jsonwebtoken::get_current_timestamp() + FINISH_WITHIN.as_secs();
     let attempt = Attempt { secrets, purpose, next: own_page(&app, body.next), exp };
-    let sealed = attempt.seal().map_err(ApiError::internal)?;
+    let sealed = attempt.seal(&app).map_err(ApiError::internal)?;
     let cookie = cookie_header(&app, &cookie_name(&app), &sealed, FINISH_WITHIN);
     Ok((cookie, Json(ProviderRedirect { url: url.into() })))
 }
@@ -140,12 +141,12 @@ pub async fn finish(
     headers: HeaderMap,
     Query(answer): Query<ProviderAnswer>,
 ) -> ApiResult<Response> {
-    let attempt = named_cookie(&headers, &cookie_name(&app)).and_then(Attempt::open);
+    let attempt = named_cookie(&headers, &cookie_name(&app)).and_then(|it| Attempt::open(&app, it));
     let attempt = attempt.filter(|attempt| answer.state.as_ref() == Some(&attempt.secrets.state));
     let Some((provider, attempt)) = app.door.provider.as_ref().zip(attempt) else {
         return Ok(Redirect::to("/sign-in?provider=stale").into_response());
     };
-    app.door.admit(peer)?;
+    app.door.admit(peer).await?;
     let outcome = match answer.code {
         None => Err("denied"),
         Some(code) => match provider.redeem(&code, &attempt.secrets, &way_back(&app)).await {
@@ -160,7 +161,9 @@ pub async fn finish(
     let to = match (outcome, attempt.purpose) {
         (Ok(cookie), _) => {
             // Both halves of it were counted.
-            (0..2).for_each(|_| app.door.refund(peer));
+            for _ in 0..2 {
+                app.door.refund(peer).await;
+            }
             cookies.extend(cookie.into_iter().flatten());
             attempt.next
         }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::desk::task::{State, now};
 use crate::desk::viewers::Viewer;
-use crate::desk::{Watcher, lock};
+use crate::desk::{Services, Watcher, lock};
 use crate::http::{ApiError, ApiResult};
 
 impl State {
@@ -19,7 +19,10 @@ impl State {
         event: fn(Seat) -> Event,
     ) -> ApiResult<()> {
         let seat = self.seat(viewer)?;
-        let admitted = lock(&self.services.tries).admit(seat.person.id, now());
+        let Services { store, limits, tries, .. } = &*self.services;
+        let bucket = format!("tries {}", seat.person.id);
+        let shared = store.admit_act(bucket, limits.control_requests_per_minute).await;
+        let admitted = lock(tries).admit_if(shared, seat.person.id, now());
         let refusal = match admitted.and_then(|()| self.control.handle(event(seat.clone()), now()))
         {
             Ok(effects) => return self.carry_out_control(effects).await,

@@ -22,7 +22,7 @@ const STEPS_STATES: [(Steps, &str); 4] = [
 ];
 
 /// A change that the demonstration's desk should hear of.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Advanced {
     pub id: DemonstrationId,
     pub node: NodeId,

@@ -77,7 +77,7 @@ impl Store {
         if version > MIGRATIONS.len() as i64 {
             return Err(StorageError::TooNew(version));
         }
-        Ok(Self { writer: reader.clone(), reader })
+        Ok(Self { writer: reader.clone(), reader, replica: None })
     }
 
     /// Every organization, and any other that a chain names.

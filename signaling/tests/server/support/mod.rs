@@ -38,6 +38,7 @@ pub fn config(data: &TempDir) -> Config {
         database_url: None,
         listen,
         media_listen: listen,
+        replica_listen: None,
         public_addresses: Vec::new(),
         public_url: None,
         cors_origins: vec!["*".into()],
