@@ -7,6 +7,7 @@ mod agents;
 mod app;
 mod audit;
 mod auth;
+pub mod backup;
 mod blobs;
 mod control;
 mod desk;
@@ -35,7 +36,7 @@ mod webhook;
 
 pub use auth::oidc::OidcConfig;
 pub use auth::{Credentials, SignInConfig};
-pub use blobs::{BlobError, Blobs};
+pub use blobs::{BlobError, Blobs, S3Config, free_bytes};
 pub use journal::{FrameFault, JournalCheck, check_journal, tidy as tidy_journal};
 pub use pages::Asset;
 pub use people::invitations::make_link;

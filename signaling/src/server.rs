@@ -38,6 +38,7 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// Without one, the database is SQLite's, in that folder.
     pub database_url: Option<DatabaseUrl>,
+    pub s3: crate::S3Config,
     pub listen: SocketAddr,
     /// Where other replicas reach this one. By default, any free port at the address of `listen`.
     pub replica_listen: Option<SocketAddr>,
@@ -166,7 +167,10 @@ impl Server {
         let services = Arc::new(Services::new(store.clone(), sfu, brand, limits, metrics.clone()));
         let app = App {
             cookie_name: auth::cookie_name(store.installation().await?),
-            blobs: crate::Blobs::on_disk(&config.data_dir).map_err(ServerError::Blobs)?,
+            blobs: (crate::Blobs::open(&config.data_dir, &config.s3)
+                .map_err(ServerError::Blobs)?)
+            .measured(&config.data_dir, registry)
+            .map_err(ServerError::Metrics)?,
             addresses: Addresses::new(bound, config.public_url),
             cors_origins: config.cors_origins,
             door: auth::Door::new(config.sign_in, &store, &vault_key),

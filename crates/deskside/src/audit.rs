@@ -2,11 +2,9 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use deskside_protocol::OrgId;
-use deskside_signaling::DATABASE_FILE;
 use deskside_signaling::storage::{self, ChainCheck, Fault, Store};
 use serde::Serialize;
 
@@ -59,30 +57,20 @@ pub async fn verify(settings: &Settings, earlier_head: Option<&str>, json: bool)
     Ok(report.intact)
 }
 
-pub fn database(settings: &Settings) -> Result<PathBuf> {
-    let path = settings.data_folder()?.join(DATABASE_FILE);
-    if path.try_exists().is_ok_and(|exists| !exists) {
-        let shown = path.display();
-        bail!("there is no database at {shown}: give --data the folder that `deskside up` uses");
-    }
-    Ok(path)
-}
-
 /// Runs a check on the database, opened only to read.
 pub async fn read<T>(
     settings: &Settings,
     check: impl AsyncFnOnce(&Store) -> storage::Result<T>,
 ) -> Result<T> {
-    let path = database(settings)?;
+    let database = crate::stores::existing_database(settings)?;
     let read = async {
-        let store = Store::sqlite_read_only(&path).await?;
+        let store = database.open_to_read().await?;
         let report = check(&store).await;
         store.close().await;
         report
     };
     read.await.map_err(|cause| {
-        let shown = path.display();
-        anyhow!("cannot read {shown} as Deskside's database: {cause}. Nothing was verified")
+        anyhow!("cannot read {database} as Deskside's database: {cause}. Nothing was verified")
     })
 }
 

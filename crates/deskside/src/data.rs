@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// The layout of the folder's files. The database has a version of its own.
+const FORMAT: u32 = 1;
+const FORMAT_FILE: &str = "format";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
@@ -24,6 +28,19 @@ pub enum Error {
         .path.display()
     )]
     Tokens { path: PathBuf, cause: String },
+    #[error(
+        "the data folder {} has format {found}, from a newer Deskside; this one reads up to {FORMAT}. Upgrade, or restore a backup from before into another folder",
+        .path.display()
+    )]
+    TooNew { path: PathBuf, found: u32 },
+}
+
+/// Refuses a newer folder, and says whether this one has its mark. One without is of the first format.
+pub fn check_format(path: &Path) -> Result<bool, Error> {
+    match fs::read_to_string(path.join(FORMAT_FILE)).map(|text| text.trim().parse()) {
+        Ok(Ok(found)) if found > FORMAT => Err(Error::TooNew { path: path.to_owned(), found }),
+        marked => Ok(marked.is_ok_and(|found| found == Ok(FORMAT))),
+    }
 }
 
 pub struct DataFolder {
@@ -40,6 +57,7 @@ impl DataFolder {
         if path.is_file() {
             return Err(unwritable(io::Error::other("it is a file")));
         }
+        let is_marked = check_format(&path)?;
         fs::create_dir_all(&path).map_err(unwritable)?;
         #[cfg(unix)]
         make_private(&path).map_err(unwritable)?;
@@ -58,6 +76,10 @@ impl DataFolder {
         lock.set_len(0)
             .and_then(|()| write!(lock, "{}", std::process::id()))
             .map_err(unwritable)?;
+        // The folder may have other uses, and a file of that name.
+        if !is_marked && let Ok(mut mark) = File::create_new(path.join(FORMAT_FILE)) {
+            writeln!(mark, "{FORMAT}").map_err(unwritable)?;
+        }
         Ok(Self { path, tokens: "tokens.json", _lock: lock })
     }
 

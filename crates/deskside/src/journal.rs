@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use deskside_protocol::AgentId;
 use deskside_protocol::journal::Moment;
 use deskside_signaling::storage::{self, JournalBounds, Store};
@@ -58,11 +58,15 @@ struct EarlierHead {
 /// Prints the report, and says whether the journal is intact.
 #[tokio::main(flavor = "current_thread")]
 pub async fn verify(settings: &Settings, earlier_head: Option<&str>, json: bool) -> Result<bool> {
-    let folder = settings.data_folder()?;
-    audit::database(settings)?;
-    let blobs = Blobs::on_disk(&folder)?;
+    let blobs = crate::stores::existing(settings)?.blobs;
     let report =
         audit::read(settings, async |store| check(store, &blobs, earlier_head).await).await?;
+    if report.chains.iter().any(|chain| matches!(chain.finding, Finding::Frame { .. })) {
+        // A store that is away has altered nothing.
+        let away =
+            |why| anyhow!("cannot reach the store for frames: {why}. They were not verified");
+        blobs.reach().await.map_err(away)?;
+    }
     let text = if json { serde_json::to_string(&report)? + "\n" } else { report.to_string() };
     // The exit code carries the verdict even if nobody reads this.
     let _ = std::io::stdout().write_all(text.as_bytes());

@@ -2,6 +2,7 @@
 
 mod assets;
 mod audit;
+mod backup;
 mod data;
 mod doctor;
 mod journal;
@@ -14,6 +15,7 @@ mod running;
 mod serve;
 mod settings;
 mod signals;
+mod stores;
 mod up;
 
 use std::path::PathBuf;
@@ -60,6 +62,8 @@ enum Command {
     /// Work with the journal of agents' actions
     #[command(subcommand)]
     Journal(JournalCommand),
+    #[command(flatten)]
+    Backup(backup::Command),
     #[command(flatten)]
     People(people::Command),
     #[command(flatten)]
@@ -144,6 +148,7 @@ fn main() -> ExitCode {
                 .map(|settings| ExitCode::from(u8::from(!doctor::run(&settings, json))))
                 .inspect_err(|errors| doctor::bad_settings(errors, json))
         }
+        Command::Backup(command) => backup::run(command),
         Command::People(command) => people::run(command),
         Command::Audit(AuditCommand::Verify(VerifyFlags { data, config, head, json })) => {
             configure(config, [("data", data)])

@@ -10,8 +10,8 @@ use clap::{Args, Subcommand};
 use deskside_protocol::api::Member;
 use deskside_protocol::people::Organization;
 use deskside_protocol::{OrgId, UserId};
+use deskside_signaling::make_link;
 use deskside_signaling::storage::{Invited, PeopleChange, Store};
-use deskside_signaling::{DATABASE_FILE, make_link};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -87,31 +87,38 @@ pub fn run(command: Command) -> Result<ExitCode, Vec<String>> {
     | Command::Organization(
         OrganizationCommand::Add { flags, .. } | OrganizationCommand::List(flags),
     )) = &command;
-    let DatabaseFlags { data, config, json } = flags.clone();
-    let settings = crate::configure(config, [("data", data)])?;
-    Ok(match carry_out(command, &settings) {
-        Ok((text, value)) => {
-            let _ = writeln!(std::io::stdout(), "{}", if json { value.to_string() } else { text });
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    })
+    let flags = flags.clone();
+    flags.run(&mut std::io::stdout(), |settings| carry_out(command, settings))
+}
+
+impl DatabaseFlags {
+    /// Runs a command with the settings that these flags lead to, and prints its report.
+    pub fn run(
+        self,
+        out: &mut dyn Write,
+        command: impl FnOnce(&Settings) -> Result<Report>,
+    ) -> Result<ExitCode, Vec<String>> {
+        let Self { data, config, json } = self;
+        Ok(match command(&crate::configure(config, [("data", data)])?) {
+            Ok((text, value)) => {
+                let _ = writeln!(out, "{}", if json { value.to_string() } else { text });
+                ExitCode::SUCCESS
+            }
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::FAILURE
+            }
+        })
+    }
 }
 
 /// What to print, as text and as JSON.
-type Report = (String, serde_json::Value);
+pub type Report = (String, serde_json::Value);
 
 #[tokio::main(flavor = "current_thread")]
 async fn carry_out(command: Command, settings: &Settings) -> Result<Report> {
-    let path = settings.data_folder()?.join(DATABASE_FILE);
-    let shown = path.display();
-    if path.try_exists().is_ok_and(|exists| !exists) {
-        bail!("there is no database at {shown}: give --data the folder that the server uses");
-    }
-    let store = Store::sqlite(&path).await.map_err(|why| anyhow!("cannot open {shown}: {why}"))?;
+    let database = crate::stores::existing_database(settings)?;
+    let store = database.open().await.map_err(|why| anyhow!("cannot open {database}: {why}"))?;
     let report = match command {
         Command::Owner(OwnerCommand::Recover { owner, .. }) => {
             recover(&store, settings, owner.as_deref()).await

@@ -13,7 +13,7 @@ use crate::settings::Settings;
 #[tokio::main]
 pub async fn run(settings: Settings, json: bool) -> Result<()> {
     let mut parts = Parts::new()?;
-    let data = DataFolder::open(&settings.data_folder()?)?;
+    let data = crate::stores::hold_folder(&settings)?;
     let server = Server::bind_alone(config(&settings, &data), &Registry::new()).await?;
     let _address = crate::remote::announce(data.path(), server.loopback_url().as_str())?;
     let token = owner_token(&server, &settings, &data).await?;
@@ -30,6 +30,7 @@ pub fn config(settings: &Settings, data: &DataFolder) -> Config {
     Config {
         data_dir: data.path().to_owned(),
         database_url: settings.database_url.clone(),
+        s3: settings.s3.clone(),
         listen: settings.listen,
         media_listen: settings.media_listen.unwrap_or(settings.listen),
         replica_listen: settings.replica_listen,

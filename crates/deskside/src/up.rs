@@ -20,7 +20,7 @@ const LINK_WITHIN: Duration = Duration::from_secs(30);
 #[tokio::main]
 pub async fn run(settings: Settings, json: bool) -> Result<()> {
     let mut parts = Parts::new()?;
-    let data = DataFolder::open(&settings.data_folder()?)?;
+    let data = crate::stores::hold_folder(&settings)?;
     let registry = Registry::new();
 
     let server = Server::bind(serve::config(&settings, &data), &registry).await?;

@@ -23,13 +23,55 @@ pub const TUNNEL_PATH: &str = "/api/v1/node/tunnels";
 /// its WebRTC connection.
 pub const MEDIA_PATH: &str = "/api/v1/node/media";
 pub const MAX_DATAGRAM_BYTES: usize = 2048;
+/// The newest. It goes up only for a change that an older peer could not safely ignore.
 pub const PROTOCOL_VERSION: u32 = 1;
+/// In the server's answer to the link's upgrade: the [`Versions`] that it speaks.
+pub const VERSIONS_HEADER: &str = "deskside-protocols";
 /// How often a node sends [`FromNode::Heartbeat`].
 pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(2);
 /// Either side drops a link on which it has heard nothing for this long.
 pub const LINK_TIMEOUT: Duration = Duration::from_secs(15);
 /// A node ends a grant itself when it has heard nothing from the server for this long.
 pub const LEASE: Duration = Duration::from_secs(30);
+
+/// A range of protocol versions, written as `1-3`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Versions {
+    pub oldest: u32,
+    pub newest: u32,
+}
+
+impl Versions {
+    pub const SPOKEN: Self = Self { oldest: 1, newest: PROTOCOL_VERSION };
+    /// Those of a server that names none.
+    pub const FIRST: Self = Self::only(1);
+
+    pub const fn only(version: u32) -> Self {
+        Self { oldest: version, newest: version }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (oldest, newest) = text.split_once('-').unwrap_or((text, text));
+        Some(Self { oldest: oldest.parse().ok()?, newest: newest.parse().ok()? })
+    }
+
+    /// The newest that both speak, or else what to tell the operator.
+    pub fn agree(node: Self, server: Self) -> Result<u32, String> {
+        let best = node.newest.min(server.newest);
+        if best >= node.oldest.max(server.oldest) {
+            return Ok(best);
+        }
+        let older = if node.newest < server.newest { "node" } else { "server" };
+        Err(format!("the node speaks protocol {node} and the server {server}: upgrade the {older}"))
+    }
+}
+
+impl std::fmt::Display for Versions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { oldest, newest } = self;
+        if oldest == newest { write!(f, "{newest}") } else { write!(f, "{oldest}-{newest}") }
+    }
+}
 
 crate::wire! {
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -116,5 +158,25 @@ crate::wire! {
     pub struct Page {
         pub title: String,
         pub url: String,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Versions;
+
+    #[test]
+    fn the_newest_shared_version_is_chosen_or_the_older_side_is_named() {
+        let agree = |node, server| {
+            let [node, server] = [node, server].map(|text| Versions::parse(text).unwrap());
+            assert_eq!(Versions::parse(&server.to_string()), Some(server));
+            Versions::agree(node, server)
+        };
+        assert_eq!(
+            [agree("1", "1-3"), agree("1-4", "2-3"), agree("3-5", "1-3")],
+            [1, 3, 3].map(Ok)
+        );
+        assert!(agree("1-2", "3-4").unwrap_err().ends_with("upgrade the node"));
+        assert!(agree("3-4", "2").unwrap_err().ends_with("upgrade the server"));
     }
 }

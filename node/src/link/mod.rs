@@ -13,10 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deskside_protocol::fleet::Capabilities;
-use deskside_protocol::limits::MAX_MESSAGE_BYTES;
-use deskside_protocol::link::{
-    Clock, FromNode, HEARTBEAT_EVERY, LINK_PATH, LINK_TIMEOUT, PROTOCOL_VERSION, ToNode,
-};
+use deskside_protocol::link::{Clock, FromNode, HEARTBEAT_EVERY, LINK_TIMEOUT, ToNode};
 use deskside_protocol::request::Request;
 use deskside_protocol::{AgentId, BootId, ReleaseReason};
 use futures_util::{SinkExt, StreamExt};
@@ -102,13 +99,13 @@ impl Link<'_> {
         boot: BootId,
         mut queued: mpsc::Receiver<FromNode>,
     ) -> Result<Infallible, SocketError> {
-        let mut socket = socket::dial(self.config, LINK_PATH, MAX_MESSAGE_BYTES).await?;
+        let (mut socket, protocol) = socket::dial_link(self.config).await?;
         self.metrics.links.inc();
         self.order(Order::Linked(self.to_server.clone()))?;
         tracing::info!("linked to the server");
         let mut reported = self.capabilities();
         let mut outgoing = Some(FromNode::Hello {
-            protocol: PROTOCOL_VERSION,
+            protocol,
             boot,
             version: env!("CARGO_PKG_VERSION").into(),
             platform: std::env::consts::OS.into(),

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use deskside_protocol::limits::MAX_MESSAGE_BYTES;
+use deskside_protocol::link::{LINK_PATH, VERSIONS_HEADER, Versions};
 use hyper_util::client::proxy::matcher::Matcher;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -27,6 +29,8 @@ pub enum SocketError {
     Token,
     #[error("the server answered {0}")]
     Status(StatusCode),
+    #[error("{0}")]
+    Protocol(String),
     #[error("the server fell silent")]
     Silent,
     #[error("the server closed the connection")]
@@ -52,6 +56,22 @@ impl From<tungstenite::Error> for SocketError {
 }
 
 pub async fn dial(config: &Config, path: &str, max_bytes: usize) -> Result<Socket, SocketError> {
+    Ok(handshake(config, path, max_bytes).await?.0)
+}
+
+/// Dials the link, and gives the newest protocol version that the server speaks too.
+pub async fn dial_link(config: &Config) -> Result<(Socket, u32), SocketError> {
+    let (socket, answer) = handshake(config, LINK_PATH, MAX_MESSAGE_BYTES).await?;
+    let named = answer.headers().get(VERSIONS_HEADER);
+    let server = named.and_then(|it| Versions::parse(it.to_str().ok()?)).unwrap_or(Versions::FIRST);
+    Ok((socket, Versions::agree(Versions::SPOKEN, server).map_err(SocketError::Protocol)?))
+}
+
+async fn handshake(
+    config: &Config,
+    path: &str,
+    max_bytes: usize,
+) -> Result<(Socket, tungstenite::handshake::client::Response), SocketError> {
     let base = config.server.as_str().trim_end_matches('/').replacen("http", "ws", 1);
     let mut request = format!("{base}{path}").into_client_request()?;
     let mut bearer = HeaderValue::try_from(format!("Bearer {}", config.token))
@@ -63,7 +83,7 @@ pub async fn dial(config: &Config, path: &str, max_bytes: usize) -> Result<Socke
         .max_frame_size(Some(max_bytes));
     let dialled = async {
         let stream = proxy::connect(&config.server, &Matcher::from_env()).await?;
-        Ok(client_async_tls_with_config(request, stream, Some(bounds), None).await?.0)
+        Ok(client_async_tls_with_config(request, stream, Some(bounds), None).await?)
     };
     timeout(DIAL_WITHIN, dialled).await.map_err(|_| SocketError::Silent)?
 }

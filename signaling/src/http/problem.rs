@@ -131,7 +131,14 @@ impl IntoResponse for ApiError {
 
 impl From<StorageError> for ApiError {
     fn from(error: StorageError) -> Self {
+        if error.is_bad_text() {
+            return Self::bad_request("Text cannot hold the NUL character. Take it out.");
+        }
         tracing::error!(%error, "the database failed");
+        if error.is_full() {
+            let detail = "The database's disk is full. Have the server's operator free some space.";
+            return Self::new(ProblemCode::Unavailable, detail);
+        }
         Self::new(ProblemCode::Unavailable, "The database failed. The server's log says why.")
     }
 }

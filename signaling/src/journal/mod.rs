@@ -41,7 +41,7 @@ fn hash(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-async fn load(blobs: &Blobs, key: &str) -> Result<Vec<u8>, BlobError> {
+pub async fn load(blobs: &Blobs, key: &str) -> Result<Vec<u8>, BlobError> {
     // One byte more than a frame can have, so that an addition shows in the hash.
     let chunks = blobs.read(key, 0..MAX_IMAGE_BYTES as u64 + 1).await?;
     Ok(chunks.try_collect::<Vec<_>>().await?.concat())

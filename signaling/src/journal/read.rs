@@ -73,7 +73,8 @@ async fn read_journal_frame(
     let (frames, node) = app.store.journal_frames(id, seq).await?.ok_or_else(missing)?;
     require(&app, &who, node, Need::Watch).await?;
     let hash = frames.hash(moment).ok_or_else(missing)?;
-    let jpeg = super::load(&app.blobs, &frames.key(moment)).await.ok();
+    let jpeg = super::load(&app.blobs, &frames.key(moment)).await;
+    let jpeg = jpeg.inspect_err(|error| tracing::error!(%error, "cannot read a frame")).ok();
     let jpeg = jpeg.filter(|jpeg| super::hash(jpeg) == hash).ok_or_else(|| {
         let detail =
             "This frame cannot be read, or has been changed. Run `deskside journal verify`.";

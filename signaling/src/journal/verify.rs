@@ -4,7 +4,7 @@ use deskside_protocol::AgentId;
 use deskside_protocol::journal::Moment;
 use jiff::Timestamp;
 
-use crate::blobs::{BlobError, Blobs};
+use crate::blobs::Blobs;
 use crate::storage::{ChainCheck, Fault, JournalBounds, Result, Store};
 
 /// Only the first fault is named.
@@ -48,9 +48,7 @@ pub async fn check_journal(
                         continue;
                     }
                     Ok(_) => FrameFault::Changed,
-                    Err(BlobError::Store(object_store::Error::NotFound { .. })) => {
-                        FrameFault::Missing
-                    }
+                    Err(error) if error.is_missing() => FrameFault::Missing,
                     Err(_) => FrameFault::Unreadable,
                 };
                 // A running server may have expired it since.

@@ -5,10 +5,10 @@ use std::net::IpAddr;
 use axum::Extension;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use axum::http::HeaderMap;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use deskside_protocol::fleet::Capabilities;
 use deskside_protocol::limits::MAX_MESSAGE_BYTES;
-use deskside_protocol::link::{FromNode, LINK_TIMEOUT, PROTOCOL_VERSION, ToNode};
+use deskside_protocol::link::{FromNode, LINK_TIMEOUT, ToNode, VERSIONS_HEADER, Versions};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
@@ -39,7 +39,7 @@ pub async fn connect(
     let (node, stop) = (caller.node()?, app.stop.clone());
     let desk = app.desks.of(node);
     let token = TokenHash::of(bearer_token(&headers).unwrap_or_default());
-    Ok(upgrade.accept(&app, SIZES, move |mut socket| async move {
+    let accepted = upgrade.accept(&app, SIZES, move |mut socket| async move {
         let ending = tokio::select! {
             biased;
             () = stop.cancelled() => Some(farewell(close_code::AWAY, "the server is stopping")),
@@ -48,29 +48,19 @@ pub async fn connect(
             }),
         };
         socket::close(socket, ending).await;
-    }))
+    });
+    Ok(([(VERSIONS_HEADER, Versions::SPOKEN.to_string())], accepted).into_response())
 }
 
 async fn serve(socket: &mut WebSocket, desk: &Desk, token: TokenHash, via: IpAddr) -> Ending {
     let hello = match next(socket, &mut Instant::now()).await {
-        Ok(FromNode::Hello {
-            protocol: PROTOCOL_VERSION,
-            boot,
-            version,
-            platform,
-            has_browser,
-            capabilities,
-        }) => {
+        Ok(FromNode::Hello { protocol, boot, version, platform, has_browser, capabilities }) => {
+            if let Err(reason) = Versions::agree(Versions::only(protocol), Versions::SPOKEN) {
+                return Some(farewell(close_code::POLICY, &reason));
+            }
             let assumed = || Capabilities::assumed(has_browser, platform.clone(), version);
             let capabilities = capabilities.unwrap_or_else(assumed);
             Hello { boot, platform, capabilities, token, via }
-        }
-        Ok(FromNode::Hello { protocol, .. }) => {
-            let reason = format!(
-                "the node speaks protocol {protocol} and the server {PROTOCOL_VERSION}: \
-                 upgrade the older one"
-            );
-            return Some(farewell(close_code::POLICY, &reason));
         }
         Ok(_) => return Some(farewell(close_code::POLICY, "the first message must be hello")),
         Err(ending) => return ending,

@@ -2,7 +2,7 @@
 //! watch the node. A desk decides what is recorded.
 
 mod file;
-mod objects;
+pub mod objects;
 mod receipt;
 mod sweep;
 mod upload;

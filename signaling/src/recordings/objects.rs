@@ -30,6 +30,11 @@ fn part_key(reel: &Reel, offset: u64) -> String {
     format!("{}/{offset:012}", parts_key(reel))
 }
 
+/// Where all of its bytes go as one object, so that its row still finds them.
+pub fn whole_key(reel: &Reel) -> String {
+    if reel.layout == Layout::Parts { part_key(reel, 0) } else { file_key(reel) }
+}
+
 /// Writes the piece that follows the reel's bytes.
 pub async fn append(blobs: &Blobs, reel: &Reel, piece: Bytes) -> Result<(), BlobError> {
     blobs.put(&part_key(reel, reel.bytes), piece).await

@@ -30,6 +30,9 @@ pub async fn sweep(app: &App) -> Infallible {
         }
     };
     let tidying = async {
+        if let Err(error) = app.blobs.try_out().await {
+            tracing::error!(%error, "recordings and frames cannot be stored: run `deskside doctor`");
+        }
         loop {
             if let Err(error) = tidy(&app.store, &app.blobs, Timestamp::now()).await {
                 tracing::error!(%error, "cannot sweep recordings");

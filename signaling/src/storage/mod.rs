@@ -31,6 +31,7 @@ macro_rules! select_decisions {
 mod address;
 mod agents;
 mod audit;
+mod database;
 mod directory;
 mod enrolments;
 mod external;
@@ -47,6 +48,7 @@ mod teach;
 mod tokens;
 mod tools;
 mod trail;
+pub(crate) mod transfer;
 mod vault;
 mod webhooks;
 
@@ -62,6 +64,7 @@ use url::Url;
 pub use address::DatabaseUrl;
 pub use agents::{AgentAct, AgentEdit, AgentRefusal, AgentTokens};
 pub use audit::{AuditEntry, Ledger};
+pub use database::Database;
 pub use directory::{Home, Names, NodeRecord};
 pub use enrolments::{CODE_LIFETIME, IssuedCode, MAX_NODES, MAX_OPEN_CODES, Redeemed};
 pub use external::{MAX_EXTERNAL_SCREENS, ScreenChange};
@@ -121,6 +124,8 @@ pub enum StorageError {
     Database(sqlx::Error),
     #[error("it has schema version {0}, from a newer Deskside; upgrade, or use other data")]
     TooNew(i64),
+    #[error("it holds no Deskside's data")]
+    Empty,
     #[error("{0}")]
     Migration(MigrateError),
     #[error("another replica has taken the node")]
@@ -207,14 +212,23 @@ async fn pool(url: &str, connections: u32) -> Result<AnyPool> {
 }
 
 async fn migrate(pool: &AnyPool, scripts: Vec<(&'static str, &'static str)>) -> Result<()> {
+    Ok(migrator(scripts).run(pool).await?)
+}
+
+fn migrator(scripts: Vec<(&'static str, &'static str)>) -> Migrator {
     let migrations = (1..).zip(scripts).map(|(version, (name, sql))| {
         // A checkout with CRLF line ends must give the same checksum.
         let sql = AssertSqlSafe(sql.replace('\r', "")).into_sql_str();
         Migration::new(version, name.into(), MigrationType::Simple, sql, false)
     });
-    let migrator = Migrator::with_migrations(migrations.collect());
-    migrator.run(pool).await.map_err(|error| match error {
-        MigrateError::VersionMissing(version) => StorageError::TooNew(version),
-        other => StorageError::Migration(other),
-    })
+    Migrator::with_migrations(migrations.collect())
+}
+
+impl From<MigrateError> for StorageError {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::VersionMissing(version) => Self::TooNew(version),
+            other => Self::Migration(other),
+        }
+    }
 }

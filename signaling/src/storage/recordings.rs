@@ -316,7 +316,7 @@ impl Store {
     }
 }
 
-fn reel(row: &AnyRow) -> Result<Reel> {
+pub(super) fn reel(row: &AnyRow) -> Result<Reel> {
     let stored: String = row.try_get("layout")?;
     let layouts = [Layout::Parts, Layout::Both, Layout::File];
     Ok(Reel {

@@ -6,6 +6,8 @@ use deskside_node::{NoBrowser, Trial, find_browser, try_browser};
 use super::Check;
 use crate::settings::Settings;
 
+const LOW_DISK_BYTES: u64 = 500_000_000;
+
 pub async fn browser(settings: &Settings) -> Check {
     const NAME: &str = "browser";
     let program = match find_browser(&settings.browser) {
@@ -81,7 +83,13 @@ pub fn data(settings: &Settings) -> Check {
     // `up` makes what is missing.
     let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(&folder);
     let name = folder.display();
+    let free = deskside_signaling::free_bytes(nearest).unwrap_or(u64::MAX);
     match tempfile::tempfile_in(nearest) {
+        Ok(_) if free < LOW_DISK_BYTES => Check::warn(
+            NAME,
+            format!("The disk of {name} has {} MB free.", free / 1_000_000),
+            "Free some space. On a full disk nobody can begin to watch or take over.",
+        ),
         Ok(_) if nearest == folder => Check::ok(NAME, format!("{name} can be written to.")),
         Ok(_) => Check::ok(NAME, format!("{name} can be made.")),
         Err(error) => {

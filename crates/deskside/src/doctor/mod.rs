@@ -1,10 +1,11 @@
 //! `deskside doctor`: says what is ready for `up` with these settings, and what to change.
 //!
-//! It changes nothing and sends nothing, so it cannot see a firewall.
+//! It leaves nothing changed, and calls only the database and the bucket, so it cannot see a firewall.
 
 mod machine;
 mod network;
 mod sandbox;
+mod storage;
 
 use std::io::Write;
 
@@ -66,11 +67,13 @@ pub async fn run(settings: &Settings, json: bool) -> bool {
         sandbox::check(&settings.sandbox()),
         machine::encoder(settings),
         machine::data(settings),
+        storage::database(settings).await,
         network::http_port(settings.listen),
         network::media_port(media, settings.listen, &deskside_rtc_io::interfaces()),
         network::addresses(settings, media, &deskside_rtc_io::interfaces()),
         network::buffers(),
     ];
+    checks.extend(storage::bucket(settings).await);
     checks.extend(network::turn(&settings.turn.urls));
     let ready = checks.iter().all(|check| check.status != Status::Fail);
     let report = Report { ready, checks };

@@ -75,6 +75,9 @@ pub fn load(sources: Sources) -> Result<Loaded, Vec<String>> {
             loader.errors.push(format!("`{one}` and `{other}` go together: set both, or neither"));
         }
     }
+    if loader.errors.is_empty() {
+        loader.errors.extend(loader.loaded.settings.s3.fault().map(String::from));
+    }
     if loader.errors.is_empty() { Ok(loader.loaded) } else { Err(loader.errors) }
 }
 

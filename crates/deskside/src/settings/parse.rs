@@ -90,6 +90,34 @@ pub fn database(value: &Value) -> Option<deskside_signaling::storage::DatabaseUr
     deskside_signaling::storage::DatabaseUrl::parse(text(value)?)
 }
 
+fn is_plain(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+}
+
+/// Also takes it as other tools write it, `s3://name/prefix/`.
+pub fn bucket(value: &Value) -> Option<String> {
+    let place = text(value)?.trim_start_matches("s3://").trim_end_matches('/');
+    place.split('/').all(is_plain).then(|| place.into())
+}
+
+pub fn region(value: &Value) -> Option<String> {
+    text(value).filter(|name| is_plain(name)).map(String::from)
+}
+
+/// It goes into a header.
+pub fn word(value: &Value) -> Option<String> {
+    line(value).filter(|word| word.bytes().all(|byte| byte.is_ascii_graphic()))
+}
+
+pub fn cloud(value: &Value) -> Option<bool> {
+    match &*text(value)?.to_ascii_lowercase() {
+        "settings" => Some(false),
+        "cloud" => Some(true),
+        _ => None,
+    }
+}
+
 pub fn seconds(value: &Value) -> Option<u32> {
     u32::try_from(number(value)?).ok().filter(|seconds| (1..=3600).contains(seconds))
 }

@@ -67,6 +67,10 @@ macro_rules! allowed {
     (secret) => { "text of at least 16 characters on one line" };
     (key) => { "64 hexadecimal digits, such as `openssl rand -hex 32` prints" };
     (database) => { "a `postgres://` address, such as `postgres://deskside:password@db.example.com/deskside`" };
+    (bucket) => { "a bucket's name, with a prefix for its keys if you like, such as `deskside` or `shared/deskside`" };
+    (word) => { "ASCII text with no spaces" };
+    (region) => { "a region's name, such as `eu-central-1`" };
+    (cloud) => { "`settings` or `cloud`" };
     (seconds) => { "a number of seconds from 1 to 3600" };
     (issuer) => { "an https address, or an http one on this machine, such as `https://id.example.com/realms/team`" };
     (endpoint) => { "an http or https address with no user name or password, such as `http://127.0.0.1:8080/v1`" };
@@ -128,6 +132,18 @@ general! {
     database_url => database_url, database, "SQLite, in the data folder";
     /// Where the other [replicas](replicas.md) reach this one. Keep it on a private network.
     replica_listen => replica_listen, address, "any free port at the address of `listen`";
+    /// A bucket on an [S3-compatible store](storage.md#an-object-store), for recordings and frames.
+    s3_bucket => s3.bucket, bucket, "files in the data folder";
+    /// Where that store is.
+    s3_endpoint => s3.endpoint, endpoint, "Amazon's, for the region";
+    /// The bucket's region.
+    s3_region => s3.region, region, "us-east-1";
+    /// The id of the key for that bucket.
+    s3_access_key_id => s3.access_key_id, word, "none";
+    /// The key itself.
+    s3_secret_access_key => s3.secret_access_key, line, "none";
+    /// With `cloud`, the key comes from `AWS_*` variables or the cloud's metadata service instead.
+    s3_credentials => s3.cloud_credentials, cloud, "`settings`";
     /// The key that encrypts [saved logins](vault.md#the-key), for servers that share a database.
     vault_key => vault_key, key, "a file in the data folder";
     /// How long an approval [arms](journal.md#arming) a class of action.

@@ -332,7 +332,7 @@ impl Store {
     }
 }
 
-fn framed(row: &AnyRow) -> Result<Framed> {
+pub(super) fn framed(row: &AnyRow) -> Result<Framed> {
     let (before, after) = (row.maybe("before_hash")?, row.maybe("after_hash")?);
     Ok(Framed { agent: row.parse("agent_id")?, id: row.parse("id")?, before, after })
 }

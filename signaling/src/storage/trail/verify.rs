@@ -80,6 +80,12 @@ impl Store {
         Ok(Self { writer: reader.clone(), reader, replica: None })
     }
 
+    /// Connects with no need to write, so that a standby or a reader's role will do.
+    pub(in crate::storage) async fn postgres_read_only(url: &str) -> Result<Self> {
+        let reader = pool(url, 1).await?;
+        Ok(Self { writer: reader.clone(), reader })
+    }
+
     /// Every organization, and any other that a chain names.
     pub async fn audit_chains(&self) -> Result<Vec<OrgId>> {
         let ids = query(

@@ -36,6 +36,7 @@ pub fn config(data: &TempDir) -> Config {
     Config {
         data_dir: data.path().into(),
         database_url: None,
+        s3: Default::default(),
         listen,
         media_listen: listen,
         replica_listen: None,
