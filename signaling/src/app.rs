@@ -43,6 +43,7 @@ pub struct App {
     pub limits: Limits,
     pub assets: &'static [Asset],
     pub metrics: Metrics,
+    pub metrics_token: Option<crate::MetricsToken>,
     pub registry: Registry,
     pub stop: CancellationToken,
     /// What a stop waits for.
@@ -78,6 +79,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(crate::agents::routes())
         .merge(audit::routes())
         .merge(directory::routes())
+        .merge(crate::figures::routes())
         .merge(crate::fleet::routes())
         .merge(crate::ingest::routes())
         .merge(crate::journal::routes())
@@ -104,7 +106,8 @@ pub fn router(app: &Arc<App>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
         .layer(axum::Extension(openapi::Document::new(open_doc, private_doc, &app.cookie_name)))
-        .layer(from_fn_with_state(app.clone(), auth::require));
+        .layer(from_fn_with_state(app.clone(), auth::require))
+        .layer(from_fn_with_state(app.clone(), crate::figures::admit_scraper));
     open.method_not_allowed_fallback(wrong_method)
         .merge(private)
         .layer(from_fn_with_state(app.clone(), http::guard))

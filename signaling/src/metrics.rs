@@ -11,8 +11,9 @@ use prometheus::core::Collector;
 use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge};
 use prometheus::{Opts, Registry, TextEncoder};
 
-use crate::app::AppState;
+use crate::app::{App, AppState};
 use crate::auth::{SignedIn, forbidden};
+use crate::figures::Figures;
 use crate::http::{ApiError, ApiResult};
 
 /// Why a try for control can be refused.
@@ -29,6 +30,7 @@ const CONTROL_REFUSALS: [ProblemCode; 6] = [
 pub struct Metrics {
     requests: HistogramVec,
     problems: IntCounterVec,
+    pub figures: Figures,
     pub nodes_online: IntGauge,
     pub cdp_clients: IntGauge,
     pub sessions: IntGauge,
@@ -76,6 +78,7 @@ impl Metrics {
                 "code",
                 &ProblemCode::ALL.map(ProblemCode::as_str),
             )?,
+            figures: Figures::register(registry)?,
             nodes_online: gauge("deskside_nodes_online", "Nodes whose link is up")?,
             cdp_clients: gauge("deskside_cdp_tunnels", "Open CDP connections of agents")?,
             sessions: gauge("deskside_sessions", "Open sessions")?,
@@ -159,9 +162,13 @@ pub async fn count(app: AppState, request: Request, next: Next) -> Response {
 pub async fn scrape(app: AppState, who: SignedIn) -> ApiResult<Response> {
     if app.store.first_owner().await?.is_none_or(|(org, _)| org != who.org) {
         return Err(forbidden(
-            "Metrics cover the whole server. Use its first organization's token.",
+            "Metrics cover the whole server. Use `metrics_token`, or its first organization's token.",
         ));
     }
+    all(&app)
+}
+
+pub fn all(app: &App) -> ApiResult<Response> {
     let text = TextEncoder::new().encode_to_string(&app.registry.gather());
     let text = text.map_err(ApiError::internal)?;
     Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response())

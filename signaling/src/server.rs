@@ -50,6 +50,7 @@ pub struct Config {
     /// The origins whose pages may use WHIP and WHEP with a token. `*` stands for all.
     pub cors_origins: Vec<String>,
     pub turn: crate::Turn,
+    pub metrics_token: Option<crate::MetricsToken>,
     pub sign_in: crate::SignInConfig,
     pub model: crate::ModelConfig,
     /// Without one, it is kept in a file in the data folder.
@@ -163,6 +164,8 @@ impl Server {
 
         tracing::info!(http = %bound, media = %sfu.local_addr(), "listening");
         let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
+        let figures = metrics.figures.clone();
+        store.on_audited(move |org, lag| figures.audited(org, lag));
         let (brand, limits) = (config.brand.clone(), config.limits);
         let services = Arc::new(Services::new(store.clone(), sfu, brand, limits, metrics.clone()));
         let app = App {
@@ -175,6 +178,7 @@ impl Server {
             cors_origins: config.cors_origins,
             door: auth::Door::new(config.sign_in, &store, &vault_key),
             turn: config.turn,
+            metrics_token: config.metrics_token,
             model: crate::teach::draft::Model::new(
                 config.model,
                 Duration::from_secs(config.limits.model_timeout_seconds.into()),
@@ -289,6 +293,7 @@ impl Server {
             never = replicas::on_one(&app, || crate::recordings::sweep(&app)) => match never {},
             never = replicas::on_one(&app, || crate::journal::sweep(&app)) => match never {},
             never = runs::expire(&app) => match never {},
+            never = app.metrics.figures.keep() => match never {},
             never = crate::teach::run(&app) => match never {},
         };
         app.stop.cancel();

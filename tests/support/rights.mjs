@@ -24,6 +24,7 @@ export const rights = ({ watchers, controllers }) => [
   ["GET /healthz", ANYONE],
   ["GET /readyz", ANYONE],
   ["GET /metrics", ["owner", "admin", "member"]],
+  ["GET figures", ADMINS],
   ["GET openapi.json", [...PEOPLE, ...AGENTS, "node"]],
 
   ["GET sign-in", ANYONE],

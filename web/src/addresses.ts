@@ -1,6 +1,6 @@
 import type { Channel } from "./protocol.ts";
 
-export const SETTINGS_TABS = ["account", "people", "nodes", "notifications"] as const;
+export const SETTINGS_TABS = ["account", "people", "nodes", "notifications", "health"] as const;
 
 export type SettingsTab = (typeof SETTINGS_TABS)[number];
 

@@ -4,6 +4,7 @@ import { NotificationsPage } from "./ask/Notifications.tsx";
 import { notifyOfAsks } from "./ask/notify.ts";
 import { ComputerPage } from "./computer/Computer.tsx";
 import { DecisionsPage } from "./decisions/Decisions.tsx";
+import { HealthPage } from "./health/Health.tsx";
 import { HomePage } from "./home/Home.tsx";
 import { text } from "./messages.ts";
 import { NodesPage } from "./nodes/Nodes.tsx";
@@ -51,6 +52,7 @@ const ROUTES: Record<string, (id: string) => VNode> = {
   "/settings/people": () => <PeoplePage />,
   "/settings/nodes": () => <NodesPage />,
   "/settings/notifications": () => <NotificationsPage />,
+  "/settings/health": () => <HealthPage />,
   "/tasks/:id": (id) => <TaskPage id={id} />,
 };
 

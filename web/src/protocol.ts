@@ -378,6 +378,66 @@ export type Clock = { unix_ms: number, utc_offset_seconds: number, };
 
 export type Page = { title: string, url: string, };
 
+export type ViewerRoute = "udp" | "tcp" | "turn" | "socket";
+
+export type Experience = { route: ViewerRoute,
+/**
+ * From asking to watch to the first decoded picture.
+ */
+first_frame_ms: number | null,
+/**
+ * From pressing Take over to having control.
+ */
+take_over_ms: number | null,
+/**
+ * A ping to the node and back.
+ */
+round_trip_ms: number | null,
+/**
+ * From a frame's arrival to its display.
+ */
+display_ms: number | null,
+/**
+ * From sending a click or key to word that the agent's page has handled it.
+ */
+inputs_ms: Array<number>,
+/**
+ * Time in sight with a picture, stalled or not.
+ */
+watched_ms: number, stalled_ms: number, stalls: number, packets: number,
+/**
+ * Those that no resend made good.
+ */
+packets_lost: number, };
+
+export type LastHour = {
+/**
+ * The minute in which the server started. Nothing is known of earlier ones.
+ */
+since: number,
+/**
+ * The minute that is running.
+ */
+now: number,
+/**
+ * The upper bounds of the buckets of each time. One more takes all longer times.
+ */
+bounds_ms: Array<number>,
+/**
+ * Oldest first, without those in which nothing happened.
+ */
+minutes: Array<Minute>, };
+
+export type Minute = { at: number,
+/**
+ * On Sharp, Smooth and Steady, when there were the most.
+ */
+viewers: [number, number, number], first_frame: Array<number>, glass_to_glass: Array<number>, input_round_trip: Array<number>, audit_lag: Array<number>, stalls: number, packets: number, packets_lost: number,
+/**
+ * The most frames that any node's layer had encoded and not yet sent.
+ */
+backlog: number, take_overs: number, recording_failures: number, };
+
 export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { "type": "pipe", quality?: Quality, } | { "type": "restart-ice", ufrag: string, password: string, } | { "type": "quality", quality: Quality, } | { "type": "channel", channel: Channel, } | { "type": "refresh" } | { "type": "take-control" } | { "type": "give-back", note?: string, } | { "type": "keep-control" } | { "type": "extend" } | { "type": "request-control" } | { "type": "cancel-request" } | { "type": "answer-request", hand_over: boolean, } | { "type": "dismiss-ask" } | { "type": "demonstrate", intent: string, } | { "type": "teach", order: TeachOrder, };
 
 export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "piped" } | { "type": "ice-restarted", ice: Ice, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };

@@ -39,6 +39,7 @@ pub fn config(settings: &Settings, data: &DataFolder) -> Config {
         cors_origins: settings.cors_origins.clone(),
         model: settings.model.clone(),
         turn: settings.turn.clone(),
+        metrics_token: settings.metrics_token.clone(),
         sign_in: settings.sign_in.clone(),
         vault_key: settings.vault_key.clone(),
         arming_seconds: settings.arming_seconds,

@@ -9,6 +9,7 @@
 //! - [`terminal`]: the frames of a shell, on those channels.
 //! - [`control`] and [`input`]: who may drive a screen, and what they do to it.
 //! - [`recording`], [`steps`], [`teach`] and [`conversation`]: what is kept of that, and learned.
+//! - [`figures`]: what pages and nodes report of how the picture fares.
 //! - [`tools`]: what an agent calls over MCP.
 //! - [`vault`] and [`journal`]: the logins that it may type, and what is kept of its actions.
 //!
@@ -19,6 +20,7 @@ pub mod api;
 pub mod channel;
 pub mod control;
 pub mod conversation;
+pub mod figures;
 pub mod files;
 pub mod fleet;
 mod id;

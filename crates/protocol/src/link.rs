@@ -90,6 +90,7 @@ crate::wire! {
         Heartbeat { clock: Clock },
         /// Sent ahead of a heartbeat when they have changed.
         Capabilities { capabilities: Capabilities },
+        Figures { figures: crate::figures::NodeFigures },
         Reply { id: RequestId, reply: Reply },
         /// Offers an agent's screen, after [`ToNode::Watch`]. A new offer replaces the last one.
         Offer { agent: AgentId, sdp: String },

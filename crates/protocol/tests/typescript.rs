@@ -28,6 +28,7 @@ fn the_pages_types_match_the_wire_types() {
         EnrolmentId, fleet::NodeState, fleet::Unwatchable, fleet::Capabilities, fleet::NodeChange,
         fleet::NewEnrolment, fleet::Enrolment, fleet::Fleet, fleet::FleetStop,
         link::Clock, link::Page,
+        figures::ViewerRoute, figures::Experience, figures::LastHour, figures::Minute,
         viewer::FromPage, viewer::ToPage, viewer::View, viewer::Ice, viewer::IceServer,
         OrgId, InvitationId, TokenId, api::Member, people::SignInWays, people::ProviderSignIn,
         people::ProviderRedirect, people::Account, people::AccountChange, people::Invitation,

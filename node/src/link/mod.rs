@@ -12,6 +12,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deskside_protocol::figures::NODE_REPORTS_EVERY;
 use deskside_protocol::fleet::Capabilities;
 use deskside_protocol::link::{Clock, FromNode, HEARTBEAT_EVERY, LINK_TIMEOUT, ToNode};
 use deskside_protocol::request::Request;
@@ -116,6 +117,9 @@ impl Link<'_> {
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut heard = Instant::now();
         let mut reports = self.browsers.reports();
+        let mut figures = publish::Reporter::new(self.publishing);
+        let mut figures_due = interval(NODE_REPORTS_EVERY);
+        figures_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             if let Some(message) = outgoing {
                 let text = serde_json::to_string(&message).expect("wire types serialise");
@@ -146,6 +150,10 @@ impl Link<'_> {
                         Some(FromNode::Capabilities { capabilities })
                     }
                 },
+                _ = figures_due.tick() => {
+                    let paused = self.metrics.paused.get() as u32;
+                    figures.report(paused).map(|figures| FromNode::Figures { figures })
+                }
                 () = sleep_until(heard + LINK_TIMEOUT) => return Err(SocketError::Silent),
             };
         }

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
@@ -322,6 +323,7 @@ impl Connection<'_> {
         let now = Instant::now();
         let report = |layer: Quality| {
             let frames = self.pipeline.backlog(layer).max(self.behind[layer]);
+            self.context.worst_backlog.fetch_max(frames, Ordering::Relaxed);
             if reports[layer].due(frames, now) == Some(now) {
                 self.peer.tell(&FromPublisher::Backlog { layer, frames });
                 reports[layer].sent(frames, now);

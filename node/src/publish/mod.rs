@@ -2,6 +2,7 @@
 
 mod backlog;
 mod connection;
+mod figures;
 mod pacer;
 mod packets;
 mod peer;
@@ -14,6 +15,7 @@ mod video;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
 use deskside_protocol::AgentId;
@@ -27,6 +29,7 @@ use tracing::Instrument;
 use url::Host;
 
 use self::connection::{Lost, Reply, Screen};
+pub use self::figures::Reporter;
 use self::route::Way;
 use crate::Config;
 use crate::backoff::Backoff;
@@ -69,6 +72,8 @@ pub struct Context {
     limited: IntGauge,
     offers: IntCounter,
     send: HistogramVec,
+    /// Of any layer of any screen, since the last report to the server.
+    worst_backlog: Arc<AtomicU32>,
 }
 
 impl Context {
@@ -98,6 +103,7 @@ impl Context {
             config: shared,
             carried_at: watch::Sender::new(None),
             routes,
+            worst_backlog: Arc::default(),
             limited: register(registry, limited)?,
             picture: Settings { layers, library, metrics: Metrics::new(registry)? },
             fence,

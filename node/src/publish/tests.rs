@@ -262,3 +262,24 @@ fn every_layers_metrics_exist_before_the_first_viewer() {
         assert!(text.contains(series), "{series}");
     }
 }
+
+#[test]
+fn a_node_reports_what_changed_since_its_last_report_and_then_falls_silent() {
+    let context = Context::new(&config(), fence(), &Registry::new()).unwrap();
+    let delay = context.picture.metrics.delay.with_label_values(&["sharp"]);
+    delay.observe(9.0);
+    let mut reporter = super::Reporter::new(&context);
+    assert_eq!(reporter.report(0), None);
+
+    [0.01, 0.03].into_iter().for_each(|seconds| delay.observe(seconds));
+    context.send.with_label_values(&["sharp"]).observe(0.005);
+    let well = reporter.report(0).unwrap();
+    assert_eq!((well.encoded, well.delays[0].ms, well.behind), (2, 25, false));
+    delay.observe(2.0);
+    assert!(reporter.report(0).unwrap().behind);
+    context.worst_backlog.store(4, std::sync::atomic::Ordering::Relaxed);
+    assert!(reporter.report(0).unwrap().behind);
+
+    assert_eq!(reporter.report(0), Some(Default::default()));
+    assert_eq!(reporter.report(0), None);
+}

@@ -151,6 +151,11 @@ impl State {
                 self.taught(demonstration, progress, full).await;
             }
             FromNode::Capabilities { capabilities } => self.node_reported(capabilities).await,
+            FromNode::Figures { figures } => {
+                if let Some(org) = self.org {
+                    self.services.metrics.figures.node_reported(org, self.node, &figures);
+                }
+            }
             FromNode::Reply { id, reply } => {
                 if let Some(waiting) = link.requests.remove(&id) {
                     let _ = waiting.send(reply);

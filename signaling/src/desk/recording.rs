@@ -13,6 +13,7 @@ use super::Desk;
 use super::handle::on_desk;
 use super::task::{State, now};
 use super::viewers::Viewer;
+use crate::figures::RecordingFailure;
 use crate::http::{ApiError, ApiResult};
 use crate::recordings::max_bytes;
 
@@ -88,6 +89,9 @@ impl State {
             self.tell_node(ToNode::Record { order: order.clone() });
             (RecordingView::Off, Some(order))
         } else {
+            if let Some(org) = self.org {
+                self.services.metrics.figures.recording_failed(org, RecordingFailure::NotStarted);
+            }
             (RecordingView::Stopped { why: NotRecorded::StorageUnavailable }, None)
         };
         if let Some(open) = self.sessions.get_mut(&session) {

@@ -283,6 +283,9 @@ impl State {
         let Some(viewer) = self.viewers.get_mut(&id) else { return };
         if let Some(session) = self.sessions.get_mut(&viewer.session) {
             session.bytes += bytes;
+            if viewer.channel == Channel::Screen {
+                self.services.metrics.figures.watching(session.org, id, viewer.tier.active());
+            }
         }
         let Some(active) = viewer.tier.observe(health, now()) else { return };
         let change = if active == viewer.tier.chosen() { "restored" } else { "lowered" };

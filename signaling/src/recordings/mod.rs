@@ -17,6 +17,7 @@ use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
 use crate::auth::{SignedIn, forbidden};
+use crate::figures::RecordingFailure;
 use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people;
 use crate::replicas::{News, announce};
@@ -98,6 +99,14 @@ async fn end(app: &App, reel: &Reel, why: Option<NotRecorded>) {
             let reason = why.map_or("session-ended", NotRecorded::as_str);
             tracing::info!(recording = %id, %session, %state, reason, "a recording ended");
             app.metrics.recordings_ended.with_label_values(&[reason]).inc();
+            let failed = |how| app.metrics.figures.recording_failed(org, how);
+            match why {
+                Some(NotRecorded::StorageUnavailable) => {
+                    failed(RecordingFailure::StorageUnavailable)
+                }
+                Some(NotRecorded::Interrupted) => failed(RecordingFailure::Interrupted),
+                _ => {}
+            }
         }
         Err(error) => tracing::error!(recording = %id, %error, "cannot write a recording's end"),
     }

@@ -1,5 +1,8 @@
 //! The audit trail: one chain of hashes for each organization.
 
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
 use deskside_protocol::api::Person;
 use deskside_protocol::{AgentId, AuditId, AuditKind, NodeId, OrgId, SessionId};
 use jiff::Timestamp;
@@ -47,6 +50,9 @@ pub(super) fn chain(
     sha256_hex(&serde_json::json!([previous, owner, seq, at, columns]).to_string())
 }
 
+/// Is told of each committed row, and how long after its event that was.
+pub(super) type Audited = Arc<OnceLock<Box<dyn Fn(OrgId, Duration) + Send + Sync>>>;
+
 /// A transaction that holds an organization's turn to append. Whatever else is written in it
 /// stands or falls with its audit rows.
 pub struct Ledger {
@@ -54,6 +60,9 @@ pub struct Ledger {
     org: OrgId,
     seq: i64,
     hash: String,
+    /// When the event of each appended row happened.
+    events: Vec<Timestamp>,
+    audited: Audited,
 }
 
 impl Ledger {
@@ -92,16 +101,28 @@ impl Ledger {
                 .execute(&mut *self.tx)
                 .await?;
             (self.seq, self.hash) = (seq, hash);
+            self.events.push(entry.at);
         }
         Ok(())
     }
 
     pub async fn commit(self) -> Result<()> {
-        Ok(self.tx.commit().await?)
+        self.tx.commit().await?;
+        if let Some(tell) = self.audited.get() {
+            for at in self.events {
+                tell(self.org, Timestamp::now().duration_since(at).try_into().unwrap_or_default());
+            }
+        }
+        Ok(())
     }
 }
 
 impl Store {
+    /// Only the first listener is kept.
+    pub fn on_audited(&self, tell: impl Fn(OrgId, Duration) + Send + Sync + 'static) {
+        let _ = self.audited.set(Box::new(tell));
+    }
+
     /// Waits for the organization's turn. Dropping the ledger undoes everything written in it.
     pub async fn ledger(&self, org: OrgId) -> Result<Ledger> {
         let mut tx = self.writer.begin().await?;
@@ -112,6 +133,7 @@ impl Store {
              RETURNING seq, hash",
         );
         let head = head.bind(org.to_string()).fetch_one(&mut *tx).await?;
-        Ok(Ledger { tx, org, seq: head.try_get("seq")?, hash: head.try_get("hash")? })
+        let (seq, hash) = (head.try_get("seq")?, head.try_get("hash")?);
+        Ok(Ledger { tx, org, seq, hash, events: Vec::new(), audited: self.audited.clone() })
     }
 }

@@ -172,6 +172,7 @@ pub struct Store {
     /// On SQLite this is one connection, so that writers queue here instead of polling its lock.
     writer: AnyPool,
     replica: Option<uuid::Uuid>,
+    audited: audit::Audited,
 }
 
 impl Store {
@@ -184,14 +185,14 @@ impl Store {
         let writer = pool(&url, 1).await?;
         query("PRAGMA journal_mode = WAL").execute(&writer).await?;
         migrate(&writer, MIGRATIONS.iter().map(|&(name, sql, _)| (name, sql)).collect()).await?;
-        Ok(Self { reader: pool(&url, 4).await?, writer, replica: None })
+        Ok(Self { reader: pool(&url, 4).await?, writer, replica: None, audited: Default::default() })
     }
 
     /// Connects to a `postgres://` address, and brings its schema up to date.
     pub async fn postgres(url: &str) -> Result<Self> {
         let pool = pool(url, 8).await?;
         migrate(&pool, MIGRATIONS.iter().map(|&(name, _, sql)| (name, sql)).collect()).await?;
-        Ok(Self { reader: pool.clone(), writer: pool, replica: None })
+        Ok(Self { reader: pool.clone(), writer: pool, replica: None, audited: Default::default() })
     }
 
     pub async fn ping(&self) -> Result<()> {

@@ -19,6 +19,7 @@ use tokio::time::Instant;
 use super::piped::{self, Piping};
 use crate::app::{App, AppState};
 use crate::desk::{Attached, Routed};
+use crate::figures::Reports;
 use crate::http::socket::{self, Sizes, Upgrade, farewell};
 use crate::http::{ApiError, ApiResult, Path, Query, Via, without_values};
 
@@ -51,7 +52,8 @@ pub async fn connect(
     let node = app.store.node_of_session(id).await?.ok_or_else(Attached::bad_ticket)?;
     let attached = app.desks.of(node).attach(id, query.ticket, via).await?;
     let rate = RateLimiter::per_minute(MESSAGES_PER_MINUTE);
-    let page = Page { app: app.0.clone(), attached, rate, piping: Piping::default() };
+    let (reports, piping) = Default::default();
+    let page = Page { app: app.0.clone(), attached, rate, reports, piping };
     Ok(upgrade?.accept(&app, SIZES, |mut socket| async move {
         let frame = page.serve(&mut socket).await;
         socket::close(socket, frame).await;
@@ -62,6 +64,7 @@ struct Page {
     app: Arc<App>,
     attached: Attached,
     rate: RateLimiter,
+    reports: Reports,
     piping: Piping,
 }
 
@@ -120,6 +123,9 @@ impl Page {
             Some(Up::Received) => self.piping.acknowledge(),
             Some(Up::Channel(json)) => self.piping.relay(read_input(json)?).await,
             Some(Up::Echo) => return Ok(Some(piped::binary(Down::Echo))),
+            None if Reports::is_one(bytes) => {
+                self.reports.take(bytes, &self.attached, &self.app.metrics.figures);
+            }
             None => return Ok(self.tell_desk(bytes).await?.as_ref().map(socket::json)),
         }
         Ok(None)

@@ -176,6 +176,9 @@ async fn storage_that_is_away_blocks_no_take_over_and_the_page_audit_and_receipt
     assert_eq!(receipt["sessions"][0]["not_recorded"], "storage-unavailable");
     let counted = "deskside_recordings_ended_total{reason=\"storage-unavailable\"} 1\n";
     assert!(rig.metrics().await.contains(counted));
+    assert!(
+        rig.metrics().await.contains(&counted.replace("recordings_ended", "recording_failures"))
+    );
 
     std::fs::remove_file(obstacle).unwrap();
     page.say(FromPage::GiveBack { note: None }).await;

@@ -1,6 +1,7 @@
 import { api, problemOf, socketUrl } from "../api.ts";
 import { text } from "../messages.ts";
 import type {
+  Experience,
   FromPage,
   FromViewer,
   IceServer,
@@ -9,6 +10,7 @@ import type {
   ToViewer,
 } from "../protocol.ts";
 import { step } from "./machine.ts";
+import { Meter } from "./meter.ts";
 import { remember, wasBlocked } from "./route/memory.ts";
 import { Peer } from "./route/peer.ts";
 import { KIND, Pipe } from "./route/pipe.ts";
@@ -17,6 +19,7 @@ import { Watchdog } from "./route/watchdog.ts";
 import { type Effect, type Event, initial, type State } from "./state.ts";
 
 const TICK_MS = 500;
+const REPORT_MS = 5_000;
 
 export interface Target {
   agentId: string;
@@ -36,6 +39,7 @@ export class Driver {
   #socket: WebSocket | null = null;
   #route: Route | null = null;
   readonly #watchdog = new Watchdog();
+  readonly #meter = new Meter();
   #iceServers: IceServer[] = [];
 
   constructor(readonly target: Target) {
@@ -56,11 +60,13 @@ export class Driver {
       this.#checkSocket();
       this.dispatch({ type: "tick" });
     }, TICK_MS);
+    const reporting = setInterval(() => this.#report(), REPORT_MS);
     visibility();
     if (this.state.link.step !== "stopped") this.dispatch({ type: "start" });
     return () => {
       listening.abort();
       clearInterval(timer);
+      clearInterval(reporting);
       this.#leave();
     };
   }
@@ -70,8 +76,11 @@ export class Driver {
       this.onTerminal?.(event.message);
       return;
     }
-    const [state, effects] = step(this.state, event, performance.now());
+    const [before, now] = [this.state, performance.now()];
+    if (event.type === "from-node") this.#meter.heard(event.message, now);
+    const [state, effects] = step(before, event, now);
     this.state = state;
+    if (this.#meter.follow(before, state)) void this.#report();
     for (const effect of effects) void this.#perform(effect);
     // Input changes nothing on this page, and comes too often to draw it again for.
     if (event.type !== "input") this.#onChange(this.state);
@@ -105,7 +114,7 @@ export class Driver {
       case "send":
         return this.#send(effect.message);
       case "relay":
-        return route?.relay(effect.message);
+        return route?.relay(this.#meter.tag(effect.message, performance.now()));
       case "alarm":
         // Timers are rounded, and may fire just early.
         return setTimeout(() => this.dispatch({ type: "tick" }), effect.ms + 2);
@@ -179,6 +188,20 @@ export class Driver {
     }
   }
 
+  /** Tells the server what was measured, and starts the next measurements. */
+  async #report(): Promise<void> {
+    const route = this.#route;
+    const totals = await this.totals();
+    // What cannot be sent now, such as the stall that a lost socket caused, waits for the next.
+    if (route !== this.#route || this.#socket?.readyState !== WebSocket.OPEN) return;
+    const report = this.#meter.report(totals);
+    if (report) this.#send({ type: "report", ...report });
+    const ping = this.#meter.ping(this.state, performance.now());
+    if (!ping) return;
+    route?.relay(ping);
+    this.screen?.video.requestVideoFrameCallback?.((_, frame) => this.#meter.displayed(frame));
+  }
+
   #checkSocket(): void {
     if (this.#socket?.readyState !== WebSocket.OPEN) return;
     const verdict = this.#watchdog.tick();
@@ -186,7 +209,7 @@ export class Driver {
     if (verdict === "give-up") this.dispatch({ type: "lost" });
   }
 
-  #send(message: FromPage): void {
+  #send(message: FromPage | ({ type: "report" } & Experience)): void {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
   }
 
@@ -194,6 +217,7 @@ export class Driver {
     if (!this.#route) return;
     this.screen?.hold();
     this.#route.close();
+    this.#meter.rerouted();
     this.#route = null;
   }
 

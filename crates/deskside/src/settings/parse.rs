@@ -82,6 +82,12 @@ pub fn secret(value: &Value) -> Option<String> {
     text(value).filter(|secret| secret.chars().count() >= 16).map(String::from)
 }
 
+/// It has to fit in a header.
+pub fn token(value: &Value) -> Option<deskside_signaling::MetricsToken> {
+    let token = secret(value).filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()))?;
+    Some(deskside_signaling::MetricsToken::new(&token))
+}
+
 pub fn key(value: &Value) -> Option<deskside_signaling::VaultKey> {
     deskside_signaling::VaultKey::parse(text(value)?)
 }

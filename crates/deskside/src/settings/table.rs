@@ -87,6 +87,7 @@ macro_rules! allowed {
     (sandbox) => { "`auto`, `landlock` or `off`" };
     (places) => { "a list of absolute paths other than `/`, such as `[\"/srv/tools\"]`" };
     (while_paused) => { "`fail` or `wait`" };
+    (token) => { "at least 16 ASCII characters with no spaces, such as `openssl rand -hex 32` prints" };
     (level) => { "`error`, `warn`, `info`, `debug` or `trace`" };
     (log_format) => { "`text` or `json`" };
 }
@@ -182,6 +183,8 @@ general! {
     scope => limits.scope, scope, "`node`";
     /// Whether an agent's commands fail while a person has control, or wait for the hand-back.
     while_paused => while_paused, while_paused, "`fail`";
+    /// A token with which [Prometheus](monitoring.md) reads `/metrics`, and nothing else.
+    metrics_token => metrics_token, token, "none";
     /// How much Deskside logs.
     log_level => log_level, level, "`info`";
     /// The form of each log line.

@@ -87,6 +87,7 @@ impl State {
                     let (user, agent, session) = (seat.person.id, seat.agent, seat.session);
                     tracing::info!(%session, %agent, %user, epoch = epoch.0, "control granted");
                     self.services.metrics.control_grants.inc();
+                    self.services.metrics.figures.taken_over(seat.org);
                     return Ok(Event::Recorded { seat, epoch, since: rfc3339(at) });
                 }
                 Err(error) => {

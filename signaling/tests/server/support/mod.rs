@@ -44,6 +44,7 @@ pub fn config(data: &TempDir) -> Config {
         public_url: None,
         cors_origins: vec!["*".into()],
         model: Default::default(),
+        metrics_token: None,
         turn: Default::default(),
         sign_in: Default::default(),
         vault_key: None,

@@ -1,16 +1,13 @@
 // What the driver needs of a way to the picture, whether WebRTC or the page's own socket.
 
-import type { FromViewer } from "../../protocol.ts";
+import type { FromViewer, ViewerRoute } from "../../protocol.ts";
 
 /** With this much unsent, moves are left out, so that they do not hold up a click. */
 const BUSY_BYTES = 4096;
 
-/** In order of preference. */
-export type RouteName = "udp" | "tcp" | "turn" | "socket";
-
 /** Counts are totals since the connection began. */
 export interface Totals {
-  route: RouteName;
+  route: ViewerRoute;
   at: number;
   roundTripMs: number | null;
   bytes: number;

@@ -71,5 +71,6 @@ export const settings: typeof english.settings = {
     people: "Personen",
     nodes: "Computer",
     notifications: "Benachrichtigungen",
+    health: "Zustand",
   },
 };

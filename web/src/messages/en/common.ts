@@ -45,5 +45,6 @@ export const settings = {
     people: "People",
     nodes: "Computers",
     notifications: "Notifications",
+    health: "Health",
   },
 };

@@ -1,5 +1,5 @@
-import type { RouteName } from "../../computer/route/route.ts";
 import type { Detour } from "../../computer/state.ts";
+import type { ViewerRoute } from "../../protocol.ts";
 
 export const connection = {
   open: "Connection details",
@@ -17,7 +17,7 @@ export const connection = {
     tcp: "Direct, over TCP",
     turn: "Relayed by TURN",
     socket: "WebSocket",
-  } satisfies Record<RouteName, string>,
+  } satisfies Record<ViewerRoute, string>,
   detours: {
     blocked:
       "The server's media port could not be reached, so the picture comes the same way as this page. On a poor network it may lag.",

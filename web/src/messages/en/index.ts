@@ -7,6 +7,7 @@ export * from "./connection.ts";
 export * from "./control.ts";
 export * from "./conversation.ts";
 export * from "./external.ts";
+export * from "./health.ts";
 export * from "./home.ts";
 export * from "./journal.ts";
 export * from "./nodes.ts";
