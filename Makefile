@@ -3,7 +3,7 @@
 
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 
-.PHONY: run test bench setup-test lint clippy unit e2e
+.PHONY: run test bench package setup-test lint clippy unit e2e
 # The steps of `test` share one build folder, and its browsers need the cores.
 .NOTPARALLEL:
 
@@ -18,6 +18,11 @@ bench:
 	@scripts/setup bench
 	cargo build --release --locked
 	node bench/run.mjs $(ARGS)
+
+package:
+	@scripts/setup run
+	cargo build --release --locked --workspace
+	scripts/package $(RELEASE)/deskside $(or $(ARGS),dist)
 
 setup-test:
 	@scripts/setup test

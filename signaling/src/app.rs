@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn_with_state, map_response};
 use deskside_protocol::{Limits, ProblemCode};
 use prometheus::Registry;
 use tokio_util::sync::CancellationToken;
@@ -32,6 +32,7 @@ pub struct App {
     pub vault_key: crate::VaultKey,
     pub arming_seconds: u32,
     pub addresses: Addresses,
+    pub front: http::Front,
     pub cors_origins: Vec<String>,
     pub cookie_name: String,
     pub door: auth::Door,
@@ -106,10 +107,12 @@ pub fn router(app: &Arc<App>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
         .layer(axum::Extension(openapi::Document::new(open_doc, private_doc, &app.cookie_name)))
+        .layer(map_response(http::strangers::vouch))
         .layer(from_fn_with_state(app.clone(), auth::require))
         .layer(from_fn_with_state(app.clone(), crate::figures::admit_scraper));
     open.method_not_allowed_fallback(wrong_method)
         .merge(private)
+        .layer(from_fn_with_state(app.clone(), http::strangers::limit))
         .layer(from_fn_with_state(app.clone(), http::guard))
         .layer(from_fn_with_state(app.clone(), metrics::count))
         .with_state(app.clone())

@@ -39,6 +39,7 @@ pub use auth::oidc::OidcConfig;
 pub use auth::{Credentials, SignInConfig};
 pub use blobs::{BlobError, Blobs, S3Config, free_bytes};
 pub use figures::MetricsToken;
+pub use http::{FrontConfig, TlsConfig};
 pub use journal::{FrameFault, JournalCheck, check_journal, tidy as tidy_journal};
 pub use pages::Asset;
 pub use people::invitations::make_link;

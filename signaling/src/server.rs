@@ -49,6 +49,7 @@ pub struct Config {
     pub public_url: Option<Url>,
     /// The origins whose pages may use WHIP and WHEP with a token. `*` stands for all.
     pub cors_origins: Vec<String>,
+    pub front: crate::FrontConfig,
     pub turn: crate::Turn,
     pub metrics_token: Option<crate::MetricsToken>,
     pub sign_in: crate::SignInConfig,
@@ -68,6 +69,8 @@ pub enum ServerError {
     Listen { address: SocketAddr, cause: io::Error },
     #[error("{0}")]
     Media(deskside_media::BindError),
+    #[error("{0}")]
+    Tls(http::TlsError),
     #[error("the media thread stopped: the log above says why")]
     MediaStopped,
     #[error("a node's task failed: the log above says why")]
@@ -129,6 +132,9 @@ impl Server {
         left_open: CloseReason,
     ) -> Result<Self, ServerError> {
         let max_connections = http::open_files::make_room();
+        let public_url = config.public_url.as_ref();
+        let front = http::Front::open(config.front, public_url, &config.data_dir, registry)
+            .map_err(ServerError::Tls)?;
         let (listener, bound) = listen(config.listen)
             .map_err(|cause| ServerError::Listen { address: config.listen, cause })?;
         let media = deskside_media::Config {
@@ -174,7 +180,8 @@ impl Server {
                 .map_err(ServerError::Blobs)?)
             .measured(&config.data_dir, registry)
             .map_err(ServerError::Metrics)?,
-            addresses: Addresses::new(bound, config.public_url),
+            addresses: Addresses::new(bound, config.public_url, front.has_tls()),
+            front,
             cors_origins: config.cors_origins,
             door: auth::Door::new(config.sign_in, &store, &vault_key),
             turn: config.turn,

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 /// The layout of the folder's files. The database has a version of its own.
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
+pub const LOCK_FILE: &str = "lock";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -62,14 +63,13 @@ impl DataFolder {
         #[cfg(unix)]
         make_private(&path).map_err(unwritable)?;
 
-        let lock_path = path.join("lock");
-        let mut lock = private_file().open(&lock_path).map_err(unwritable)?;
+        let mut lock = private_file().open(path.join(LOCK_FILE)).map_err(unwritable)?;
         match lock.try_lock() {
             Ok(()) => {}
             Err(TryLockError::Error(error)) => return Err(unwritable(error)),
             Err(TryLockError::WouldBlock) => {
-                let pid = fs::read_to_string(lock_path).ok().and_then(|pid| pid.parse().ok());
-                let holder = pid.map(|pid: u32| format!(" (process {pid})")).unwrap_or_default();
+                let holder = holder(&path).map(|pid| format!(" (process {pid})"));
+                let holder = holder.unwrap_or_default();
                 return Err(Error::InUse { path, holder });
             }
         }
@@ -121,7 +121,12 @@ impl DataFolder {
     }
 }
 
-fn private_file() -> OpenOptions {
+/// The process that last took a folder's lock.
+pub fn holder(folder: &Path) -> io::Result<u32> {
+    fs::read_to_string(folder.join(LOCK_FILE))?.parse().map_err(io::Error::other)
+}
+
+pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.write(true).create(true);
     #[cfg(unix)]

@@ -3,8 +3,10 @@
 mod assets;
 mod audit;
 mod backup;
+mod background;
 mod data;
 mod doctor;
+mod exposure;
 mod journal;
 mod logging;
 mod node;
@@ -23,6 +25,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::background::Launch;
 use crate::settings::{Loaded, LogFormat, Settings, Sources};
 
 /// Watch an AI agent's browser live, over WebRTC.
@@ -40,10 +43,12 @@ enum Command {
         after_help = "Every other setting is a key in the --config file, or DESKSIDE_<NAME> \
                             in the environment: see docs/settings.md."
     )]
-    Up(ServerFlags),
+    Up(StartFlags),
     /// Run the server alone, for nodes on other machines to join
     #[command(after_help = "See docs/fleet.md, and docs/settings.md for every other setting.")]
-    Serve(ServerFlags),
+    Serve(StartFlags),
+    #[command(flatten)]
+    Background(background::Command),
     /// Make this machine a node of a server
     #[command(subcommand)]
     Node(node::Command),
@@ -122,6 +127,14 @@ struct ServerFlags {
     json: bool,
 }
 
+#[derive(Args)]
+struct StartFlags {
+    #[command(flatten)]
+    server: ServerFlags,
+    #[command(flatten)]
+    launch: Launch,
+}
+
 /// As clap exits for a bad command line.
 const BAD_SETTINGS: u8 = 2;
 /// Not 1, so that a script can tell a check that failed from one that was never made.
@@ -133,14 +146,9 @@ fn main() -> ExitCode {
         Command::Remote(command) => {
             return remote::run(command, <Cli as clap::CommandFactory>::command());
         }
-        Command::Up(ServerFlags { data, listen, config, json }) => {
-            configure(config, [("data", data), ("listen", listen)])
-                .map(|settings| to_exit_code(settings, |settings| up::run(settings, json)))
-        }
-        Command::Serve(ServerFlags { data, listen, config, json }) => {
-            configure(config, [("data", data), ("listen", listen)])
-                .map(|settings| to_exit_code(settings, |settings| serve::run(settings, json)))
-        }
+        Command::Up(flags) => start(flags, up::run),
+        Command::Serve(flags) => start(flags, serve::run),
+        Command::Background(command) => background::run(command),
         Command::Mcp { url } => return remote::bridge::run(&url),
         Command::Node(command) => node::run(command),
         Command::Doctor(ServerFlags { data, listen, config, json }) => {
@@ -163,6 +171,19 @@ fn main() -> ExitCode {
         errors.iter().for_each(|error| eprintln!("error: {error}"));
         ExitCode::from(BAD_SETTINGS)
     })
+}
+
+fn start(
+    StartFlags { server: ServerFlags { data, listen, config, json }, launch }: StartFlags,
+    run: fn(Settings, bool, Launch) -> anyhow::Result<()>,
+) -> Result<ExitCode, Vec<String>> {
+    let settings = configure(config, [("data", data), ("listen", listen)])?;
+    Ok(launch.start(settings, |settings| {
+        if let Some(warning) = exposure::warning(&settings) {
+            tracing::warn!("{warning}. {}", exposure::WAY_OUT);
+        }
+        run(settings, json, launch)
+    }))
 }
 
 /// Loads the settings, and starts the log as they say.

@@ -6,12 +6,13 @@ use prometheus::Registry;
 use serde_json::{Map, Value, json};
 
 use crate::assets::ASSETS;
+use crate::background::{Launch, hand_over};
 use crate::data::DataFolder;
 use crate::running::Parts;
 use crate::settings::Settings;
 
 #[tokio::main]
-pub async fn run(settings: Settings, json: bool) -> Result<()> {
+pub async fn run(settings: Settings, json: bool, launch: Launch) -> Result<()> {
     let mut parts = Parts::new()?;
     let data = crate::stores::hold_folder(&settings)?;
     let server = Server::bind_alone(config(&settings, &data), &Registry::new()).await?;
@@ -23,7 +24,7 @@ pub async fn run(settings: Settings, json: bool) -> Result<()> {
         false => banner(&url, &login_url, &settings, &data),
     };
     parts.start(|stop| async move { Ok(server.run(stop).await?) });
-    parts.run(async { Ok(announcement) }).await
+    parts.run(async { Ok(hand_over(launch, announcement)) }).await
 }
 
 pub fn config(settings: &Settings, data: &DataFolder) -> Config {
@@ -38,6 +39,7 @@ pub fn config(settings: &Settings, data: &DataFolder) -> Config {
         public_url: settings.public_url.clone(),
         cors_origins: settings.cors_origins.clone(),
         model: settings.model.clone(),
+        front: settings.front.clone(),
         turn: settings.turn.clone(),
         metrics_token: settings.metrics_token.clone(),
         sign_in: settings.sign_in.clone(),

@@ -9,6 +9,7 @@ use prometheus::Registry;
 use serde::Deserialize;
 use tokio::time::timeout;
 
+use crate::background::{Launch, hand_over};
 use crate::data::DataFolder;
 use crate::ready::{self, Ready};
 use crate::running::Parts;
@@ -18,7 +19,7 @@ use crate::{node, serve};
 const LINK_WITHIN: Duration = Duration::from_secs(30);
 
 #[tokio::main]
-pub async fn run(settings: Settings, json: bool) -> Result<()> {
+pub async fn run(settings: Settings, json: bool, launch: Launch) -> Result<()> {
     let mut parts = Parts::new()?;
     let data = crate::stores::hold_folder(&settings)?;
     let registry = Registry::new();
@@ -46,7 +47,7 @@ pub async fn run(settings: Settings, json: bool) -> Result<()> {
     let ready = async {
         let linked = timeout(LINK_WITHIN, linked).await;
         linked.context("the node did not reach the server: the log above says why")?;
-        Ok(announcement)
+        Ok(hand_over(launch, announcement))
     };
     parts.run(ready).await
 }

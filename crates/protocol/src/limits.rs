@@ -48,6 +48,10 @@ limits! {
     viewers_per_session = 8 in 1..=5000;
     /// Pages and players that receive video from the whole server.
     viewers_per_server = 2000 in 1..=100000;
+    /// HTTP connections from one address, other than this machine or a trusted proxy.
+    connections_per_address = 1024 in 1..=8192;
+    /// Requests in a minute from one address, other than this machine, with no valid credential.
+    anonymous_requests_per_minute = 600 in 1..=1000000;
     /// Threads that forward video; 0 is one for each core.
     media_threads = 0 in 0..=256;
     /// Minutes after which a session ends.

@@ -1,12 +1,12 @@
 //! What stands between a stranger and an account: throttles, and the cost of a password's hash.
 
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use axum::extract::FromRequestParts;
-use axum::http::{HeaderMap, request::Parts};
+use axum::http::request::Parts;
 use deskside_arbiter::rate::{RateLimiter, TooOften};
 use sha2::{Digest, Sha256};
 
@@ -14,7 +14,7 @@ use super::oidc::{OidcConfig, Provider};
 use super::password::Hasher;
 use crate::VaultKey;
 use crate::app::App;
-use crate::http::{ApiError, ApiResult, Remote};
+use crate::http::{ApiError, ApiResult, Remote, network_of};
 use crate::storage::Store;
 
 const FAILURES_PER_ACCOUNT: u32 = 5;
@@ -23,8 +23,6 @@ const BUCKETS: usize = 1 << 14;
 
 #[derive(Debug, Clone, Default)]
 pub struct SignInConfig {
-    /// Proxies whose `X-Forwarded-For` says who is trying.
-    pub trusted_proxies: Vec<IpAddr>,
     pub oidc: OidcConfig,
 }
 
@@ -89,7 +87,6 @@ impl SharedThrottle {
 /// A try counts before it is judged, so that many at once gain nothing. One that succeeds is
 /// refunded.
 pub struct Door {
-    trusted_proxies: Vec<IpAddr>,
     addresses: SharedThrottle,
     accounts: SharedThrottle,
     pub hasher: Hasher,
@@ -106,7 +103,6 @@ impl Door {
             limit,
         };
         Self {
-            trusted_proxies: config.trusted_proxies,
             addresses: throttle("address", FAILURES_PER_ADDRESS),
             accounts: throttle("account", FAILURES_PER_ACCOUNT),
             hasher: Hasher::new(),
@@ -143,30 +139,13 @@ impl Door {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Peer(IpAddr);
 
-impl Peer {
-    /// Each proxy adds its caller at the end, and whatever comes before that may be made up.
-    fn of(mut address: IpAddr, headers: &HeaderMap, trusted: &[IpAddr]) -> Self {
-        let mut hops = (headers.get_all("x-forwarded-for").iter().rev())
-            .flat_map(|value| value.to_str().unwrap_or_default().rsplit(','));
-        while trusted.contains(&address)
-            && let Some(Ok(hop)) = hops.next().map(|hop| hop.trim().parse::<IpAddr>())
-        {
-            address = hop.to_canonical();
-        }
-        Self(match address {
-            IpAddr::V6(host) => Ipv6Addr::from_bits(host.to_bits() & (u128::MAX << 64)).into(),
-            host => host,
-        })
-    }
-}
-
 impl FromRequestParts<Arc<App>> for Peer {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> ApiResult<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &Arc<App>) -> ApiResult<Self> {
         let remote = parts.extensions.get::<Remote>();
         let remote = remote.ok_or_else(|| ApiError::internal("the request has no address"))?;
-        Ok(Self::of(remote.0, &parts.headers, &app.door.trusted_proxies))
+        Ok(Self(network_of(remote.0)))
     }
 }
 
@@ -185,22 +164,5 @@ mod tests {
         }
         assert!(throttle.admit("ada", now + Duration::from_secs(59)).is_err());
         assert!(throttle.admit("ada", now + Duration::from_secs(60)).is_ok());
-    }
-
-    #[test]
-    fn only_a_trusted_proxy_says_who_is_trying() {
-        let trusted = ["10.0.0.1".parse().unwrap(), "10.0.0.2".parse().unwrap()];
-        for (from, forwarded, expected) in [
-            ("192.0.2.1", "198.51.100.1", "192.0.2.1"),
-            ("10.0.0.1", "198.51.100.1, 192.0.2.1", "192.0.2.1"),
-            ("10.0.0.1", "198.51.100.1, 192.0.2.1, 10.0.0.2", "192.0.2.1"),
-            ("10.0.0.1", "192.0.2.1, unknown", "10.0.0.1"),
-            ("10.0.0.1", "2001:db8::7", "2001:db8::"),
-        ] {
-            let mut headers = HeaderMap::new();
-            headers.insert("x-forwarded-for", forwarded.parse().unwrap());
-            let peer = Peer::of(from.parse().unwrap(), &headers, &trusted);
-            assert_eq!(peer.0.to_string(), expected);
-        }
     }
 }

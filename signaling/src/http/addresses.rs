@@ -16,9 +16,9 @@ pub struct Addresses {
 }
 
 impl Addresses {
-    pub fn new(bound: SocketAddr, public: Option<Url>) -> Self {
+    pub fn new(bound: SocketAddr, public: Option<Url>, has_tls: bool) -> Self {
         let outward = reachable(bound.ip());
-        let url = public.clone().unwrap_or_else(|| http(outward, bound.port()));
+        let url = public.clone().unwrap_or_else(|| address(has_tls, outward, bound.port()));
         Self { bound, public, origin: url.origin().ascii_serialization() }
     }
 
@@ -38,8 +38,9 @@ impl Addresses {
         format!("{}/api/v1/agents/{agent}/cdp?token={token}", self.origin.replacen("http", "ws", 1))
     }
 
+    /// Plain HTTP, which a server with a certificate still takes from its own machine.
     pub fn local(&self) -> Url {
-        http(local(self.bound.ip()), self.bound.port())
+        address(false, local(self.bound.ip()), self.bound.port())
     }
 
     /// Whether a `Host` header is ours. Any other name may be a stranger's, pointed at this machine
@@ -63,6 +64,11 @@ impl Addresses {
     pub fn is_https(&self) -> bool {
         self.origin.starts_with("https:")
     }
+
+    /// Whether browsers can be told to keep to HTTPS, which they then do for every port of a name.
+    pub fn owns_its_name(&self) -> bool {
+        self.is_https() && self.public.as_ref().is_some_and(|url| url.port().is_none())
+    }
 }
 
 /// [`outward`], among this machine's interfaces.
@@ -72,8 +78,9 @@ pub fn reachable(bound: IpAddr) -> IpAddr {
     outward(bound, interfaces.map(|found| (&*found.name, found.ip())))
 }
 
-fn http(ip: IpAddr, port: u16) -> Url {
-    Url::parse(&format!("http://{}", SocketAddr::new(ip, port))).expect("an address is a host")
+fn address(has_tls: bool, ip: IpAddr, port: u16) -> Url {
+    let scheme = if has_tls { "https" } else { "http" };
+    Url::parse(&format!("{scheme}://{}", SocketAddr::new(ip, port))).expect("an address is a host")
 }
 
 fn local(bound: IpAddr) -> IpAddr {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
+use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::{header, request::Parts};
 use axum::response::{IntoResponse, Response};
@@ -20,6 +21,7 @@ const BODY_WITHIN: Duration = Duration::from_secs(30);
 /// So much of an oversized body is read and dropped, because closing on unread bytes resets the
 /// connection and its sender would never see the refusal.
 const DRAIN_BYTES: usize = 16 << 20;
+const DRAIN_WITHIN: Duration = Duration::from_secs(2);
 const MAX_CAUSE_CHARS: usize = 300;
 const DEFAULT_PAGE: u32 = 50;
 const MAX_PAGE: u32 = 1000;
@@ -65,27 +67,33 @@ pub async fn read_body(request: Request, media_type: &str) -> ApiResult<Vec<u8>>
     let given = given.and_then(|value| value.split(';').next());
     let right_type = given.is_some_and(|given| given.trim().eq_ignore_ascii_case(media_type));
 
-    let mut chunks = request.into_body().into_data_stream();
-    let (mut body, mut size) = (Vec::new(), 0);
+    let announced = request.body().size_hint().lower();
+    let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
+    let is_over = |body: &[u8]| announced.max(body.len() as u64) > MAX_MESSAGE_BYTES as u64;
     let reading = async {
-        while size <= DRAIN_BYTES
+        while !is_over(&body)
             && let Some(chunk) = chunks.next().await
         {
-            let chunk = chunk.ok()?;
-            size += chunk.len();
-            if size <= MAX_MESSAGE_BYTES {
-                body.extend_from_slice(&chunk);
-            }
+            body.extend_from_slice(&chunk.ok()?);
         }
         Some(())
     };
     let whole = matches!(tokio::time::timeout(BODY_WITHIN, reading).await, Ok(Some(())));
-    if size > MAX_MESSAGE_BYTES {
+    if is_over(&body) {
+        let draining = async {
+            let mut drained = 0;
+            while drained <= DRAIN_BYTES
+                && let Some(Ok(chunk)) = chunks.next().await
+            {
+                drained += chunk.len();
+            }
+        };
+        let _ = tokio::time::timeout(DRAIN_WITHIN, draining).await;
         let detail = format!("The body is over {} KiB. Send less.", MAX_MESSAGE_BYTES >> 10);
         Err(ApiError::new(ProblemCode::TooLarge, detail))
     } else if !whole {
         Err(ApiError::bad_request("The body did not arrive in full. Send it again."))
-    } else if !right_type && size > 0 {
+    } else if !right_type && !body.is_empty() {
         let detail = format!("Send this body with Content-Type: {media_type}.");
         Err(ApiError::new(ProblemCode::UnsupportedMediaType, detail))
     } else {

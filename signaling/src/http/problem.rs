@@ -58,6 +58,10 @@ impl ApiError {
         Self { retry_after_seconds: Some(seconds), ..Self::new(ProblemCode::RateLimited, detail) }
     }
 
+    pub fn retry_in(self, seconds: u64) -> Self {
+        Self { retry_after_seconds: Some(seconds), ..self }
+    }
+
     pub fn session_ended(reason: Option<CloseReason>) -> Self {
         let mut error =
             Self::new(ProblemCode::SessionEnded, "This session has ended. Open a new one.");

@@ -6,6 +6,7 @@ mod machine;
 mod network;
 mod sandbox;
 mod storage;
+mod tls;
 
 use std::io::Write;
 
@@ -74,6 +75,7 @@ pub async fn run(settings: &Settings, json: bool) -> bool {
         network::buffers(),
     ];
     checks.extend(storage::bucket(settings).await);
+    checks.extend(tls::check(settings));
     checks.extend(network::turn(&settings.turn.urls));
     let ready = checks.iter().all(|check| check.status != Status::Fail);
     let report = Report { ready, checks };

@@ -46,7 +46,7 @@ async fn trade(url: &Url, enrol: Enrol) -> Result<Enrolled> {
     let client = if is_loopback(url) { client.no_proxy() } else { client }.build()?;
     let unreached = |error: reqwest::Error| {
         let cause = anyhow!(error).root_cause().to_string();
-        anyhow!("cannot reach {url}: {cause}. Check the address, and that the server is running")
+        anyhow!("cannot reach {url}: {cause}. {}", crate::remote::way_to_reach(&cause))
     };
     let response =
         client.post(url.join(ENROL_PATH)?).json(&enrol).send().await.map_err(unreached)?;

@@ -46,17 +46,21 @@ pub(super) fn connect(Flags { url, token, data, config, .. }: Flags) -> Outcome<
     Client::new(&url, &token.map_or_else(|| owner_token(&folder), Ok)?)
 }
 
-fn running_in(folder: &Path) -> Outcome<String> {
+/// The address of the server that runs on `folder`, if one does.
+pub fn announced(folder: &Path) -> std::io::Result<Option<String>> {
     let path = folder.join(ADDRESS_FILE);
-    let cause = match File::open(&path).map(|file| file.try_lock()) {
-        Ok(Err(fs::TryLockError::WouldBlock)) => match fs::read_to_string(&path) {
-            Ok(url) => return Ok(url),
-            Err(error) => format!("cannot read {}: {error}", path.display()),
-        },
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-            format!("cannot read {}: {error}", path.display())
-        }
-        _ => format!("no server is running on the data folder {}", folder.display()),
+    match File::open(&path).map(|file| file.try_lock()) {
+        Ok(Err(fs::TryLockError::WouldBlock)) => fs::read_to_string(&path).map(Some),
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error),
+        _ => Ok(None),
+    }
+}
+
+fn running_in(folder: &Path) -> Outcome<String> {
+    let cause = match announced(folder) {
+        Ok(Some(url)) => return Ok(url),
+        Ok(None) => format!("no server is running on the data folder {}", folder.display()),
+        Err(error) => format!("cannot read {}: {error}", folder.join(ADDRESS_FILE).display()),
     };
     let way_out = "Name a running server with --data, or with --url and --token.";
     Err(Failure::new("unreachable", format!("{cause}. {way_out}")))

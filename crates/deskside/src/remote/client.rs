@@ -30,6 +30,18 @@ impl Failure {
     }
 }
 
+/// What to do about a connection that failed for this `cause`.
+pub fn way_to_reach(cause: &str) -> &'static str {
+    if cause.contains("UnknownIssuer") {
+        "If a private authority signed its certificate, add that authority to the system's, or \
+         name its file in SSL_CERT_FILE"
+    } else if cause.contains("CaUsedAsEndEntity") {
+        "The server shows an authority's own certificate. Give it one with CA:FALSE"
+    } else {
+        "Check the address, and that the server is running"
+    }
+}
+
 pub struct Client {
     http: reqwest::Client,
     origin: String,
@@ -157,7 +169,7 @@ impl Client {
     fn unreachable(&self, error: &reqwest::Error) -> Failure {
         let (origin, cause) = (&self.origin, root_cause(error));
         let detail = if error.is_connect() {
-            format!("cannot reach {origin}: {cause}. Check the address, and that the server runs.")
+            format!("cannot reach {origin}: {cause}. {}.", way_to_reach(&cause))
         } else {
             format!("{origin} did not answer: {cause}. It may have acted: look before you retry.")
         };

@@ -19,7 +19,8 @@ use clap::{Args, Subcommand};
 use clap_complete::Shell;
 use serde_json::json;
 
-pub use address::announce;
+pub use address::{announce, announced};
+pub use client::way_to_reach;
 use client::{Client, Failure, Outcome};
 use output::Report;
 

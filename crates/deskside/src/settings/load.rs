@@ -75,8 +75,10 @@ pub fn load(sources: Sources) -> Result<Loaded, Vec<String>> {
             loader.errors.push(format!("`{one}` and `{other}` go together: set both, or neither"));
         }
     }
+    let Settings { front, public_url, s3, .. } = &loader.loaded.settings;
     if loader.errors.is_empty() {
-        loader.errors.extend(loader.loaded.settings.s3.fault().map(String::from));
+        loader.errors.extend(s3.fault().map(String::from));
+        loader.errors.extend(front.tls.mistake(public_url.as_ref()).map(String::from));
     }
     if loader.errors.is_empty() { Ok(loader.loaded) } else { Err(loader.errors) }
 }

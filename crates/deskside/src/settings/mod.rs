@@ -30,6 +30,7 @@ pub struct Settings {
     pub public_addresses: Vec<IpAddr>,
     pub public_url: Option<Url>,
     pub cors_origins: Vec<String>,
+    pub front: deskside_signaling::FrontConfig,
     pub turn: deskside_signaling::Turn,
     pub sign_in: deskside_signaling::SignInConfig,
     pub model: deskside_signaling::ModelConfig,
@@ -68,6 +69,7 @@ impl Default for Settings {
             public_addresses: Vec::new(),
             public_url: None,
             cors_origins: vec!["*".into()],
+            front: Default::default(),
             turn: Default::default(),
             sign_in: Default::default(),
             model: Default::default(),
@@ -114,6 +116,7 @@ impl Settings {
     pub fn sandbox(&self) -> deskside_node::Sandbox {
         let mut config = self.sandbox.clone();
         config.hidden.extend(self.data_folder().ok());
+        config.hidden.extend(self.front.tls.key.clone());
         config.hidden.extend(user_data_folder().map(|folder| folder.join("deskside")));
         config.hidden.extend(user_data_folder().map(|folder| folder.join("deskside-node")));
         deskside_node::Sandbox::find(config)

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use deskside_protocol::WhilePaused;
 use deskside_signaling::ModelApi;
+use ipnet::IpNet;
 use toml::Value;
 use tracing::Level;
 use url::Url;
@@ -46,6 +47,25 @@ pub fn hosts(value: &Value) -> Option<Vec<IpAddr>> {
         (!ip.is_unspecified() && !ip.is_multicast()).then_some(ip)
     };
     list(value).filter(|list| list.len() <= 8)?.iter().map(host).collect()
+}
+
+/// An address stands for itself alone. With `/0`, any client could choose its own address.
+pub fn networks(value: &Value) -> Option<Vec<IpNet>> {
+    let network = |entry: &String| match entry.parse::<IpAddr>() {
+        Ok(ip) => (!ip.is_unspecified()).then(|| ip.to_canonical().into()),
+        Err(_) => entry.parse().ok().filter(|network: &IpNet| network.prefix_len() > 0),
+    };
+    list(value).filter(|list| list.len() <= 64)?.iter().map(network).collect()
+}
+
+pub fn directory(value: &Value) -> Option<Url> {
+    endpoint(value).filter(|url| url.scheme() == "https")
+}
+
+pub fn email(value: &Value) -> Option<String> {
+    let email = text(value).filter(|email| !email.contains([' ', ',', ':']))?;
+    let (name, host) = email.split_once('@')?;
+    (!name.is_empty() && !host.is_empty()).then(|| email.to_owned())
 }
 
 pub fn origin(value: &Value) -> Option<Url> {

@@ -61,6 +61,9 @@ macro_rules! general {
 macro_rules! allowed {
     (address) => { "an IP address and a port, such as `127.0.0.1:7420` or `[::]:7420`" };
     (hosts) => { "a list of up to 8 IP addresses with no ports, such as `203.0.113.7,2001:db8::7`" };
+    (networks) => { "a list of up to 64 IP addresses or networks other than `/0`, such as `127.0.0.1,10.0.0.0/8`" };
+    (directory) => { "an https address, such as `https://acme-v02.api.letsencrypt.org/directory`" };
+    (email) => { "an email address" };
     (origin) => { "an http or https address with no path, such as `https://desk.example.com`" };
     (origins) => { "a list of http or https addresses with no path, such as `[\"https://player.example.com\"]`, or `*` for all" };
     (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
@@ -107,8 +110,16 @@ general! {
     turn_urls => turn.urls, turn_urls, "`[]`";
     /// The secret that the TURN server checks credentials with.
     turn_secret => turn.secret, secret, "none";
-    /// The reverse proxies whose `X-Forwarded-For` says who is [trying to sign in](people.md#passwords).
-    trusted_proxies => sign_in.trusted_proxies, hosts, "`[]`";
+    /// The [reverse proxies](production.md#behind-a-proxy) that are believed about a client's address and scheme.
+    trusted_proxies => front.trusted_proxies, networks, "`[]`";
+    /// A PEM file with the [certificate chain](production.md#a-certificate-in-files) to serve HTTPS with. It is read again when it changes.
+    tls_certificate => front.tls.certificate, path, "none";
+    /// A PEM file with that certificate's key.
+    tls_key => front.tls.key, path, "none";
+    /// An [ACME authority](production.md#a-certificate-by-acme) to get a certificate for `public_url` from. Setting it accepts that authority's terms.
+    acme_directory => front.tls.acme_directory, directory, "none";
+    /// Where that authority may write to you.
+    acme_email => front.tls.acme_email, email, "none";
     /// An [OpenID Connect provider](people.md#openid-connect) that people may sign in with.
     oidc_issuer => sign_in.oidc.issuer, issuer, "none";
     /// The id under which that provider knows this server.

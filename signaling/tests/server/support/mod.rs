@@ -45,6 +45,7 @@ pub fn config(data: &TempDir) -> Config {
         cors_origins: vec!["*".into()],
         model: Default::default(),
         metrics_token: None,
+        front: Default::default(),
         turn: Default::default(),
         sign_in: Default::default(),
         vault_key: None,

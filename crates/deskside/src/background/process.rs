@@ -1,0 +1,42 @@
+//! Stops the process that holds a lock file, and no other.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// Longer than a server gives itself.
+const STOP_WITHIN: Duration = Duration::from_secs(60);
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn stop(pid: u32, lock: &Path) -> Result<()> {
+    // Taken before the check, so that a process which gets the number later is never signalled.
+    let handle = Pid::from_raw(pid.try_into()?).map(|pid| pidfd_open(pid, PidfdFlags::empty()));
+    let Some(Ok(handle)) = handle.filter(|_| has_open(pid, lock)) else {
+        bail!(
+            "a server holds {}, but process {pid} could not be shown to be that server, so nothing \
+             was stopped. If a container, a service manager or another user runs it, stop it there",
+            lock.display()
+        );
+    };
+    pidfd_send_signal(&handle, Signal::TERM)
+        .with_context(|| format!("cannot signal process {pid}"))?;
+    let handle = AsyncFd::with_interest(handle, Interest::READABLE)?;
+    let Ok(ended) = tokio::time::timeout(STOP_WITHIN, handle.readable()).await else {
+        bail!("process {pid} has not stopped in {STOP_WITHIN:?}. Run this again to insist");
+    };
+    Ok(ended.map(drop)?)
+}
+
+/// The number in the file may be from another container, where it means another process.
+fn has_open(pid: u32, file: &Path) -> bool {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let Some(wanted) = identity(file) else { return false };
+    let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    open.any(|entry| identity(&entry.path()) == Some(wanted))
+}
