@@ -17,6 +17,7 @@ mod launcher;
 mod link;
 mod mask;
 mod metrics;
+mod overload;
 pub mod picture;
 pub mod platform;
 mod profile;
@@ -83,6 +84,12 @@ pub async fn run(
     let mut recordings =
         record::Recordings::new(config.clone(), library, terminals, metrics.clone());
     let linked = link::keep(&config, &mut browsers, &mut recordings, &publishing, orders, &metrics);
+    let linked = async {
+        tokio::select! {
+            error = linked => error,
+            never = overload::pressure::follow(&config, &publishing.pressure, &metrics.pressure) => match never {},
+        }
+    };
     let (refused, _) = tokio::join!(stop.run_until_cancelled(linked), control.run());
     tokio::join!(recordings.close(), browsers.close());
     refused.map_or(Ok(()), Err)

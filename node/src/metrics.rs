@@ -16,6 +16,8 @@ pub struct Metrics {
     pub paused: IntGauge,
     pub inputs: IntCounter,
     pub dropped_inputs: IntCounterVec,
+    pub pressure: IntGauge,
+    limit_hits: IntCounterVec,
     pub recordings: IntGauge,
     pub recorded_pictures: IntCounterVec,
 }
@@ -28,7 +30,17 @@ impl Metrics {
         let restarts = opts("screen_restarts_total", "Browsers and captures started again.");
         let dropped = opts("node_inputs_dropped_total", "Inputs that the node did not apply.");
         let pictures = opts("node_recorded_pictures_total", "Pictures taken for recordings.");
+        let hits = opts("agent_limit_hits_total", "What a node's limits refused or ended.");
+        let limit_hits = register(registry, IntCounterVec::new(hits, &["limit"]))?;
+        for limit in ["browsers", "tabs", "memory", "disk"] {
+            limit_hits.get_metric_with_label_values(&[limit])?;
+        }
         Ok(Self {
+            limit_hits,
+            pressure: gauge(
+                "node_cpu_pressure",
+                "Steps by which frame rates are lowered, 0 to 3.",
+            )?,
             links: counter("node_links_total", "Times that the node has reached the server.")?,
             browsers: gauge("browsers", "Agents' browsers that are running.")?,
             restarts: register(registry, IntCounterVec::new(restarts, &["what"]))?,
@@ -42,6 +54,10 @@ impl Metrics {
             recordings: gauge("node_recordings", "Recordings that are being made or uploaded.")?,
             recorded_pictures: register(registry, IntCounterVec::new(pictures, &["outcome"]))?,
         })
+    }
+
+    pub fn hit_limit(&self, limit: &str) {
+        self.limit_hits.with_label_values(&[limit]).inc();
     }
 }
 

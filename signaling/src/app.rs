@@ -109,6 +109,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .layer(axum::Extension(openapi::Document::new(open_doc, private_doc, &app.cookie_name)))
         .layer(map_response(http::strangers::vouch))
         .layer(from_fn_with_state(app.clone(), auth::require))
+        .layer(from_fn_with_state(app.clone(), crate::outage::let_go))
         .layer(from_fn_with_state(app.clone(), crate::figures::admit_scraper));
     open.method_not_allowed_fallback(wrong_method)
         .merge(private)

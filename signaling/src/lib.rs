@@ -20,6 +20,7 @@ mod ingest;
 mod journal;
 mod metrics;
 mod node;
+mod outage;
 mod pages;
 mod people;
 mod profiles;

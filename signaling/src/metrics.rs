@@ -38,6 +38,7 @@ pub struct Metrics {
     pub sessions_closed: IntCounterVec,
     pub first_frame: Histogram,
     pub quality_changes: IntCounterVec,
+    pub unwritten: IntGauge,
     pub control_grants: IntCounter,
     pub control_refusals: IntCounterVec,
     pub control_releases: IntCounterVec,
@@ -98,6 +99,10 @@ impl Metrics {
                 "Changes to a viewer's tier that its connection caused",
                 "change",
                 &["lowered", "restored"],
+            )?,
+            unwritten: gauge(
+                "deskside_audit_unwritten_rows",
+                "Releases of control and ends of sessions that wait for the database",
             )?,
             control_grants: add(
                 registry,

@@ -172,6 +172,7 @@ impl Server {
         let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
         let figures = metrics.figures.clone();
         store.on_audited(move |org, lag| figures.audited(org, lag));
+        store.register_reach(registry).map_err(ServerError::Metrics)?;
         let (brand, limits) = (config.brand.clone(), config.limits);
         let services = Arc::new(Services::new(store.clone(), sfu, brand, limits, metrics.clone()));
         let app = App {

@@ -18,7 +18,8 @@ export function launch(
   { settings = {}, env = {}, binary = BINARY, prefix = [] } = {},
 ) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("DESKSIDE_"));
-  const given = Object.entries(settings).map(([name, value]) => [
+  // What else runs on this machine must not change a test's frame rates.
+  const given = Object.entries({ cpu_busy_percent: 0, ...settings }).map(([name, value]) => [
     `DESKSIDE_${name.toUpperCase()}`,
     Array.isArray(value) ? JSON.stringify(value) : String(value),
   ]);

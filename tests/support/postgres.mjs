@@ -1,5 +1,6 @@
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { chown } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -28,8 +29,13 @@ export async function postgres(scope) {
   await run(join(bin, "initdb"), made.split(" "), as);
 
   let child;
+  let hung = [];
+  function resume() {
+    for (const pid of hung.splice(0)) process.kill(pid, "SIGCONT");
+  }
   async function end(signal) {
     if (child.exitCode !== null || child.signalCode) return;
+    resume();
     child.kill(signal);
     await once(child, "exit");
   }
@@ -45,6 +51,14 @@ export async function postgres(scope) {
       const args = ["-D", "data", "-p", port, ...settings.flatMap((it) => ["-c", it])];
       child = spawn(join(bin, "postgres"), args, { ...as, stdio: "ignore" });
       await until("Postgres to answer", () => database.sql("SELECT 1").catch(() => false));
+    },
+    /** Every process of it stands still, with its connections open. Gives what lets them go on. */
+    hang() {
+      child.kill("SIGSTOP");
+      const children = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8");
+      hung = [...children.match(/\d+/g).map(Number), child.pid];
+      for (const pid of hung) process.kill(pid, "SIGSTOP");
+      return resume;
     },
     stop: () => end("SIGINT"),
     /** Every process of it ends at once, and the next start recovers from its log. */

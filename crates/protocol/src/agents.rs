@@ -7,6 +7,14 @@ use crate::{AgentId, NodeId, TunnelId};
 /// Agents in one organization, not counting archived ones.
 pub const MAX_AGENTS: u32 = 500;
 
+/// Why a browser does not wake. It fits in a WebSocket's close frame.
+pub fn no_room(browsers: u32) -> String {
+    format!(
+        "This computer is at its limit of browsers ({browsers}). \
+         Wait, put another agent to sleep, or raise browsers_per_node."
+    )
+}
+
 crate::closed_set! {
     /// The most pressing thing to say about an agent. The first that applies is given.
     #[derive(Default)]

@@ -72,6 +72,16 @@ limits! {
     cdp_clients_per_agent = 16 in 1..=256;
     /// Minutes after which a browser with no CDP connection and no viewer stops.
     browser_idle_minutes = 20 in 1..=525600;
+    /// Browsers that one node runs at once.
+    browsers_per_node = 64 in 1..=500;
+    /// Tabs in one agent's browser; 0 is no limit.
+    tabs_per_agent = 0 in 0..=10000;
+    /// Memory for one agent's browser and commands, in MiB; 0 is no limit.
+    agent_memory_mib = 0 in 0..=16777216;
+    /// Disk for one agent's profile and files, in MiB; 0 is no limit.
+    agent_disk_mib = 0 in 0..=1073741824;
+    /// CPU use of a node's machine at which watchers get fewer frames; 0 is never.
+    cpu_busy_percent = 90 in 0..=100;
     /// The largest file that the API puts in an agent's file root, in MiB.
     upload_max_mib = 1024 in 1..=1048576;
     /// The most that is recorded of one session, in MB.
@@ -136,6 +146,8 @@ impl Limits {
     }
 }
 
+/// What a caller who meets a limit is told to wait.
+pub const RETRY_AFTER_SECONDS: u32 = 30;
 /// An HTTP body, an SDP, or a message on a page's or a node's socket.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
 /// A message on a data channel.

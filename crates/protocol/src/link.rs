@@ -97,6 +97,8 @@ crate::wire! {
         /// The page that is being captured, sent when it changes and after [`ToNode::Watch`].
         Page { agent: AgentId, page: Page },
         Restarted { agent: AgentId, what: Restarted },
+        /// How many browsers may be awake at once. Sent on each link.
+        Room { browsers: u32 },
         /// Every browser that has been used, sent on each link and when one changes.
         Browsers { browsers: Vec<crate::agents::BrowserReport> },
         /// The agent's browser does not start. The node keeps trying while it is watched.

@@ -191,6 +191,7 @@ crate::closed_set! {
         OrgSessionLimit = "org-session-limit",
         ViewerLimit = "viewer-limit",
         ClientLimit = "client-limit",
+        BrowserLimit = "browser-limit",
         SessionEnded = "session-ended",
         /// The node's control policy leaves this person out.
         ControlPolicy = "control-policy",

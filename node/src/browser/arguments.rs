@@ -70,6 +70,11 @@ pub fn arguments(
     let mut all: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
     all.push(format!("--window-size={width},{height}"));
     all.push(format!("--screen-info={{{}x{}}}", width.max(1920), height.max(1080)));
+    if limits.agent_disk_mib > 0 {
+        // The cache counts towards the limit, and an agent cannot delete it.
+        let bytes = (u64::from(limits.agent_disk_mib) << 20) / 8;
+        all.push(format!("--disk-cache-size={}", bytes.min(256 << 20)));
+    }
     // Chromium's sandbox cannot start as root.
     all.extend(as_root.then(|| "--no-sandbox".into()));
     all.extend(user_agent(version).map(|agent| format!("--user-agent={agent}")));

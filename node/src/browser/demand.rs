@@ -57,6 +57,10 @@ impl Demand {
         self.wishes.send_modify(|wishes| (wishes.until, wishes.dismissed) = (None, true));
     }
 
+    pub fn is(&self, other: &Self) -> bool {
+        self.wishes.same_channel(&other.wishes)
+    }
+
     pub fn is_wanted(&self) -> bool {
         self.wishes.borrow().is_wanted()
     }

@@ -5,6 +5,7 @@ mod demand;
 mod find;
 mod process;
 mod profile;
+mod room;
 mod secrets;
 mod supervisor;
 mod trial;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use arguments::reserved_argument;
-use deskside_protocol::agents::{BrowserOptions, BrowserReport, BrowserState, MAX_AGENTS};
+use deskside_protocol::agents::{BrowserOptions, BrowserReport, MAX_AGENTS};
 use deskside_protocol::{AgentId, WhilePaused};
 pub use find::{NoBrowser, find};
 use tokio::sync::watch;
@@ -25,13 +26,14 @@ use tracing::Instrument;
 pub use trial::{Trial, try_browser};
 
 use self::demand::{Demand, Use};
+use self::room::Room;
 use self::supervisor::Supervisor;
 use crate::Config;
 use crate::cdp::Cdp;
 use crate::metrics::Metrics;
+use crate::overload::Allowance;
 use crate::screen::Screen;
 
-const MAX_AWAKE: usize = 64;
 /// Leaves room for agents that have been archived, and keeps a report within one message.
 const MAX_KNOWN: usize = MAX_AGENTS as usize + 300;
 
@@ -59,20 +61,14 @@ pub struct Browser {
     pub secrets: watch::Sender<deskside_redact::Known>,
     typing_until: watch::Sender<Option<tokio::time::Instant>>,
     demand: Demand,
-    /// Of every browser on the node.
-    reports: watch::Receiver<Vec<BrowserReport>>,
+    room: Room,
     _use: Option<Arc<Use>>,
 }
 
 impl Browser {
     /// A handle that starts the browser if need be, and keeps it running while any clone is held.
     pub fn wake(&self) -> Result<Self, String> {
-        let is_awake = |it: &&BrowserReport| it.state == BrowserState::Running;
-        let awake = self.reports.borrow().iter().filter(is_awake).count();
-        if !self.demand.is_wanted() && awake >= MAX_AWAKE {
-            return Err(format!("this node already runs {MAX_AWAKE} browsers: use another"));
-        }
-        Ok(Self { _use: Some(Arc::new(self.demand.begin_use())), ..self.clone() })
+        Ok(Self { _use: Some(Arc::new(self.room.admit(&self.demand)?)), ..self.clone() })
     }
 
     pub fn cdp(&self) -> Option<Cdp> {
@@ -102,6 +98,7 @@ pub struct Browsers {
     config: Arc<Config>,
     metrics: Metrics,
     known: HashMap<AgentId, Known>,
+    room: Room,
     reports: watch::Sender<Vec<BrowserReport>>,
     supervisors: TaskTracker,
     stop: CancellationToken,
@@ -110,17 +107,13 @@ pub struct Browsers {
 impl Browsers {
     pub fn new(config: Arc<Config>, metrics: Metrics) -> Self {
         let (known, reports, supervisors, stop) = Default::default();
-        Self { config, metrics, known, reports, supervisors, stop }
+        let room = Room::new(config.limits.browsers_per_node, metrics.clone());
+        Self { config, metrics, known, room, reports, supervisors, stop }
     }
 
     /// The agent's browser, which is started if need be. It runs while any clone of this is held.
     pub fn of(&mut self, agent: AgentId) -> Result<Browser, String> {
-        let others = self.known.iter().filter(|(id, it)| **id != agent && it.demand.is_wanted());
-        if others.count() >= MAX_AWAKE {
-            return Err(format!("this node already runs {MAX_AWAKE} browsers: use another"));
-        }
-        let Known { browser, demand, .. } = self.know(agent)?;
-        Ok(Browser { _use: Some(Arc::new(demand.begin_use())), ..browser.clone() })
+        self.know(agent)?.browser.wake()
     }
 
     /// The same handle, but one that neither wakes the browser nor keeps it awake.
@@ -177,6 +170,7 @@ impl Browsers {
             config: self.config.clone(),
             metrics: self.metrics.clone(),
             agent,
+            allowance: Arc::new(Allowance::new(self.config.clone(), agent, self.metrics.clone())),
             state,
             screen: screen.clone(),
             paused: paused.subscribe(),
@@ -197,7 +191,7 @@ impl Browsers {
             secrets,
             typing_until,
             demand: demand.clone(),
-            reports: self.reports.subscribe(),
+            room: self.room.clone(),
             _use: None,
         };
         Known { browser, demand, options }

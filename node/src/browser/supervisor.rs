@@ -18,6 +18,8 @@ use super::{State, arguments, find, profile};
 use crate::backoff::Backoff;
 use crate::cdp::{Cdp, FileRoot, Hub};
 use crate::metrics::{Counted, Metrics};
+use crate::overload::Allowance;
+use crate::sandbox::Family;
 use crate::screen::{Follower, Screen};
 use crate::{Config, launcher};
 
@@ -28,6 +30,7 @@ pub struct Supervisor {
     pub config: Arc<Config>,
     pub metrics: Metrics,
     pub agent: AgentId,
+    pub allowance: Arc<Allowance>,
     pub state: watch::Sender<State>,
     pub screen: Arc<Screen>,
     pub paused: watch::Receiver<Option<WhilePaused>>,
@@ -46,6 +49,13 @@ struct Running {
 
 impl Supervisor {
     pub async fn run(self) {
+        tokio::select! {
+            () = self.serve() => {}
+            never = self.allowance.enforce() => match never {},
+        }
+    }
+
+    async fn serve(&self) {
         while self.stop.run_until_cancelled(self.demand.wanted()).await.is_some() {
             self.set(State::Starting);
             self.keep_running().await;
@@ -150,8 +160,10 @@ impl Supervisor {
             .map_err(|error| did_not_start(error.to_string()))?;
         let (hub, cdp, notices) =
             Hub::new(root.clone(), config.limits.cdp_clients_per_agent as _, self.metrics.clone());
+        let hub = hub.with_tab_limit(config.limits.tabs_per_agent);
         let hub = AbortOnDropHandle::new(tokio::spawn(hub.run(reader, writer).in_current_span()));
-        let mut follower = Follower::new(self.screen.clone(), cdp.clone(), notices, root);
+        let mut follower =
+            Follower::new(self.screen.clone(), cdp.clone(), notices, root, self.allowance.clone());
         match timeout(START_WITHIN, follower.set_up(&config.limits)).await {
             Ok(Ok(())) => {
                 tracing::info!(pid = process.child.id(), version = version.trim(), "started");
@@ -184,6 +196,7 @@ impl Supervisor {
     async fn attend(&self, running: Running, options: &BrowserOptions) {
         let Running { mut process, cdp, follower, _hub } = running;
         let _counted = Counted::new(&self.metrics.browsers);
+        self.allowance.browser.send_replace(process.child.id().map(Family::unmarked).map(Arc::new));
         let follow = async {
             self.open(&cdp).await;
             follower.run().await
@@ -197,6 +210,7 @@ impl Supervisor {
             why = follow => Some(why.to_string()),
             _ = process.child.wait() => Some("the browser exited".into()),
         };
+        self.allowance.browser.send_replace(None);
         self.set(State::Starting);
         match lost {
             Some(why) => tracing::warn!("{why}; starting it again"),

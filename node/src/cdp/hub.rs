@@ -64,6 +64,12 @@ impl Hub {
         (hub, Cdp { node: node_sender, clients: client_sender }, noticed)
     }
 
+    /// 0 is no limit.
+    pub fn with_tab_limit(mut self, tabs: u32) -> Self {
+        self.router.max_tabs = tabs as usize;
+        self
+    }
+
     /// Runs until the browser closes its pipe.
     pub async fn run(
         mut self,

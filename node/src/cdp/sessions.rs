@@ -1,6 +1,6 @@
 //! Who owns each CDP session. A session belongs to the owner of the one that attached it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use std::time::Duration;
 
@@ -78,6 +78,12 @@ impl Sessions {
         let all =
             self.0.iter().filter(|(_, session)| session.tab.is_some() && owned(session.owner));
         all.map(|(id, _)| id.clone()).collect()
+    }
+
+    /// How many tabs the browser has. The node attaches to each.
+    pub fn tabs(&self) -> usize {
+        let own = self.0.values().filter(|session| session.owner == Owner::Node);
+        own.filter_map(|session| session.tab.as_deref()).collect::<HashSet<_>>().len()
     }
 
     /// Gathers what `ask` returns for each session of some owners, with that session's id.

@@ -1,6 +1,7 @@
 //! The one check that all input passes, whatever carried it: only an agent's current epoch gets by.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToViewer};
@@ -71,8 +72,18 @@ impl Fence {
         admitted
     }
 
+    /// Gives `follow` whether the agent is under control: now, and after each change.
+    pub async fn follow(&self, agent: AgentId, follow: impl Fn(bool)) -> Infallible {
+        let mut open_to = self.open_to.subscribe();
+        loop {
+            let is_controlled = open_to.borrow_and_update().contains_key(&agent);
+            follow(is_controlled);
+            let _ = open_to.changed().await;
+        }
+    }
+
     /// The receiver ends when the agent's fence is shut, or opened to another grant.
-    pub(super) fn open(&self, grant: Grant) -> mpsc::Receiver<Admitted> {
+    pub(crate) fn open(&self, grant: Grant) -> mpsc::Receiver<Admitted> {
         let (sender, inputs) = mpsc::channel(QUEUE);
         self.open_to.send_modify(|open| drop(open.insert(grant.agent, (grant.epoch, sender))));
         inputs

@@ -4,12 +4,11 @@ mod root;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use deskside_protocol::files::{CHUNK_BYTES, FileReply, FileRequest, STALL};
 use deskside_protocol::link::TUNNEL_PATH;
-use deskside_protocol::{ProblemCode, TunnelId};
+use deskside_protocol::{AgentId, ProblemCode, TunnelId};
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
@@ -19,12 +18,14 @@ pub use self::root::{DRAFT, Refusal, Root};
 use crate::Config;
 use crate::browser::Browser;
 use crate::link::socket::{self, Socket};
+use crate::overload::{disk_left, disk_refusal};
 
 const PAUSED: &str =
     "Paused: a person has control of this computer. Wait until they hand it back, then try again.";
 
 pub async fn serve(
     config: Arc<Config>,
+    agent: AgentId,
     tunnel: TunnelId,
     request: FileRequest,
     browser: Result<Browser, String>,
@@ -42,7 +43,7 @@ pub async fn serve(
             tokio::select! {
                 biased;
                 _ = taken_over, if by_agent => Err(Refusal::new(ProblemCode::AgentPaused, PAUSED)),
-                outcome = carry_out(&mut socket, browser.files.clone(), request) => outcome,
+                outcome = carry_out(&mut socket, &config, agent, request) => outcome,
             }
         }
         Err(why) => Err(Refusal::new(ProblemCode::Unavailable, why)),
@@ -60,9 +61,11 @@ pub async fn serve(
 
 async fn carry_out(
     socket: &mut Socket,
-    root: PathBuf,
+    config: &Config,
+    agent: AgentId,
     request: FileRequest,
 ) -> Result<(), Refusal> {
+    let root = config.file_root(agent);
     let root = blocking(move || Root::open(&root)).await?;
     match request {
         FileRequest::List { path, cursor, limit } => {
@@ -83,8 +86,9 @@ async fn carry_out(
         }
         FileRequest::Put { path } => {
             let (draft, file) = blocking(move || root.draft(&path)).await?;
+            let left = disk_left(config, agent).await;
             reply(socket, FileReply::Ready).await?;
-            receive(socket, tokio::fs::File::from_std(file)).await?;
+            receive(socket, tokio::fs::File::from_std(file), config, left).await?;
             let entry = blocking(move || draft.commit()).await?;
             reply(socket, FileReply::Stored { entry }).await
         }
@@ -95,10 +99,19 @@ async fn carry_out(
     }
 }
 
-async fn receive(socket: &mut Socket, mut file: tokio::fs::File) -> Result<(), Refusal> {
+async fn receive(
+    socket: &mut Socket,
+    mut file: tokio::fs::File,
+    config: &Config,
+    mut left: u64,
+) -> Result<(), Refusal> {
     loop {
         match timeout(STALL, socket.next()).await {
-            Ok(Some(Ok(Message::Binary(chunk)))) => file.write_all(&chunk).await?,
+            Ok(Some(Ok(Message::Binary(chunk)))) => {
+                let full = || Refusal::new(ProblemCode::TooLarge, disk_refusal(config));
+                left = left.checked_sub(chunk.len() as u64).ok_or_else(full)?;
+                file.write_all(&chunk).await?;
+            }
             Ok(Some(Ok(Message::Text(_)))) => break,
             Ok(Some(Ok(Message::Ping(_) | Message::Pong(_)))) => {}
             _ => return Err(broken()),

@@ -40,7 +40,14 @@ impl Link<'_> {
                     let who = if by_agent { Actor::Agent } else { Actor::Person };
                     self.config.sandbox.presence.note(agent, who, Part::Files);
                 }
-                tokio::spawn(files::serve(self.config.clone(), tunnel, request, browser, by_agent));
+                tokio::spawn(files::serve(
+                    self.config.clone(),
+                    agent,
+                    tunnel,
+                    request,
+                    browser,
+                    by_agent,
+                ));
                 return;
             }
         };

@@ -113,6 +113,8 @@ impl Link<'_> {
             has_browser: reported.browser,
             capabilities: Some(reported.clone()),
         });
+        let browsers = self.config.limits.browsers_per_node;
+        let _ = self.to_server.try_send(FromNode::Room { browsers });
         let mut heartbeat = interval(HEARTBEAT_EVERY);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut heard = Instant::now();

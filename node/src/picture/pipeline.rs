@@ -11,6 +11,7 @@ use super::metrics::Metrics;
 use super::openh264::Library;
 use super::source::{Captured, Pixels, Source, Want};
 use super::worker::Worker;
+use crate::overload::pressure::Pace;
 
 /// Layers fail together, and one restart serves them all.
 const BETWEEN_RESTARTS: Duration = Duration::from_secs(5);
@@ -118,7 +119,10 @@ pub struct Pipeline {
 
 #[derive(Default)]
 struct Capture {
+    /// What the layers would have, and what the source is asked for.
+    wish: Option<Want>,
     want: Option<Want>,
+    pace: Pace,
     closed: bool,
 }
 
@@ -154,6 +158,19 @@ impl Pipeline {
         }
         state.share_uplink(all);
         drop(state);
+        capture.wish = want;
+        self.tune(&mut capture);
+    }
+
+    /// Captures fewer pictures, which spares the browser as well as every layer's encoder.
+    pub(crate) fn pace(&self, pace: Pace) {
+        let mut capture = self.capture.lock().unwrap_or_else(PoisonError::into_inner);
+        capture.pace = pace;
+        self.tune(&mut capture);
+    }
+
+    fn tune(&self, capture: &mut Capture) {
+        let want = capture.wish.map(|wish| Want { fps: capture.pace.of(wish.fps), ..wish });
         if std::mem::replace(&mut capture.want, want) == want {
             return;
         }

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+pub use self::disk::usage;
 use self::record::Record;
 use crate::Config;
 use crate::cdp::Cdp;

@@ -34,6 +34,7 @@ use self::route::Way;
 use crate::Config;
 use crate::backoff::Backoff;
 use crate::control::Fence;
+use crate::overload::pressure::Pressure;
 use crate::picture::metrics::{SECONDS, by_layer, register};
 use crate::picture::source::Source;
 use crate::picture::{Library, Metrics, Pipeline, Settings};
@@ -65,6 +66,7 @@ pub struct Context {
     picture: Settings,
     fence: Fence,
     pub(crate) terminals: Terminals,
+    pub(crate) pressure: watch::Sender<Pressure>,
     server_is_local: bool,
     /// When UDP was last found to be blocked.
     carried_at: watch::Sender<Option<Instant>>,
@@ -101,6 +103,7 @@ impl Context {
         Ok(Self {
             terminals: Terminals::new(shared.clone()),
             config: shared,
+            pressure: watch::Sender::default(),
             carried_at: watch::Sender::new(None),
             routes,
             worst_backlog: Arc::default(),
@@ -153,7 +156,15 @@ impl Publisher {
             dead_ends: 0,
         };
         let span = tracing::info_span!("publish", %agent);
-        let task = tokio::spawn(keep_publishing(screen, pipeline.clone()).instrument(span));
+        let pacing = keep_pace(context.clone(), agent, pipeline.clone());
+        let publishing = keep_publishing(screen, pipeline.clone());
+        let both = async {
+            tokio::select! {
+                () = pacing => {}
+                () = publishing => {}
+            }
+        };
+        let task = tokio::spawn(both.instrument(span));
         Self { replies: sender, pipeline, _task: AbortOnDropHandle::new(task) }
     }
 
@@ -176,6 +187,17 @@ impl Drop for Publisher {
     /// The task ends a moment later, when a successor may already have started the same source.
     fn drop(&mut self) {
         self.pipeline.close();
+    }
+}
+
+async fn keep_pace(context: Context, agent: AgentId, pipeline: Arc<Pipeline>) {
+    let mut pressure = context.pressure.subscribe();
+    loop {
+        let now = *pressure.borrow_and_update();
+        tokio::select! {
+            _ = pressure.changed() => {}
+            _ = context.fence.follow(agent, |held| pipeline.pace(now.pace(held))) => {}
+        }
     }
 }
 

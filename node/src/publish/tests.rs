@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use deskside_protocol::channel::{FromPublisher, FromViewer, ToPublisher, ToViewer};
+use deskside_protocol::control::{Epoch, Grant};
 use deskside_protocol::{Limits, Quality, ViewerId};
 use deskside_rtc_io::{Datagram, Inbox, Socket};
 use str0m::change::SdpOffer;
@@ -38,6 +39,8 @@ fn config() -> Config {
 }
 
 struct Node {
+    context: Context,
+    agent: AgentId,
     publisher: Publisher,
     screen: Arc<Screen>,
     link: mpsc::Receiver<FromNode>,
@@ -49,8 +52,9 @@ impl Node {
         let screen = Arc::new(Screen::default());
         screen.show(jpeg((1280, 64), |_, _| GREEN));
         let (sender, link) = mpsc::channel(1);
-        let publisher = Publisher::start(&context, AgentId::generate(), screen.clone(), sender);
-        Self { publisher, screen, link }
+        let agent = AgentId::generate();
+        let publisher = Publisher::start(&context, agent, screen.clone(), sender);
+        Self { context, agent, publisher, screen, link }
     }
 
     async fn offer(&mut self) -> String {
@@ -204,6 +208,30 @@ fn messages_for_the_controller_wait_while_the_channel_has_no_room() {
     assert!(
         received.into_iter().eq(wanted.map(|message| FromPublisher::Viewer { viewer, message }))
     );
+}
+
+#[tokio::test]
+async fn cpu_pressure_slows_the_capture_unless_a_person_has_control() {
+    let mut node = Node::start();
+    let mut server = Server::accept(&mut node).await;
+    server.tell(ToPublisher::Demand { layers: vec![Quality::Smooth] });
+    server.keyframe(Quality::Smooth).await;
+    let captures_at = async |fps| {
+        let changed = async {
+            while node.screen.want().unwrap().fps != fps {
+                tokio::task::yield_now().await;
+            }
+        };
+        timeout(PATIENCE, changed).await.expect("the rate did not change");
+    };
+    node.context.pressure.send_replace(Pressure::WatchersLeast);
+    captures_at(3).await;
+    let _inputs = node.context.fence.open(Grant { agent: node.agent, epoch: Epoch(1) });
+    captures_at(15).await;
+    node.context.pressure.send_replace(Pressure::ControllersHalved);
+    captures_at(8).await;
+    node.context.pressure.send_replace(Pressure::None);
+    captures_at(15).await;
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ impl Crews {
     pub async fn set_frozen(&self, agent: AgentId, is_frozen: bool) {
         let mut crew = self.of(agent).await;
         crew.is_frozen = is_frozen;
-        let families: Vec<_> = crew.families.iter().filter_map(Weak::upgrade).collect();
+        let families = crew.families();
         if !families.is_empty() {
             let change = if is_frozen { Family::freeze } else { Family::thaw };
             let _ = spawn_blocking(move || families.iter().for_each(|it| change(it))).await;
@@ -40,6 +40,10 @@ impl Crews {
 }
 
 impl Crew {
+    pub fn families(&self) -> Vec<Arc<Family>> {
+        self.families.iter().filter_map(Weak::upgrade).collect()
+    }
+
     pub fn add(&mut self, family: &Arc<Family>) {
         self.families.retain(|family| family.strong_count() > 0);
         self.families.push(Arc::downgrade(family));

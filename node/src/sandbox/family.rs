@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// After this a freeze signals without waiting, so that nothing can hold up a take-over.
@@ -24,11 +24,11 @@ pub enum Signal {
 }
 
 pub struct Family {
-    /// It leads a session.
+    /// A command's leads a session.
     root: i32,
     /// In clock ticks since boot.
     born: u64,
-    mark: String,
+    mark: Option<String>,
     /// By a freeze, parents first. A job that was stopped before stays so.
     stopped: Mutex<Vec<i32>>,
 }
@@ -48,9 +48,22 @@ impl Family {
 
     /// `root` was started with `mark` as the value of [`Self::MARK`].
     pub fn new(root: u32, mark: &str) -> Self {
-        let (root, mark) = (root as i32, format!("{}={mark}\0", Self::MARK));
-        let born = Process::read(root).map_or(0, |it| it.born);
-        Self { root, born, mark, stopped: Mutex::default() }
+        Self { mark: Some(format!("{}={mark}\0", Self::MARK)), ..Self::unmarked(root) }
+    }
+
+    /// A process, and whatever descends from it.
+    pub fn unmarked(root: u32) -> Self {
+        let born = Process::read(root as i32).map_or(0, |it| it.born);
+        Self { root: root as i32, born, mark: None, stopped: Mutex::default() }
+    }
+
+    /// If they hold more than `limit` bytes together, kills one process and says what they held.
+    pub fn kill_largest_over(families: &[Arc<Self>], limit: u64) -> Option<u64> {
+        let members = families.iter().flat_map(|family| family.members());
+        let sizes: Vec<_> = members.filter_map(|it| Some((it.memory()?, it.id))).collect();
+        let used = Some(sizes.iter().map(|(bytes, _)| bytes).sum()).filter(|used| *used > limit)?;
+        send(sizes.into_iter().max()?.1, Signal::Kill);
+        Some(used)
     }
 
     /// Spares the sandbox, whose end would leave the rest no time to clean up.
@@ -109,7 +122,10 @@ impl Family {
             .filter(|it| it.born >= self.born)
             .collect();
         let own: HashSet<_> = (others.iter())
-            .filter(|it| it.session == self.root || self.has_marked(it.id))
+            .filter(|it| {
+                let is_root = (it.id, it.born) == (self.root, self.born);
+                is_root || it.session == self.root || self.has_marked(it.id)
+            })
             .map(|it| it.id)
             .collect();
         let (mut members, mut parents) = (Vec::new(), HashSet::new());
@@ -131,8 +147,9 @@ impl Family {
     }
 
     fn has_marked(&self, id: i32) -> bool {
+        let Some(mark) = &self.mark else { return false };
         let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        memchr::memmem::find(&environment, self.mark.as_bytes()).is_some()
+        memchr::memmem::find(&environment, mark.as_bytes()).is_some()
     }
 
     fn stopped(&self) -> MutexGuard<'_, Vec<i32>> {
@@ -143,6 +160,17 @@ impl Family {
 impl Process {
     fn read(id: i32) -> Option<Self> {
         Self::parse(id, &String::from_utf8_lossy(&fs::read(format!("/proc/{id}/stat")).ok()?))
+    }
+
+    /// What no file backs, in bytes. Programs and libraries are shared with every other agent.
+    fn memory(&self) -> Option<u64> {
+        let status = fs::read(format!("/proc/{}/status", self.id)).ok()?;
+        let kib = |line: &str| {
+            let (name, value) = line.split_once(':')?;
+            let counts = ["RssAnon", "RssShmem", "VmSwap"].contains(&name);
+            value.split_whitespace().next().filter(|_| counts)?.parse::<u64>().ok()
+        };
+        Some(String::from_utf8_lossy(&status).lines().filter_map(kib).sum::<u64>() << 10)
     }
 
     /// A process chooses its own name, which may hold anything.

@@ -16,6 +16,7 @@ use super::capture::{Capture, Frame};
 use super::tabs::{Tabs, TargetInfo};
 use super::{OpenDialog, Screen, TabStrip, Viewport};
 use crate::cdp::{CallError, Cdp, Event, FileRoot, Notice};
+use crate::overload::Allowance;
 use crate::picture::source::{Sink, Want};
 
 /// No event tells of a new title, so the tab in view is asked. The answer is the browser's pulse.
@@ -48,6 +49,7 @@ pub struct Follower {
     wanted: watch::Receiver<Option<(Want, Sink)>>,
     selected: watch::Receiver<String>,
     root: FileRoot,
+    allowance: Arc<Allowance>,
     tabs: Tabs,
     capture: Option<Capture>,
     question: Option<BoxFuture<'static, Result<About, CallError>>>,
@@ -60,10 +62,23 @@ impl Follower {
         cdp: Cdp,
         notices: mpsc::Receiver<Notice>,
         root: FileRoot,
+        allowance: Arc<Allowance>,
     ) -> Self {
         let (wanted, tabs, answered) = (screen.wanted.subscribe(), Tabs::default(), Instant::now());
         let (selected, capture, question) = (screen.selected.subscribe(), None, None);
-        Self { screen, cdp, notices, wanted, selected, root, tabs, capture, question, answered }
+        Self {
+            screen,
+            cdp,
+            notices,
+            wanted,
+            selected,
+            root,
+            allowance,
+            tabs,
+            capture,
+            question,
+            answered,
+        }
     }
 
     /// Returns once clients can be let in: a page is open at its size.
@@ -208,6 +223,11 @@ impl Follower {
                 if let Some(About { session_id, target_info: Some(info) }) = event.params()
                     && !info.is_frame()
                 {
+                    // No command announces a popup, so none could be refused.
+                    if info.is_tab() && !self.allowance.allows_tab(self.tabs.count()) {
+                        let tab = json!({ "targetId": info.target_id });
+                        return self.cdp.tell(None, "Target.closeTarget", tab);
+                    }
                     // A tab in the background paints only while it believes that it has the focus.
                     // This stays on, watched or not, because turning it off blurs the agent's page.
                     let on = json!({ "enabled": true });
@@ -243,6 +263,9 @@ impl Follower {
                     tab.dialog = None;
                 }
             }
+            "Page.downloadWillBegin" | "Page.downloadProgress" => {
+                self.guard_disk(session, &event.params().unwrap_or_default());
+            }
             "Inspector.targetCrashed" => self.on_crashed(session),
             "Fetch.requestPaused" => self.guard_file(&event.params().unwrap_or_default()),
             _ => {}
@@ -270,6 +293,17 @@ impl Follower {
         }
         if self.capture.as_ref().is_some_and(|capture| capture.session == session) {
             self.restart_capture();
+        }
+    }
+
+    fn guard_disk(&self, session: &str, download: &Value) {
+        let runs = matches!(download["state"].as_str(), None | Some("inProgress"));
+        if runs && !self.allowance.allows_download() {
+            let mut which = json!({ "guid": download["guid"] });
+            if let Some(context) = self.tabs.temporary_context(session) {
+                which["browserContextId"] = context.into();
+            }
+            self.cdp.tell(None, "Browser.cancelDownload", which);
         }
     }
 

@@ -82,8 +82,18 @@ impl Tabs {
             tabs: tabs.into_iter().map(entry).collect(),
             current: current.target.clone(),
             url: current.page.url.clone(),
-            temporary_context: current.context.clone().filter(|_| current.context != self.profile),
+            temporary_context: self.temporary_context(&current.session),
         }
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// The browser context of this session's tab, unless that is the one that the profile keeps.
+    pub fn temporary_context(&self, session: &str) -> Option<String> {
+        let tab = self.all.iter().find(|tab| tab.session == session)?;
+        tab.context.clone().filter(|_| tab.context != self.profile)
     }
 
     pub fn with_session(&mut self, session: &str) -> Option<&mut Tab> {
@@ -92,7 +102,7 @@ impl Tabs {
 
     /// A new tab comes into view, as it would in a window.
     pub fn open(&mut self, session: String, info: TargetInfo) {
-        if info.r#type == "page" && info.subtype.is_none() {
+        if info.is_tab() {
             if self.opened == 0 {
                 self.profile.clone_from(&info.browser_context_id);
             }
@@ -128,6 +138,10 @@ impl Tabs {
 }
 
 impl TargetInfo {
+    pub fn is_tab(&self) -> bool {
+        self.r#type == "page" && self.subtype.is_none()
+    }
+
     pub fn is_frame(&self) -> bool {
         self.r#type == "iframe"
     }

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use deskside_arbiter::control;
 use deskside_arbiter::session::Event;
-use deskside_protocol::{AgentId, CloseReason, Role, UserId};
+use deskside_protocol::{AgentId, CloseReason, Role, SessionId, UserId};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
@@ -49,6 +49,24 @@ impl Desks {
             })
         })
         .await;
+    }
+
+    /// Ends a session if one of its viewers came with this credential. It needs no database.
+    pub async fn close_as_viewer(&self, session: SessionId, credential: TokenHash) -> bool {
+        let closings = self.all().into_iter().map(|desk| {
+            let credential = Some(credential.to_owned());
+            async move {
+                on_desk!(desk, |state| {
+                    let is_own = (state.viewers.values())
+                        .any(|viewer| viewer.session == session && viewer.browser == credential);
+                    if is_own {
+                        state.close(session).await;
+                    }
+                    is_own
+                })
+            }
+        });
+        join_all(closings).await.into_iter().any(|closed| matches!(closed, Ok(true)))
     }
 
     /// Ends the control, and the sessions, that the person's new role does not allow.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use deskside_arbiter::session::Refusal;
-use deskside_protocol::agents::{AgentOrder, BrowserReport, BrowserState};
+use deskside_protocol::agents::{AgentOrder, BrowserReport, BrowserState, no_room};
 use deskside_protocol::files::FileRequest;
 use deskside_protocol::link::ToNode;
 use deskside_protocol::{AgentId, ProblemCode, TunnelId};
@@ -21,6 +21,8 @@ const TRANSFERS_PER_AGENT: usize = 8;
 pub(super) struct Hosted {
     /// As the node last told them on this link.
     pub browsers: Vec<BrowserReport>,
+    /// How many of them may be awake, if it has said.
+    pub room: Option<u32>,
     pub lines: HashMap<AgentId, crate::tools::line::Line>,
     transfers: HashMap<AgentId, Arc<Semaphore>>,
 }
@@ -75,8 +77,26 @@ impl State {
         if self.link.is_none() {
             return Err(self.explain(Refusal::NodeOffline));
         }
+        if order == AgentOrder::Wake {
+            self.check_room(agent)?;
+        }
         self.tell_node(ToNode::Agent { agent, order });
         Ok(())
+    }
+
+    /// Refuses what would wake a browser on a node that has no room for it.
+    pub(super) fn check_room(&self, agent: AgentId) -> ApiResult<()> {
+        use BrowserState::{Asleep, Unstarted};
+        let awake =
+            self.hosted.browsers.iter().filter(|it| !matches!(it.state, Asleep | Unstarted));
+        match self.hosted.room {
+            Some(room)
+                if awake.clone().all(|it| it.agent != agent) && awake.count() as u32 >= room =>
+            {
+                Err(ApiError::new(ProblemCode::BrowserLimit, no_room(room)))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn open_files(

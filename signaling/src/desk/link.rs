@@ -91,6 +91,7 @@ impl State {
             self.tell_node(ToNode::Request { id: RequestId::generate(), request });
         }
         self.hosted.browsers.clear();
+        self.hosted.room = None;
         self.configure(None).await;
         self.node_reported(capabilities).await;
         self.note_control(control::Event::LinkUp { boot }).await;
@@ -180,6 +181,7 @@ impl State {
                 // A page means that the browser runs.
                 (screen.page, screen.failure) = (Some(page), None);
             }),
+            FromNode::Room { browsers } => self.hosted.room = Some(browsers),
             FromNode::Browsers { browsers } => self.hosted.browsers = browsers,
             FromNode::Restarted { agent, what } => {
                 self.notify(|viewer| (viewer.agent == agent).then_some(ToPage::Restarted { what }));
@@ -225,7 +227,7 @@ impl State {
         match self.standing.report.borrow().as_ref().map(|report| report.capabilities.browser) {
             None => return Err(self.explain(Refusal::NodeOffline)),
             Some(false) => return Err(refusal::because(Unwatchable::NoBrowser)),
-            Some(true) => {}
+            Some(true) => self.check_room(agent)?,
         }
         let limit = self.services.limits.cdp_clients_per_agent;
         let slots = self.cdp_slots.entry(agent);

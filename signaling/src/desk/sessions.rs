@@ -170,10 +170,16 @@ impl State {
             let detail = "The audit trail cannot be written. The server's log says why.";
             return Err(ApiError::new(ProblemCode::Unavailable, detail));
         }
-        let (store, limit) = (&self.services.store, self.services.limits.sessions_per_organization);
+        let store = &self.services.store.clone();
+        let limit = self.services.limits.sessions_per_organization;
         let asking = user.id;
         let new = NewSession { id, org, user, agent, node: self.node, channel, reason };
-        match store.open_session(new, limit, Timestamp::now()).await? {
+        let opening = store.promptly(store.open_session(new, limit, Timestamp::now())).await;
+        if opening.is_err() {
+            // A commit that reports failure may still have opened it.
+            self.queue_closing(org, id, CloseReason::Error);
+        }
+        match opening? {
             Opening::Opened => Ok(()),
             Opening::OrganizationFull => {
                 let error =
@@ -207,19 +213,31 @@ impl State {
         tracing::info!(%session, %reason, "session ended");
         self.services.metrics.sessions.dec();
         self.services.metrics.sessions_closed.with_label_values(&[reason.as_str()]).inc();
-        self.closings.push_back(Closing { org, session, reason, at: Timestamp::now() });
+        self.queue_closing(org, session, reason);
         self.write_closings().await;
         self.dismiss_viewers(session, reason).await;
     }
 
+    fn queue_closing(&mut self, org: OrgId, session: SessionId, reason: CloseReason) {
+        self.closings.push_back(Closing { org, session, reason, at: Timestamp::now() });
+        self.services.metrics.unwritten.inc();
+    }
+
     pub async fn write_closings(&mut self) {
         self.write_releases().await;
-        while let Some(&Closing { org, session, reason, at }) = self.closings.front() {
-            if let Err(error) = self.services.store.close_session(org, session, reason, at).await {
+        let store = &self.services.store;
+        // A span's row goes before its session's.
+        while let Some(&Closing { org, session, reason, at }) = self.closings.front()
+            && self.releases.is_empty()
+            && !store.is_away()
+        {
+            let writing = store.close_session(org, session, reason, at);
+            if let Err(error) = store.promptly(writing).await {
                 tracing::error!(%session, %error, "cannot record a session's end; will try again");
                 return;
             }
             self.closings.pop_front();
+            self.services.metrics.unwritten.dec();
         }
     }
 

@@ -42,7 +42,8 @@ impl State {
         };
         let (grant, intent) = (start.admit()?, crate::teach::intent(intent)?);
         let new = NewLesson { session, intent: intent.clone() };
-        let id = self.services.store.start_demonstration(&act, new, grant.epoch).await?;
+        let store = &self.services.store;
+        let id = store.promptly(store.start_demonstration(&act, new, grant.epoch)).await?;
         tracing::info!(%session, demonstration = %id, "demonstration started");
         let (paused, cut_short, progress) = Default::default();
         let shown = Teaching { id, intent, state: Recording, paused, cut_short, progress };
@@ -65,7 +66,8 @@ impl State {
         if order == TeachOrder::Pause && self.link.is_none() {
             return Err(Refusal::NodeOffline.into());
         }
-        let advanced = self.services.store.advance(&act, shown.id, Event::Order(order)).await?;
+        let store = &self.services.store;
+        let advanced = store.promptly(store.advance(&act, shown.id, Event::Order(order))).await?;
         self.lesson_changed(advanced).await;
         Ok(())
     }
@@ -108,7 +110,8 @@ impl State {
     /// If this fails, the drafter finds the demonstration by its ended span, or its steps end it.
     async fn cut_short(&mut self, org: OrgId, id: DemonstrationId, why: CutShort) {
         let act = TeachAct { org, by: None, at: Timestamp::now() };
-        match self.services.store.advance(&act, id, Event::Stopped(why)).await {
+        let store = self.services.store.clone();
+        match store.promptly(store.advance(&act, id, Event::Stopped(why))).await {
             Ok(advanced) => self.lesson_changed(advanced).await,
             Err(error) => tracing::error!(%error, "cannot record a demonstration's end"),
         }

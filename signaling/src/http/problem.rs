@@ -7,11 +7,14 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use deskside_media::OfferError;
 use deskside_protocol::api::{Problem, Session};
+use deskside_protocol::limits::RETRY_AFTER_SECONDS;
 use deskside_protocol::{CloseReason, Policy, ProblemCode};
 
 use crate::storage::StorageError;
 
 pub type ApiResult<T> = Result<T, ApiError>;
+
+const RETRY_UNAVAILABLE_SECONDS: u64 = 5;
 
 #[derive(Debug)]
 pub struct ApiError {
@@ -32,7 +35,7 @@ impl ApiError {
             reason: None,
             policy: None,
         };
-        Self { problem: Box::new(problem), retry_after_seconds: None }
+        Self { problem: Box::new(problem), retry_after_seconds: usual_wait(code) }
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
@@ -45,6 +48,12 @@ impl ApiError {
 
     pub fn stopping() -> Self {
         Self::new(ProblemCode::Unavailable, "The server is stopping. Try again when it is back.")
+    }
+
+    /// `lost` says what could not be done.
+    pub fn database_away(lost: &str) -> Self {
+        let detail = format!("{lost}: the database does not answer. Try again when it is back.");
+        Self::new(ProblemCode::Unavailable, detail)
     }
 
     pub fn internal(error: impl Display) -> Self {
@@ -80,6 +89,18 @@ impl ApiError {
     }
 }
 
+/// For refusals that end when someone else makes room, or a fault passes.
+fn usual_wait(code: ProblemCode) -> Option<u64> {
+    use ProblemCode::*;
+    match code {
+        BrowserLimit | NodeSessionLimit | OrgSessionLimit | ViewerLimit | ClientLimit => {
+            Some(RETRY_AFTER_SECONDS.into())
+        }
+        Unavailable => Some(RETRY_UNAVAILABLE_SECONDS),
+        _ => None,
+    }
+}
+
 fn status(code: ProblemCode) -> StatusCode {
     use ProblemCode::*;
     match code {
@@ -107,7 +128,7 @@ fn status(code: ProblemCode) -> StatusCode {
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         NoH264 => StatusCode::UNPROCESSABLE_ENTITY,
-        RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        RateLimited | BrowserLimit => StatusCode::TOO_MANY_REQUESTS,
         Internal => StatusCode::INTERNAL_SERVER_ERROR,
         DemonstrationState | AlreadyDecided | NoSteps => StatusCode::CONFLICT,
         NotRecorded => StatusCode::NOT_FOUND,
@@ -137,6 +158,10 @@ impl From<StorageError> for ApiError {
     fn from(error: StorageError) -> Self {
         if error.is_bad_text() {
             return Self::bad_request("Text cannot hold the NUL character. Take it out.");
+        }
+        if error.is_away() {
+            tracing::debug!(%error, "refused a request");
+            return Self::database_away("That cannot be done now");
         }
         tracing::error!(%error, "the database failed");
         if error.is_full() {

@@ -38,6 +38,7 @@ mod external;
 mod fleet;
 mod journal;
 mod people;
+mod pool;
 mod recordings;
 mod replicas;
 mod row;
@@ -53,14 +54,13 @@ mod vault;
 mod webhooks;
 
 use std::path::Path;
-use std::time::Duration;
 
 use deskside_protocol::api::List;
-use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr, query};
 use url::Url;
 
+use self::pool::Pool;
 pub use address::DatabaseUrl;
 pub use agents::{AgentAct, AgentEdit, AgentRefusal, AgentTokens};
 pub use audit::{AuditEntry, Ledger};
@@ -116,7 +116,6 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0011_journal",
     "0012_replicas"
 ];
-const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
@@ -130,6 +129,13 @@ pub enum StorageError {
     Migration(MigrateError),
     #[error("another replica has taken the node")]
     Moved,
+}
+
+impl StorageError {
+    /// Whether the database could not be reached, as against having refused a statement.
+    pub fn is_away(&self) -> bool {
+        matches!(self, Self::Database(sqlx::Error::Io(_)))
+    }
 }
 
 impl From<sqlx::Error> for StorageError {
@@ -168,9 +174,9 @@ impl<C: ToString> Paging<C> {
 
 #[derive(Clone)]
 pub struct Store {
-    reader: AnyPool,
+    reader: Pool,
     /// On SQLite this is one connection, so that writers queue here instead of polling its lock.
-    writer: AnyPool,
+    writer: Pool,
     replica: Option<uuid::Uuid>,
     audited: audit::Audited,
 }
@@ -182,15 +188,16 @@ impl Store {
         let file = Url::from_file_path(path)
             .map_err(|()| sqlx::Error::Io(std::io::ErrorKind::InvalidFilename.into()))?;
         let url = format!("sqlite://{}?mode=rwc", file.path());
-        let writer = pool(&url, 1).await?;
+        let writer = Pool::sqlite(&url, 1).await?;
         query("PRAGMA journal_mode = WAL").execute(&writer).await?;
         migrate(&writer, MIGRATIONS.iter().map(|&(name, sql, _)| (name, sql)).collect()).await?;
-        Ok(Self { reader: pool(&url, 4).await?, writer, replica: None, audited: Default::default() })
+        let reader = Pool::sqlite(&url, 4).await?;
+        Ok(Self { reader, writer, replica: None, audited: Default::default() })
     }
 
     /// Connects to a `postgres://` address, and brings its schema up to date.
     pub async fn postgres(url: &str) -> Result<Self> {
-        let pool = pool(url, 8).await?;
+        let pool = Pool::postgres(url, 8).await?;
         migrate(&pool, MIGRATIONS.iter().map(|&(name, _, sql)| (name, sql)).collect()).await?;
         Ok(Self { reader: pool.clone(), writer: pool, replica: None, audited: Default::default() })
     }
@@ -204,12 +211,6 @@ impl Store {
         self.reader.close().await;
         self.writer.close().await;
     }
-}
-
-async fn pool(url: &str, connections: u32) -> Result<AnyPool> {
-    sqlx::any::install_default_drivers();
-    let options = AnyPoolOptions::new().max_connections(connections);
-    Ok(options.acquire_timeout(ACQUIRE_WITHIN).connect(url).await?)
 }
 
 async fn migrate(pool: &AnyPool, scripts: Vec<(&'static str, &'static str)>) -> Result<()> {

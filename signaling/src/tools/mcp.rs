@@ -1,10 +1,11 @@
 //! An agent's MCP address. It keeps no sessions, so a restart of the server loses none.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
+use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use deskside_protocol::teach::Skill;
 use deskside_protocol::tools::call::{Answer, Content};
@@ -60,7 +61,8 @@ pub async fn serve(
         app.waits.give_up(agent, id.to_string());
     }
     let request = Request::from_parts(parts, Body::from(body));
-    let handler = Handler { app: app.0.clone(), org: caller.org, agent };
+    let wait = Arc::new(OnceLock::new());
+    let handler = Handler { app: app.0.clone(), org: caller.org, agent, wait: wait.clone() };
     // The guard that stands before every route has checked the host and the origin.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
@@ -70,7 +72,9 @@ pub async fn serve(
         .with_cancellation_token(app.stop.clone());
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
-    Ok(service.handle(request).await.into_response())
+    let mut response = service.handle(request).await.into_response();
+    response.headers_mut().extend(wait.get().map(|&seconds| (RETRY_AFTER, seconds.into())));
+    Ok(response)
 }
 
 #[derive(serde::Deserialize)]
@@ -85,6 +89,8 @@ struct Handler {
     app: Arc<App>,
     org: OrgId,
     agent: AgentId,
+    /// The seconds after which this request's call is worth another try.
+    wait: Arc<OnceLock<u32>>,
 }
 
 fn failure(error: ApiError) -> ErrorData {
@@ -163,7 +169,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Self { app, org, agent } = self.clone();
+        let Self { app, org, agent, wait } = self.clone();
         let ((progress, mut waits_for), given_up) =
             (watch::channel(String::new()), context.ct.child_token());
         let _waiting = self.app.waits.begin(agent, context.id.to_string(), given_up.clone());
@@ -178,7 +184,11 @@ impl ServerHandler for Handler {
             tokio::select! {
                 biased;
                 answer = &mut calling => {
-                    return Ok(result(answer.map_err(ApiError::internal).map_err(failure)?).into());
+                    let answer = answer.map_err(ApiError::internal).map_err(failure)?;
+                    if let Some(seconds) = answer.retry_after_seconds {
+                        let _ = wait.set(seconds);
+                    }
+                    return Ok(result(answer).into());
                 }
                 Ok(()) = waits_for.changed() => {
                     let Some(token) = token.clone() else { continue };

@@ -136,7 +136,10 @@ impl Page {
         admitted.map_err(|refusal| ApiError::too_often("messages", refusal.retry_after))?;
         let message = read(bytes)?;
         let Attached { org, user, node, viewer, .. } = self.attached;
-        if let FromPage::Quality { quality } = message {
+        // While the database is away the choice applies, but is not remembered.
+        if let FromPage::Quality { quality } = message
+            && !self.app.store.is_away()
+        {
             self.app.store.choose_quality(org, user, node, quality).await?;
         }
         let routed = self.attached.desk.page_said(viewer, message).await?;

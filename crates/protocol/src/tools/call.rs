@@ -90,6 +90,9 @@ crate::wire! {
         pub code: Option<ToolCode>,
         /// Set by a tool that acts, also when it is refused.
         pub act: Option<Act>,
+        /// Set if the node had no room for it.
+        #[serde(default)]
+        pub retry_after_seconds: Option<u32>,
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -141,6 +144,11 @@ impl Answer {
     /// `detail` names the cause and the way out.
     pub fn refusal(code: ToolCode, detail: impl std::fmt::Display) -> Self {
         Self { code: Some(code), ..Self::text(format!("{code}: {detail}")) }
+    }
+
+    pub fn no_room(detail: String) -> Self {
+        let retry_after_seconds = Some(crate::limits::RETRY_AFTER_SECONDS);
+        Self { retry_after_seconds, ..Self::refusal(ToolCode::Busy, detail) }
     }
 
     pub fn paused() -> Self {

@@ -43,6 +43,13 @@ impl Router {
         let Some(kind) = self.pass_command(client, &session_id, command, text) else {
             return Ok(());
         };
+        if method == "Target.createTarget" && (1..=self.sessions.tabs()).contains(&self.max_tabs) {
+            self.metrics.hit_limit("tabs");
+            let limit = self.max_tabs;
+            return Err(refuse(&format!(
+                "This agent is at its limit of tabs ({limit}). Close one, or raise tabs_per_agent"
+            )));
+        }
         let verdict = policy::judge(command, &self.root).map_err(|why| refuse(&why))?;
         if verdict == Verdict::Disconnect {
             self.deliver(client, command.success(&json!({})));

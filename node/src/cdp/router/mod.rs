@@ -62,6 +62,7 @@ enum Caller {
 pub struct Router {
     root: FileRoot,
     max_clients: usize,
+    pub max_tabs: usize,
     clients: BTreeMap<ClientId, Client>,
     sessions: Sessions,
     calls: HashMap<i64, Call>,
@@ -85,6 +86,7 @@ impl Router {
         Self {
             root,
             max_clients,
+            max_tabs: 0,
             clients: BTreeMap::new(),
             sessions: Sessions::default(),
             calls: HashMap::new(),

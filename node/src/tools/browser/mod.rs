@@ -123,7 +123,7 @@ impl<'a> Turn<'a> {
         begun: &'a Begun,
         act: Act,
     ) -> Outcome<Self> {
-        let browser = browser.wake().map_err(|why| refusal(ToolCode::Unavailable, why))?;
+        let browser = browser.wake().map_err(|why| Box::new(Answer::no_room(why)))?;
         let client = match state.client.take().filter(Client::is_open) {
             Some(client) => client,
             None => {

@@ -10,6 +10,7 @@ use deskside_redact::HIDDEN;
 
 use super::{failed, in_root, inside};
 use crate::files::Root;
+use crate::overload::{disk_left, disk_refusal};
 use crate::tools::{Begun, Computer, Refused, refused};
 
 const MAX_EDITED_BYTES: usize = 16 << 20;
@@ -40,6 +41,9 @@ pub(in crate::tools) async fn edit(
     if call.repeat.as_ref().is_some_and(|first| first.class.is_none()) && plan.overwrites {
         let detail = "The file was new the first time, and now it exists. Remove it, then replay.";
         return Err(refused(ToolCode::Failed, detail));
+    }
+    if plan.bytes.len() as u64 > disk_left(&computer.config, computer.agent).await {
+        return Err(refused(ToolCode::TooLarge, disk_refusal(&computer.config)));
     }
     in_root(computer, move |root| {
         let _editing = editing;

@@ -38,7 +38,7 @@ impl State {
                 Effect::RecordRelease { org, agent, epoch: from, reason } => {
                     self.count_release(from, reason);
                     let (node, at) = (self.node, Timestamp::now());
-                    self.releases.push_back(Release { org, node, agent, from, reason, at });
+                    self.queue_release(Release { org, node, agent, from, reason, at });
                     self.write_releases().await;
                 }
                 Effect::Tell(message) => self.tell_node(message),
@@ -78,8 +78,10 @@ impl State {
     async fn write_grant(&mut self, seat: Seat, replaces: Option<Epoch>) -> ApiResult<Event> {
         let at = Timestamp::now();
         self.write_releases().await;
-        if self.releases.is_empty() {
-            match self.services.store.grant_control(self.claim(&seat), replaces, at).await {
+        let store = self.services.store.clone();
+        let mut is_away = store.is_away();
+        if self.releases.is_empty() && !is_away {
+            match store.promptly(store.grant_control(self.claim(&seat), replaces, at)).await {
                 Ok(epoch) => {
                     if let Some(old) = replaces {
                         self.count_release(old, ReleaseReason::HandedOver);
@@ -92,33 +94,37 @@ impl State {
                 }
                 Err(error) => {
                     tracing::error!(%error, "cannot record a grant of control");
+                    is_away = error.is_away();
                     // A commit that reports failure may still have opened the span.
                     let from = Epoch(replaces.map_or(0, |epoch| epoch.0 + 1));
                     let (org, node, reason) = (seat.org, self.node, ReleaseReason::SessionEnded);
-                    self.releases.push_back(Release {
-                        org,
-                        node,
-                        agent: seat.agent,
-                        from,
-                        reason,
-                        at,
-                    });
+                    self.queue_release(Release { org, node, agent: seat.agent, from, reason, at });
                 }
             }
         }
         self.count_refusal(ProblemCode::Unavailable);
+        if is_away {
+            return Err(ApiError::database_away("Control was not given"));
+        }
         let detail = "Control was not given, because the audit trail cannot be written. \
                       The server's log says why.";
         Err(ApiError::new(ProblemCode::Unavailable, detail))
     }
 
+    fn queue_release(&mut self, release: Release) {
+        self.releases.push_back(release);
+        self.services.metrics.unwritten.inc();
+    }
+
     pub async fn write_releases(&mut self) {
-        while let Some(&release) = self.releases.front() {
-            if let Err(error) = self.services.store.release_control(release).await {
+        let store = &self.services.store;
+        while let Some(&release) = self.releases.front().filter(|_| !store.is_away()) {
+            if let Err(error) = store.promptly(store.release_control(release)).await {
                 tracing::error!(%error, "cannot record a release of control; will try again");
                 return;
             }
             self.releases.pop_front();
+            self.services.metrics.unwritten.dec();
         }
     }
 

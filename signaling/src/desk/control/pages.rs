@@ -35,7 +35,8 @@ impl State {
         self.count_refusal(code);
         if !repeats {
             let (store, claim) = (&self.services.store, self.claim(&seat));
-            if let Err(error) = store.refuse_control(claim, code, policy, Timestamp::now()).await {
+            let writing = store.refuse_control(claim, code, policy, Timestamp::now());
+            if let Err(error) = store.promptly(writing).await {
                 tracing::error!(%error, "cannot record a refusal of control");
             }
         }
