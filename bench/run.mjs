@@ -17,10 +17,11 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const target = process.env.CARGO_TARGET_DIR ?? join(root, "target");
 const OUTPUT = join(target, "bench");
 const SAVED = join(root, "bench/results/latest.json");
-const DOCS = join(root, "docs/benchmarks.md");
+const DOCS = ["benchmarks", "capacity"].map((page) => join(root, `docs/${page}.md`));
 const PLOT = "fan-out.svg";
 const PLOTTED = "fan-out/servers";
 const ROUNDS = 3;
+const MINUTES = 30;
 
 const USAGE = `Usage: node bench/run.mjs [NAME...] [OPTION...]
 
@@ -28,8 +29,9 @@ A NAME is a benchmark, or the start of several:
 ${BENCHMARKS.map(({ name }) => `  ${name}`).join("\n")}
 
   --rounds N     Rounds of each (default ${ROUNDS})
+  --minutes N    Length of the soak, which runs only when named (default ${MINUTES})
   --binary FILE  The deskside to measure (default target/release/deskside)
-  --tester FILE  The load tester (default target/release/deskside-load)
+  --tester FILE  The load tester (default: the deskside-load beside it)
   --only ROUTE   One route of each, such as deskside or janus, with no comparison
   --profile      Record each fan-out server with perf, in target/bench/ROUTE.perf
   --save         Put the figures in bench/results and the docs, as a run with no arguments does`;
@@ -40,7 +42,8 @@ function readOptions() {
     options: {
       rounds: { type: "string", default: String(ROUNDS) },
       binary: { type: "string", default: join(target, "release/deskside") },
-      tester: { type: "string", default: join(target, "release/deskside-load") },
+      tester: { type: "string" },
+      minutes: { type: "string", default: String(MINUTES) },
       only: { type: "string" },
       profile: { type: "boolean", default: false },
       save: { type: "boolean", default: process.argv.length === 2 },
@@ -48,6 +51,10 @@ function readOptions() {
     },
   });
   if (values.help) return values;
+  values.tester ??= join(values.binary, "../deskside-load");
+  const minutes = Number(values.minutes);
+  if (!(minutes >= 1 && minutes <= 10_080)) throw new Error("--minutes must be from 1 to 10080");
+  if (values.save && minutes < MINUTES) throw new Error(`A saved soak needs ${MINUTES} minutes`);
   const named = (start) => BENCHMARKS.filter(({ name }) => name.startsWith(start));
   const unknown = positionals.find((start) => named(start).length === 0);
   if (unknown) throw new Error(`There is no benchmark named ${unknown}.\n\n${USAGE}`);
@@ -58,13 +65,14 @@ function readOptions() {
   if (values.save && (values.only || values.profile)) {
     throw new Error("Saved figures need every route, and no profiler");
   }
-  const chosen = positionals.length > 0 ? [...new Set(positionals.flatMap(named))] : BENCHMARKS;
+  const usual = BENCHMARKS.filter(({ long }) => !long);
+  const chosen = positionals.length > 0 ? [...new Set(positionals.flatMap(named))] : usual;
   const programs = [values.binary, ...(chosen.some((b) => b.standalone) ? [values.tester] : [])];
   const absent = programs.find((program) => !existsSync(program));
   if (absent) throw new Error(`${absent} was not found: run \`cargo build --release\``);
   const lacking = chosen.find(({ routes = ["jpeg", "deskside"] }) => !routes.includes(values.only));
   if (values.only && lacking) throw new Error(`${lacking.name} has no route named ${values.only}`);
-  return { ...values, rounds, chosen };
+  return { ...values, rounds, minutes, chosen };
 }
 
 const writeJson = (path, value) => writeFile(path, `${JSON.stringify(value, null, 1)}\n`);
@@ -76,28 +84,28 @@ async function save(results) {
   const all = Object.fromEntries(entries.filter(([, result]) => result));
   await mkdir(join(SAVED, ".."), { recursive: true });
   await writeJson(SAVED, all);
-  await writeFile(DOCS, fillIn(await readFile(DOCS, "utf8"), all));
+  for (const page of DOCS) await writeFile(page, fillIn(await readFile(page, "utf8"), all));
   if (all[PLOTTED]) await writeFile(join(SAVED, "..", PLOT), plot(all[PLOTTED]));
 }
 
 async function runSome(rig, chosen, options, results) {
-  const { rounds, only, binary, tester, profile } = options;
+  const { minutes, only, binary, tester, profile } = options;
   const run = {
     date: new Date().toISOString().slice(0, 10),
     machine: `${availableParallelism()} cores of ${cpus()[0].model.trim()}, ${type()}`,
     chromium: rig?.browser.version(),
-    rounds,
   };
   for (const benchmark of chosen) {
-    const { name, title } = benchmark;
+    const { name, title, long } = benchmark;
+    const rounds = long ? 1 : options.rounds;
     const progress = (round, route, figures) => {
       const numbers = Object.entries(figures).map(([key, value]) => `${key}=${+value.toFixed(2)}`);
       console.error(`${name} ${round + 1}/${rounds} ${route}: ${numbers.join(" ")}`);
     };
     const programs = { binary, tester, profile };
-    const how = { rounds, only, programs, output: OUTPUT, progress };
+    const how = { rounds, minutes, only, programs, output: OUTPUT, progress };
     const figures = await measure(rig, benchmark, how);
-    results[name] = { title, run, ...figures };
+    results[name] = { title, run: { ...run, ...(!long && { rounds }) }, ...figures };
     await writeJson(join(OUTPUT, "last.json"), results);
     if (name === PLOTTED) await writeFile(join(OUTPUT, PLOT), plot(results[name]));
     if (options.save) await save(results);
@@ -118,7 +126,10 @@ async function runAll(options) {
     await scoped((scope) => Promise.race([work(scope), signalled]));
   }
   if (!options.only) console.log(`\n${TABLES.targets(results)}`);
+  if (results["fleet/scale"]) console.log(TABLES.fleet(results));
+  if (results.soak) console.log(TABLES.soak(results));
   console.log(`All figures, and frames to look at: ${OUTPUT}`);
+  if (results.soak?.deskside.growing.max > 0) throw new Error("The soak did not end flat");
 }
 
 try {

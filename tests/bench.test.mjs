@@ -12,6 +12,7 @@ import { fillIn } from "../bench/report/tables.mjs";
 import { relayUdp } from "../bench/rig/link.mjs";
 import { measure } from "../bench/rig/rounds.mjs";
 import { startDeskside } from "../bench/routes/deskside.mjs";
+import { judge } from "../bench/soak/flat.mjs";
 
 test("each step is scored by its closest frame, and a skipped step by none", () => {
   const flat = (value) => new Uint8Array(4).fill(value);
@@ -69,11 +70,25 @@ test("the slow link never delivers sooner than its rate and round trip allow", a
   assert.ok(performance.now() - start >= 90);
 });
 
+test("a soak is flat despite warming up and a blip, and not with a leak in each round", () => {
+  const growing = (change) => {
+    const usual = { memoryMb: 50, threads: 9, descriptors: 30, children: 8 };
+    const rounds = Array.from({ length: 30 }, (_, round) => [{ ...usual, ...change(round) }]);
+    return judge(rounds).flatMap(({ figure, flat }) => (flat ? [] : figure));
+  };
+  const settles = (round) => ({ memoryMb: Math.min(round, 9) * 10, threads: round === 28 ? 99 : 9 });
+  assert.deepEqual(growing(settles), []);
+  const leaks = (round) => ({ memoryMb: 50 + round, threads: round, descriptors: round, children: round });
+  assert.deepEqual(growing(leaks), ["memoryMb", "threads", "descriptors", "children"]);
+});
+
 test("the tables in the docs are those of the saved results", async () => {
   const read = (path) => readFile(new URL(path, import.meta.url), "utf8");
-  const docs = await read("../docs/benchmarks.md");
   const results = JSON.parse(await read("../bench/results/latest.json"));
-  assert.equal(fillIn(docs, results), docs);
+  for (const page of ["benchmarks", "capacity"]) {
+    const docs = await read(`../docs/${page}.md`);
+    assert.equal(fillIn(docs, results), docs);
+  }
   const plotted = results["fan-out/servers"];
   if (plotted) assert.equal(plot(plotted), await read("../bench/results/fan-out.svg"));
 });

@@ -4,8 +4,11 @@
 //   prepare({ rig, scope })  optional: runs once, and its result is `prepared`
 //   routes  optional: the names of its routes, if not both
 //   standalone  optional: it gets no rig, but the `programs` to run, and `route` is only a name
+//   long  optional: it runs only when named, once, and for `minutes`
 
 import fanOut from "../fan-out/index.mjs";
+import fleet from "../fleet/index.mjs";
+import soak from "../soak/index.mjs";
 import agent from "./agent.mjs";
 import bytes from "./bytes.mjs";
 import echo from "./echo.mjs";
@@ -25,4 +28,6 @@ export const BENCHMARKS = [
   ...agent,
   ...tools,
   ...fanOut,
+  ...fleet,
+  ...soak,
 ];

@@ -1,5 +1,7 @@
 // Markdown tables from the results, for the terminal and for docs/benchmarks.md.
 
+import { CALLS } from "../fleet/index.mjs";
+import { costRows, sizeRows } from "./capacity.mjs";
 import { SERVER_LABELS } from "./plot.mjs";
 import { TARGETS } from "./targets.mjs";
 
@@ -58,6 +60,33 @@ function setting(results) {
   const all = (key) => [...new Set(runs.flatMap((run) => run[key] ?? []))].join(", ");
   return `Measured on ${all("date")}: ${all("machine")}, Chromium ${all("chromium")}, ${all("rounds")} rounds.`;
 }
+
+function fleet(results) {
+  const figures = results["fleet/scale"]?.deskside;
+  const rows = Object.entries(figures ? CALLS : {}).map(([call, label]) => [
+    label,
+    ...["SmallMs", "LargeMs", "Ratio"].map((key) => show(figures[call + key], 2)),
+  ]);
+  return markdown(["", "100 nodes, ms", "1,000 nodes, ms", "Ratio"], rows);
+}
+
+function soak(results) {
+  const figures = results.soak?.deskside;
+  if (!figures) return "";
+  const value = (key) => +figures[key].median.toFixed(1);
+  const row = (name, state) => [
+    `The ${name}, ${state}`,
+    ...["memoryMb", "threads", "descriptors", "children"].map((figure) =>
+      ["before", "after"].map((when) => value(`${name}-${state}-${figure}-${when}`)).join(" → "),
+    ),
+  ];
+  const rows = ["server", "node"].flatMap((name) => [row(name, "busy"), row(name, "resting")]);
+  return `${value("minutes")} minutes, ${value("visits")} visits, ${value("takeOvers")} grants of control and ${value("terminals")} terminals:
+
+${markdown(["", "Memory, MB", "Threads", "Descriptors", "Child processes"], rows)}`;
+}
+
+const SIZE_HEADS = ["Nodes", "Watched screens", "Viewers", "Cores", "Memory, MB"];
 
 const JOIN_COLUMNS = [
   ["Join, p50, ms", "joinP50Ms", 0],
@@ -191,6 +220,19 @@ export const TABLES = {
     [["Watchers' loss, %", "lossPercent", 2], ...JOIN_COLUMNS],
     ONLY_OURS,
   ),
+  fleet,
+  reconnect: byRoute(
+    /^fleet\/scale$/,
+    [
+      ["All back after, s", "backSeconds", 1],
+      ["Slowest list of nodes meanwhile, ms", "slowestListMs", 0],
+    ],
+    ONLY_OURS,
+  ),
+  soak,
+  costs: (results) => markdown(["", "CPU, ms a second", "Memory, MB"], costRows(results)),
+  sizes: (results) =>
+    markdown([...SIZE_HEADS, "In, Gbit/s", "Out, Gbit/s", "Replicas"], sizeRows(results)),
 };
 
 /** Rewrites what stands between each `<!-- bench:NAME -->` and its `<!-- /bench -->`. */

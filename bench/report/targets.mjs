@@ -144,4 +144,28 @@ export const TARGETS = [
     target: "at most 500 ms",
     figures: [["deskside.longestGapMs", "# ms", 0, atMost(500)]],
   },
+  {
+    name: "fleet/scale",
+    what: "Opening and listing with 1,000 nodes and a million audit rows, worst call",
+    target: "at most 2× that with a tenth of each",
+    figures: [["deskside.worstRatio", "#×", 2, atMost(2)]],
+  },
+  {
+    name: "fleet/scale",
+    what: "1,000 nodes reconnect at once",
+    target: "all come back",
+    figures: [
+      ["deskside.offline", "# offline", 0, atMost(0)],
+      ["deskside.backSeconds", "after # s", 1, Number.isFinite],
+    ],
+  },
+  {
+    name: "soak",
+    what: "A soak's memory, threads, descriptors and child processes",
+    target: "flat for 30 minutes",
+    figures: [
+      ["deskside.growing", "# growing", 0, atMost(0)],
+      ["deskside.minutes", "in # minutes", 0, atLeast(30)],
+    ],
+  },
 ];

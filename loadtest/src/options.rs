@@ -19,18 +19,8 @@ pub struct Options {
     /// The server's address, such as http://127.0.0.1:8080
     #[arg(required_unless_present_any = ["up", "whep", "janus"])]
     pub url: Option<String>,
-    /// An API token of someone who may watch the agent
-    #[arg(long, env = "DESKSIDE_LOAD_TOKEN", hide_env_values = true)]
-    pub token: Option<String>,
-    /// The agent to watch; not needed when there is only one
-    #[arg(long, value_name = "ID")]
-    pub agent: Option<AgentId>,
-    /// The agent's CDP address, to show the time-code page in a new tab of its browser
-    #[arg(long, env = "DESKSIDE_LOAD_CDP_URL", hide_env_values = true, value_name = "URL")]
-    pub cdp_url: Option<String>,
-    /// Take all of the above from the line that `deskside up --json` prints; - is standard input
-    #[arg(long, value_name = "FILE")]
-    pub up: Option<PathBuf>,
+    #[command(flatten)]
+    pub access: Access,
     /// Play this WHEP address, on any server, in place of an agent
     #[arg(long, value_name = "URL", conflicts_with_all = ONLY_FOR_AGENTS)]
     pub whep: Option<String>,
@@ -78,12 +68,50 @@ pub struct Options {
     pub json: bool,
 }
 
+#[derive(Args)]
+pub struct Access {
+    /// An API token of someone who may watch the agent
+    #[arg(long, env = "DESKSIDE_LOAD_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// The agent to watch; not needed when there is only one
+    #[arg(long, value_name = "ID")]
+    pub agent: Option<AgentId>,
+    /// The agent's CDP address, to show the time-code page in a new tab of its browser
+    #[arg(long, env = "DESKSIDE_LOAD_CDP_URL", hide_env_values = true, value_name = "URL")]
+    pub cdp_url: Option<String>,
+    /// Take all of the above from the line that `deskside up --json` prints; - is standard input
+    #[arg(long, value_name = "FILE")]
+    pub up: Option<PathBuf>,
+}
+
 const ONLY_FOR_AGENTS: [&str; 6] = ["url", "up", "agent", "control", "via", "quality"];
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Publish an H.264 file in a loop, until interrupted
     Publish(Publish),
+    /// Run a scenario file: nodes, agents, viewers, take-overs and terminals, in stages
+    Run(Run),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The scenario, in TOML
+    pub file: PathBuf,
+    /// The server's address, such as http://127.0.0.1:8080
+    #[arg(required_unless_present_any = ["up", "check"])]
+    pub url: Option<String>,
+    #[command(flatten)]
+    pub access: Access,
+    /// The program that runs real nodes [default: the deskside beside this one, or on PATH]
+    #[arg(long, value_name = "FILE")]
+    pub deskside: Option<PathBuf>,
+    /// Only read the file, and say what it would do
+    #[arg(long)]
+    pub check: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -107,10 +135,12 @@ const EXAMPLES: &str = "Examples:
 
   DESKSIDE_LOAD_TOKEN=... deskside-load https://desk.example.com -n 100 --via whep
 
+  deskside-load run loadtest/scenarios/ramp.toml --up up.json
+
   deskside-load publish screen.h264 http://127.0.0.1:8889/screen/whip &
   deskside-load --whep http://127.0.0.1:8889/screen/whep -n 100";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Route {
     /// As the web page does: a session, its socket and a data channel
@@ -118,6 +148,7 @@ pub enum Route {
     /// As a watch-only player does
     Whep,
     #[value(skip)]
+    #[serde(skip_deserializing)]
     Janus,
 }
 
@@ -130,14 +161,15 @@ pub struct Target {
     /// Set when `url` is Janus's.
     pub mountpoint: Option<u64>,
     pub agent: Option<AgentId>,
-    pub cdp_url: Option<Url>,
+    cdp_url: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct UpLine {
     url: String,
     token: String,
-    agent: UpAgent,
+    /// `deskside serve` has none.
+    agent: Option<UpAgent>,
 }
 
 #[derive(Deserialize)]
@@ -146,9 +178,51 @@ struct UpAgent {
     cdp_url: String,
 }
 
+impl Access {
+    fn up_line(&self) -> Result<Option<UpLine>> {
+        self.up.as_deref().map(read_up_line).transpose()
+    }
+
+    /// Flags win over the line from `up`. The token may be missing.
+    fn target(&self, url: Option<&String>, up: Option<UpLine>) -> Result<Target> {
+        let up = up.as_ref();
+        let url = url.or(up.map(|up| &up.url)).context("no address was given")?;
+        let url = parse_url(url, ["http", "https"])
+            .context("the server's address must start with http:// or https://")?;
+        let token = self.token.as_ref().or(up.map(|up| &up.token));
+        let token = token.map(|token| checked_token(token)).transpose()?;
+        // The line's CDP address is its own agent's, and no use for watching another.
+        let up_agent = up.and_then(|up| up.agent.as_ref());
+        let up_agent = up_agent.filter(|up| self.agent.is_none_or(|id| id == up.id));
+        let agent = self.agent.or(up_agent.map(|agent| agent.id));
+        let cdp_url = self.cdp_url.as_ref().or(up_agent.map(|agent| &agent.cdp_url)).cloned();
+        Ok(Target { url, token, whep: false, mountpoint: None, agent, cdp_url })
+    }
+}
+
+impl Target {
+    pub fn cdp_url(&self) -> Result<Option<Url>> {
+        let parse = |text| {
+            parse_url(text, ["ws", "wss"])
+                .context("the CDP address must start with ws:// or wss://")
+        };
+        self.cdp_url.as_deref().map(parse).transpose()
+    }
+}
+
+const NO_TOKEN: &str = "no API token was given: pass --token, set DESKSIDE_LOAD_TOKEN, or use --up";
+
+impl Run {
+    pub fn target(&self) -> Result<Target> {
+        let target = self.access.target(self.url.as_ref(), self.access.up_line()?)?;
+        ensure!(target.token.is_some(), NO_TOKEN);
+        Ok(target)
+    }
+}
+
 impl Options {
     pub fn target(&self) -> Result<Target> {
-        self.target_over(self.up.as_deref().map(read_up_line).transpose()?)
+        self.target_over(self.access.up_line()?)
     }
 
     fn target_over(&self, up: Option<UpLine>) -> Result<Target> {
@@ -156,30 +230,15 @@ impl Options {
             !(self.control && self.via == Route::Whep),
             "a WHEP player cannot take control: leave out --control or --via whep"
         );
-        let up = up.as_ref();
         let other = self.whep.as_ref().or(self.janus.as_ref());
-        let url = other.or(self.url.as_ref()).or(up.map(|up| &up.url));
-        let url = url.context("no address was given")?;
-        let url = parse_url(url, ["http", "https"])
-            .context("the server's address must start with http:// or https://")?;
-        let token = self.token.as_ref().or(up.map(|up| &up.token));
-        ensure!(
-            token.is_some() || other.is_some(),
-            "no API token was given: pass --token, set DESKSIDE_LOAD_TOKEN, or use --up"
-        );
-        let token = token.map(|token| checked_token(token)).transpose()?;
-        // The line's CDP address is its own agent's, and no use for watching another.
-        let up_agent = up.map(|up| &up.agent).filter(|up| self.agent.is_none_or(|id| id == up.id));
-        let cdp_url = (self.cdp_url.as_ref().or(up_agent.map(|agent| &agent.cdp_url)))
-            .filter(|_| !self.no_time_code && other.is_none())
-            .map(|text| {
-                parse_url(text, ["ws", "wss"])
-                    .context("the CDP address must start with ws:// or wss://")
-            })
-            .transpose()?;
-        let agent = self.agent.or(up_agent.map(|agent| agent.id));
-        let mountpoint = self.janus.as_ref().map(|_| self.mountpoint);
-        Ok(Target { url, token, whep: self.whep.is_some(), mountpoint, agent, cdp_url })
+        let target = self.access.target(other.or(self.url.as_ref()), up)?;
+        ensure!(target.token.is_some() || other.is_some(), NO_TOKEN);
+        Ok(Target {
+            whep: self.whep.is_some(),
+            mountpoint: self.janus.as_ref().map(|_| self.mountpoint),
+            cdp_url: target.cdp_url.filter(|_| !self.no_time_code && other.is_none()),
+            ..target
+        })
     }
 
     pub fn route(&self) -> Route {
@@ -234,7 +293,10 @@ mod tests {
         options.target_over(Some(UpLine {
             url: "http://127.0.0.1:1".into(),
             token: "from-line".into(),
-            agent: UpAgent { id: AgentId::generate(), cdp_url: "ws://127.0.0.1:1/cdp".into() },
+            agent: Some(UpAgent {
+                id: AgentId::generate(),
+                cdp_url: "ws://127.0.0.1:1/cdp".into(),
+            }),
         }))
     }
 

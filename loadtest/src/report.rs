@@ -9,7 +9,24 @@ use serde::Serialize;
 use crate::options::Route;
 use crate::stats::{Packets, Percentiles, Tally};
 use crate::steady::Steady;
+use crate::strain::Strain;
 use crate::viewer::Viewer;
+
+/// One line on standard error: rewritten on a terminal, and repeated in a log.
+pub mod status {
+    use std::io::{IsTerminal, Write, stderr};
+
+    pub fn show(line: &str) {
+        clear();
+        let _ = write!(stderr(), "{line}{}", if stderr().is_terminal() { "" } else { "\n" });
+    }
+
+    pub fn clear() {
+        if stderr().is_terminal() {
+            let _ = write!(stderr(), "\r\x1b[K");
+        }
+    }
+}
 
 #[derive(Serialize)]
 pub struct Report {
@@ -23,6 +40,7 @@ pub struct Report {
     pub all: Group,
     pub by_quality: BTreeMap<Quality, Group>,
     pub failures: Vec<Failure>,
+    pub tester: Strain,
 }
 
 #[derive(Serialize)]

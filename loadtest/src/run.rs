@@ -1,7 +1,6 @@
 //! Starts the viewers, shows progress, and gathers the report.
 
 use std::collections::BTreeMap;
-use std::io::{IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,11 +10,12 @@ use tokio::time::{Instant, interval, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::options::{Options, Target};
-use crate::report::{Failure, Group, Report};
+use crate::report::{Failure, Group, Report, status};
 use crate::server::Server;
 use crate::steady::{Steady, Window};
+use crate::strain::Gauge;
 use crate::timecode::Tab;
-use crate::viewer::{Plan, SharedTally, Viewer};
+use crate::viewer::{Control, Plan, SharedTally, Viewer};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
@@ -25,9 +25,10 @@ pub async fn run(
     target: Target,
     interrupt: CancellationToken,
 ) -> Result<Report> {
+    let cdp_url = target.cdp_url()?;
     let connecting = interrupt.run_until_cancelled(Server::connect(&target, options.route()));
     let (server, local_ip) = connecting.await.context("interrupted")??;
-    let tab = match &target.cdp_url {
+    let tab = match &cdp_url {
         Some(url) => Some(Tab::open(url, options.scroll).await.context(
             "cannot show the time code through the CDP address (--no-time-code runs without it)",
         )?),
@@ -42,7 +43,9 @@ pub async fn run(
     });
     let started = Instant::now();
     let mut crowd = Crowd::default();
+    let gauge = Gauge::start();
     let steady = crowd.watch(options, &plan).await;
+    let tester = gauge.read();
     let seconds = started.elapsed().as_millis() as f64 / 1e3;
     plan.stop.cancel();
     while let Some(outcome) = crowd.running.join_next().await {
@@ -59,6 +62,7 @@ pub async fn run(
     Ok(Report {
         via: options.route(),
         steady,
+        tester,
         seconds,
         interrupted: interrupt.is_cancelled(),
         clock_error_ms: plan.clock.as_ref().map(|clock| clock.borrow().error_ms()),
@@ -111,7 +115,7 @@ impl Crowd {
                 }
                 () = sleep_until(end.unwrap_or_else(Instant::now)), if end.is_some() => match phase {
                     Phase::Joining | Phase::Before => {
-                        progress.clear();
+                        status::clear();
                         eprintln!("Measuring for {} s", duration.as_secs());
                         phase = Phase::Measuring(Window::open(&self.viewers));
                         end = Some(Instant::now() + duration);
@@ -125,7 +129,7 @@ impl Crowd {
                 () = plan.stop.cancelled() => break,
             }
         }
-        progress.clear();
+        status::clear();
         match phase {
             Phase::Joining | Phase::Before => None,
             Phase::Measuring(window) => Some(window.close(&self.viewers)),
@@ -138,7 +142,8 @@ impl Crowd {
         let viewer = Viewer {
             quality: options.quality[index % options.quality.len()],
             decodes: index < options.decoders(),
-            controls: index == 0 && options.control,
+            channel: deskside_protocol::Channel::Screen,
+            control: (index == 0 && options.control).then(Control::throughout),
             tally: SharedTally::default(),
         };
         // A task of its own, so that a panic in the WebRTC stack is one viewer's failure.
@@ -157,10 +162,8 @@ impl Crowd {
     }
 }
 
-/// One line on standard error: rewritten on a terminal, and repeated in a log.
 struct Progress {
     wanted: usize,
-    terminal: bool,
     started: Instant,
     shown: Instant,
     bytes: u64,
@@ -168,8 +171,8 @@ struct Progress {
 
 impl Progress {
     fn new(wanted: usize) -> Self {
-        let (now, terminal) = (Instant::now(), std::io::stderr().is_terminal());
-        Self { wanted, terminal, started: now, shown: now, bytes: 0 }
+        let now = Instant::now();
+        Self { wanted, started: now, shown: now, bytes: 0 }
     }
 
     fn show(&mut self, crowd: &Crowd) {
@@ -189,13 +192,6 @@ impl Progress {
             all.freezes,
             all.glass_to_glass_ms.map_or(String::new(), |ms| format!("  p95 {:.0} ms", ms.p95)),
         );
-        self.clear();
-        let _ = write!(std::io::stderr(), "{line}{}", if self.terminal { "" } else { "\n" });
-    }
-
-    fn clear(&self) {
-        if self.terminal {
-            let _ = write!(std::io::stderr(), "\r\x1b[K");
-        }
+        status::show(&line);
     }
 }

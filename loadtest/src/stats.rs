@@ -32,6 +32,10 @@ impl Histogram {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn percentiles(&self) -> Option<Percentiles> {
         let samples: u64 = self.0.values().sum();
         let at = |percent: u64| {
@@ -85,6 +89,13 @@ pub struct Tally {
     pub glass_to_glass: Histogram,
     pub channel_round_trip: Histogram,
     pub input_round_trip: Histogram,
+    /// From asking for control until it is given.
+    pub take_over: Histogram,
+    pub terminal_open: Histogram,
+    pub echo: Histogram,
+    pub agent_call: Histogram,
+    /// From a simulated node losing its link until the server answers on a new one.
+    pub node_return: Histogram,
     pub packets: Packets,
     pub frames: u64,
     pub keyframes: u64,
@@ -110,6 +121,12 @@ impl Tally {
         self.glass_to_glass.merge(&other.glass_to_glass);
         self.channel_round_trip.merge(&other.channel_round_trip);
         self.input_round_trip.merge(&other.input_round_trip);
+        self.take_over.merge(&other.take_over);
+        self.terminal_open.merge(&other.terminal_open);
+        self.echo.merge(&other.echo);
+        self.agent_call.merge(&other.agent_call);
+        self.node_return.merge(&other.node_return);
+        self.delay.merge(&other.delay);
         self.packets = self.packets.combine(other.packets, u64::saturating_add);
         self.frames += other.frames;
         self.keyframes += other.keyframes;

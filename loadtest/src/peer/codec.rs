@@ -9,10 +9,9 @@ use rtc::rtp_transceiver::rtp_sender::{
 pub const PAYLOAD_TYPE: u8 = 102;
 pub const CLOCK_RATE: u32 = 90_000;
 const H264: &str = "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f";
-const EXTENSIONS: [&str; 2] = [
-    "urn:ietf:params:rtp-hdrext:sdes:mid",
-    "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay",
-];
+pub const MID: &str = "urn:ietf:params:rtp-hdrext:sdes:mid";
+pub const RID: &str = "urn:ietf:params:rtp-hdrext:sdes:rtp-stream-id";
+const PLAYOUT_DELAY: &str = "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay";
 
 pub fn h264() -> RTCRtpCodec {
     codec("video/H264", H264.into())
@@ -34,9 +33,12 @@ pub fn media_engine() -> Result<MediaEngine> {
         let feedback = RTCPFeedback { typ: "nack".into(), parameter: parameter.into() };
         media.register_feedback(feedback, RtpCodecKind::Video);
     }
-    for uri in EXTENSIONS {
-        let extension = RTCRtpHeaderExtensionCapability { uri: uri.into() };
-        media.register_header_extension(extension, RtpCodecKind::Video, None)?;
-    }
+    add_extension(&mut media, MID)?;
+    add_extension(&mut media, PLAYOUT_DELAY)?;
     Ok(media)
+}
+
+pub fn add_extension(media: &mut MediaEngine, uri: &str) -> Result<()> {
+    let extension = RTCRtpHeaderExtensionCapability { uri: uri.into() };
+    Ok(media.register_header_extension(extension, RtpCodecKind::Video, None)?)
 }

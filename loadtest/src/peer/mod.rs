@@ -56,18 +56,25 @@ impl Peer {
         Ok(peer)
     }
 
-    pub fn sending(local_ip: IpAddr, ssrc: u32) -> Result<Self> {
+    /// Each layer is a simulcast id, which is empty for a lone one, and a source.
+    pub fn sending(local_ip: IpAddr, layers: &[(&str, u32)]) -> Result<Self> {
         let resends = NackResponderBuilder::new().build();
         let registry = Registry::new().with(Slot::NackResponder, resends);
-        let mut peer = Self::open(local_ip, codec::media_engine()?, registry)?;
-        let send_encodings = vec![RTCRtpEncodingParameters {
+        let mut media = codec::media_engine()?;
+        if layers.len() > 1 {
+            codec::add_extension(&mut media, codec::RID)?;
+        }
+        let mut peer = Self::open(local_ip, media, registry)?;
+        let encoding = |&(rid, ssrc): &(&str, u32)| RTCRtpEncodingParameters {
             rtp_coding_parameters: RTCRtpCodingParameters {
+                rid: rid.into(),
                 ssrc: Some(ssrc),
                 ..Default::default()
             },
             codec: codec::h264(),
             ..Default::default()
-        }];
+        };
+        let send_encodings: Vec<_> = layers.iter().map(encoding).collect();
         let (name, kind) = (|| "recording".to_owned(), RtpCodecKind::Video);
         let track = MediaStreamTrack::new(name(), name(), name(), kind, send_encodings.clone());
         let direction = RTCRtpTransceiverDirection::Sendonly;

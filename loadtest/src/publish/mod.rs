@@ -1,6 +1,6 @@
 //! Publishes a recording, over WHIP or as plain RTP, until it is interrupted.
 
-mod recording;
+pub mod recording;
 
 use std::time::{Duration, Instant};
 
@@ -33,7 +33,7 @@ pub async fn run(options: &Publish, stop: &CancellationToken) -> Result<()> {
         return stop.run_until_cancelled(sending).await.unwrap_or(Ok(()));
     }
     let http = Http::new(url.clone(), options.token.as_deref().map(checked_token).transpose()?)?;
-    let mut peer = Peer::sending(http.local_ip().await?, SSRC)?;
+    let mut peer = Peer::sending(http.local_ip().await?, &[("", SSRC)])?;
     let (answer, resource) = http.offer(url, peer.offer()?).await?;
     let sending = send_secure(&mut peer, answer, &mut recording, period);
     let outcome = stop.run_until_cancelled(sending).await.unwrap_or(Ok(()));

@@ -1,5 +1,7 @@
 //! An H.264 file, played in a loop as RTP packets. No I/O.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use rtc::rtp::codec::h264::H264Payloader;
@@ -18,14 +20,18 @@ const STAMP_EVERY: u64 = 3;
 const START_CODE: [u8; 3] = [0, 0, 1];
 
 /// Both parts are in Annex B form.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Picture {
     parameter_sets: Vec<u8>,
     slices: Vec<u8>,
 }
 
+/// A clone shares the pictures, and plays them on its own.
+#[derive(Clone)]
 pub struct Recording {
-    pictures: Vec<Picture>,
+    pictures: Arc<Vec<Picture>>,
+    /// The picture that is next.
+    place: usize,
     fps: u32,
     played: u64,
     sequence: u16,
@@ -57,12 +63,31 @@ impl Recording {
             pictures.first().is_some_and(|first| !first.parameter_sets.is_empty()),
             "it is not raw H.264 that starts with a keyframe: make it with `ffmpeg … -bf 0 -f h264`"
         );
-        Ok(Self { pictures, fps, played: 0, sequence: 0 })
+        Ok(Self { pictures: Arc::new(pictures), place: 0, fps, played: 0, sequence: 0 })
+    }
+
+    /// Brings each frame up to about `bytes`, with an SEI message that decoders pass over.
+    pub fn pad_to(&mut self, bytes: usize) {
+        const UUID_BYTES: usize = 16;
+        for picture in Arc::make_mut(&mut self.pictures) {
+            let length = bytes.saturating_sub(picture.slices.len());
+            if length >= UUID_BYTES {
+                let size = [vec![0xff; length / 255], vec![(length % 255) as u8]].concat();
+                let parts = [&START_CODE[..], &[6, 5], &size, &vec![b'.'; length], &[0x80]];
+                picture.slices.splice(..0, parts.concat());
+            }
+        }
+    }
+
+    /// Makes the next frame the keyframe, as if `frames` had been played.
+    pub fn restart_at(&mut self, frames: u64) {
+        (self.place, self.played) = (0, self.played.max(frames));
     }
 
     /// The next frame's packets. Numbers and times run on across the end of the file.
     pub fn next_frame(&mut self) -> Result<Vec<Packet>> {
-        let picture = &self.pictures[(self.played % self.pictures.len() as u64) as usize];
+        let picture = &self.pictures[self.place];
+        self.place = (self.place + 1) % self.pictures.len();
         let stamp =
             if self.played.is_multiple_of(STAMP_EVERY) { stamp::now() } else { Bytes::new() };
         let units = [&picture.parameter_sets[..], &stamp, &picture.slices].concat();

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 use deskside_protocol::api::{Agent, List, OpenSession, SessionTicket};
-use deskside_protocol::{AgentId, Quality};
-use reqwest::header;
+use deskside_protocol::{AgentId, Channel, Quality};
+use reqwest::header::{self, HeaderName};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::{self, client::IntoClientRequest};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
@@ -15,7 +15,7 @@ pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 pub struct Api {
     pub http: Http,
-    agent: Agent,
+    pub agent: AgentId,
 }
 
 impl Api {
@@ -24,41 +24,43 @@ impl Api {
         let path = agent.map_or("agents".into(), |id| format!("agents/{id}"));
         let response = http.send(http.client.get(route(&http, &path))).await?;
         let foreign = |_| anyhow!("{} does not answer like a Deskside server", http.origin());
-        let agent = match agent {
+        let agent: Agent = match agent {
             Some(_) => response.json().await.map_err(foreign)?,
             None => only_agent(response.json().await.map_err(foreign)?)?,
         };
-        Ok(Self { http, agent })
+        Ok(Self { http, agent: agent.id })
     }
 
     /// Opens the caller's session or attaches to it, and dials its socket.
-    pub async fn open_socket(&self) -> Result<Socket> {
+    pub async fn open_socket(&self, channel: Channel) -> Result<Socket> {
         let http = &self.http;
-        let request = http.client.post(route(http, &format!("agents/{}/sessions", self.agent.id)));
-        let response = http.send(request.json(&OpenSession::default())).await?;
+        let request = http.client.post(route(http, &format!("agents/{}/sessions", self.agent)));
+        let open = OpenSession { channel: Some(channel), ..Default::default() };
+        let response = http.send(request.json(&open)).await?;
         let opened: SessionTicket = response.json().await.context("unreadable session")?;
         let mut url = route(http, &format!("sessions/{}/socket", opened.session.id));
         url.query_pairs_mut().append_pair("ticket", &opened.ticket);
-        let _ = url.set_scheme(if url.scheme() == "https" { "wss" } else { "ws" });
-        dial(&url, Some(&http.origin())).await
+        dial(&url, Some((header::ORIGIN, http.origin()))).await
     }
 
     pub fn whep_url(&self, quality: Quality) -> Url {
-        let mut url = route(&self.http, &format!("agents/{}/whep", self.agent.id));
+        let mut url = route(&self.http, &format!("agents/{}/whep", self.agent));
         url.query_pairs_mut().append_pair("quality", quality.as_str());
         url
     }
 }
 
-fn route(http: &Http, path: &str) -> Url {
+pub fn route(http: &Http, path: &str) -> Url {
     http.url(&format!("/api/v1/{path}"))
 }
 
 /// Dials a WebSocket. Errors leave out the address's query, where its credential is.
-pub async fn dial(url: &Url, origin: Option<&str>) -> Result<Socket> {
+pub async fn dial(url: &Url, header: Option<(HeaderName, String)>) -> Result<Socket> {
+    let mut url = url.clone();
+    let _ = url.set_scheme(if matches!(url.scheme(), "https" | "wss") { "wss" } else { "ws" });
     let mut request = url.as_str().into_client_request()?;
-    if let Some(origin) = origin {
-        request.headers_mut().insert(header::ORIGIN, origin.parse()?);
+    if let Some((name, value)) = header {
+        request.headers_mut().insert(name, value.parse()?);
     }
     // The default buffer of 128 KiB adds up over thousands of viewers.
     let config = tungstenite::protocol::WebSocketConfig::default().read_buffer_size(4 << 10);

@@ -11,6 +11,7 @@ use tokio::net::TcpStream;
 use url::Url;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
 pub struct Http {
@@ -64,12 +65,36 @@ impl Http {
         self.send(self.client.delete(resource)).await.map(drop)
     }
 
-    pub async fn send(&self, mut request: RequestBuilder) -> Result<Response> {
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        self.accepted(self.exchange(request).await?).await
+    }
+
+    /// For setting up and clearing away, which are not measured: waits as long as `Retry-After` says.
+    pub async fn send_patiently(&self, request: RequestBuilder) -> Result<Response> {
+        let mut left = PATIENCE;
+        loop {
+            let response = self.exchange(request.try_clone().context("unrepeatable")?).await?;
+            let wait = response.headers().get(header::RETRY_AFTER);
+            let wait = wait.and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+            let wait = wait.map(|seconds| Duration::from_secs(seconds.max(1)));
+            match wait.filter(|wait| !response.status().is_success() && *wait <= left) {
+                Some(wait) => {
+                    left -= wait;
+                    tokio::time::sleep(wait).await;
+                }
+                None => return self.accepted(response).await,
+            }
+        }
+    }
+
+    async fn exchange(&self, mut request: RequestBuilder) -> Result<Response> {
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
-        let response =
-            request.send().await.map_err(|error| self.unreachable(error.without_url().into()))?;
+        request.send().await.map_err(|error| self.unreachable(error.without_url().into()))
+    }
+
+    async fn accepted(&self, response: Response) -> Result<Response> {
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -92,11 +117,20 @@ pub fn explain(problem: &Problem) -> anyhow::Error {
     match problem.code {
         ProblemCode::Unauthenticated | ProblemCode::Forbidden => anyhow!(
             "the server does not accept the token. {detail} Watching takes a person's token, as \
-             `deskside up --json` prints it, and publishing takes the external screen's own."
+             `deskside up --json` prints it, making nodes takes an admin's, and publishing takes the \
+             external screen's own."
         ),
         ProblemCode::ViewerLimit => anyhow!(
             "the session is full: raise the server's viewers_per_session setting \
              (DESKSIDE_VIEWERS_PER_SESSION)"
+        ),
+        ProblemCode::NodeSessionLimit | ProblemCode::OrgSessionLimit => anyhow!(
+            "each watched agent takes a session, and none is left: raise the server's \
+             sessions_per_node and sessions_per_organization settings, or use fewer agents"
+        ),
+        ProblemCode::RateLimited => anyhow!(
+            "the server limits this person's rate: raise its session_opens_per_minute and \
+             control_requests_per_minute settings"
         ),
         code => anyhow!("the server refused ({code}): {detail}"),
     }

@@ -9,7 +9,7 @@ use std::net::IpAddr;
 use anyhow::Result;
 use url::Url;
 
-pub use self::api::{Api, Socket, dial};
+pub use self::api::{Api, Socket, dial, route};
 pub use self::http::{Http, explain};
 pub use self::janus::{Janus, JanusSession};
 use crate::options::{Route, Target};

@@ -8,7 +8,7 @@ mod clock;
 mod tab;
 
 pub use clock::PageClock;
-pub use tab::Tab;
+pub use tab::{Cdp, Tab};
 
 const COLUMNS: usize = 24;
 const ROWS: usize = 2;

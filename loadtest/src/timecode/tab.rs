@@ -27,7 +27,7 @@ pub struct Tab {
 
 impl Tab {
     pub async fn open(cdp_url: &Url, scroll: u16) -> Result<Self> {
-        let mut cdp = Cdp { socket: dial(cdp_url, None).await?, last_id: 0, session: None };
+        let mut cdp = Cdp::connect(cdp_url).await?;
         let created = cdp.call("Target.createTarget", json!({"url": "about:blank"})).await?;
         let target = created["targetId"].clone();
         let (publish, clock) = match cdp.show_page(&target, scroll).await {
@@ -59,7 +59,7 @@ impl Tab {
     }
 }
 
-struct Cdp {
+pub struct Cdp {
     socket: Socket,
     last_id: u64,
     /// Calls go to this page once it is set, and before that to the browser.
@@ -67,6 +67,14 @@ struct Cdp {
 }
 
 impl Cdp {
+    pub async fn connect(cdp_url: &Url) -> Result<Self> {
+        Ok(Self { socket: dial(cdp_url, None).await?, last_id: 0, session: None })
+    }
+
+    pub async fn hang_up(mut self) {
+        let _ = self.socket.close(None).await;
+    }
+
     async fn show_page(&mut self, target: &Value, scroll: u16) -> Result<PageClock> {
         let attach = json!({"targetId": target, "flatten": true});
         self.session = Some(self.call("Target.attachToTarget", attach).await?["sessionId"].take());
@@ -93,7 +101,7 @@ impl Cdp {
     async fn close(mut self, target: &Value) -> Result<()> {
         self.session = None;
         self.call("Target.closeTarget", json!({"targetId": target})).await?;
-        let _ = self.socket.close(None).await;
+        self.hang_up().await;
         Ok(())
     }
 
@@ -105,7 +113,7 @@ impl Cdp {
         Ok(reply["result"]["value"].take())
     }
 
-    async fn call(&mut self, method: &str, params: Value) -> Result<Value> {
+    pub async fn call(&mut self, method: &str, params: Value) -> Result<Value> {
         self.last_id += 1;
         let mut request = json!({"id": self.last_id, "method": method, "params": params});
         if let Some(session) = &self.session {

@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use deskside_protocol::channel::{FromViewer, LABEL, ToViewer};
 use deskside_protocol::input::{Input, SHIFT};
+use deskside_protocol::terminal::SHELL;
 use rtc::data_channel::RTCDataChannelId;
 
 use super::SharedTally;
+use super::terminal::Terminal;
 use crate::peer::Peer;
 
 const PING_EVERY: Duration = Duration::from_secs(1);
@@ -23,24 +25,42 @@ pub struct Channel {
     next_input: Option<Instant>,
     unanswered: VecDeque<u32>,
     sent: u64,
+    pub terminal: Option<Terminal>,
 }
 
 impl Channel {
-    pub fn new(peer: &mut Peer, pings: bool) -> Result<Self> {
+    pub fn new(peer: &mut Peer, pings: bool, terminal: Option<Terminal>) -> Result<Self> {
         let (id, start) = (peer.rtc.create_data_channel(LABEL, None)?.id(), Instant::now());
         let (next_ping, unanswered) = (pings.then_some(start), VecDeque::new());
-        Ok(Self { id, start, open: false, next_ping, next_input: None, unanswered, sent: 0 })
+        Ok(Self {
+            id,
+            start,
+            open: false,
+            next_ping,
+            next_input: None,
+            unanswered,
+            sent: 0,
+            terminal,
+        })
     }
 
     pub fn start_input(&mut self) {
-        self.next_input.get_or_insert_with(Instant::now);
+        match &mut self.terminal {
+            Some(terminal) => terminal.start_typing(),
+            None => self.next_input = Some(Instant::now()),
+        }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.next_ping.into_iter().chain(self.next_input).min().filter(|_| self.open)
+        let terminal = self.terminal.as_ref().and_then(Terminal::deadline);
+        [self.next_ping, self.next_input, terminal]
+            .into_iter()
+            .flatten()
+            .min()
+            .filter(|_| self.open)
     }
 
-    pub fn handle(&mut self, message: &[u8], tally: &SharedTally) {
+    pub fn handle(&mut self, message: &[u8], tally: &SharedTally) -> Result<()> {
         match serde_json::from_slice(message) {
             Ok(ToViewer::Pong { id }) => {
                 tally.update(|tally| tally.channel_round_trip.record(self.age(id)));
@@ -49,8 +69,14 @@ impl Channel {
                 self.unanswered.retain(|&waiting| waiting != id);
                 tally.update(|tally| tally.input_round_trip.record(self.age(id)));
             }
+            Ok(ToViewer::Terminal { frame, .. }) => {
+                if let Some(terminal) = &mut self.terminal {
+                    terminal.handle(frame, tally)?;
+                }
+            }
             _ => {}
         }
+        Ok(())
     }
 
     /// Sends what is due. An input that has gone unanswered for `timeout` is an error.
@@ -71,6 +97,11 @@ impl Channel {
             self.send(peer, &FromViewer::Input { input: harmless_input(self.sent), id: Some(id) })?;
             self.unanswered.push_back(id);
             self.sent += 1;
+        }
+        if let Some(terminal) = self.terminal.as_mut().filter(|_| self.open) {
+            for frame in terminal.due(now, timeout)? {
+                self.send(peer, &FromViewer::Terminal { terminal: SHELL, frame })?;
+            }
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod channel;
 mod decode;
 mod frames;
 mod signal;
+mod terminal;
 mod video;
 
 use std::net::IpAddr;
@@ -18,11 +19,12 @@ use rtc::peer_connection::event::{RTCDataChannelEvent, RTCPeerConnectionEvent as
 use rtc::peer_connection::message::RTCMessage;
 use rtc::peer_connection::state::RTCPeerConnectionState as State;
 use rtc::sansio::Protocol;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::channel::Channel;
 use self::signal::Signal;
+use self::terminal::Terminal;
 use self::video::Video;
 use crate::options::Route;
 use crate::peer::{Peer, no_path};
@@ -58,8 +60,24 @@ impl SharedTally {
 pub struct Viewer {
     pub quality: Quality,
     pub decodes: bool,
-    pub controls: bool,
+    pub channel: deskside_protocol::Channel,
+    pub control: Option<Control>,
     pub tally: SharedTally,
+}
+
+/// How a viewer takes control.
+#[derive(Clone)]
+pub struct Control {
+    /// A node has one controller, so its viewers queue for this one permit.
+    pub seat: Arc<Semaphore>,
+    /// The viewer leaves after this long in control.
+    pub turn: Option<Duration>,
+}
+
+impl Control {
+    pub fn throughout() -> Self {
+        Self { seat: Arc::new(Semaphore::new(1)), turn: None }
+    }
 }
 
 /// How far a viewer has come, to say why it has no picture.
@@ -80,16 +98,17 @@ impl Viewer {
             .unzip();
         let mut peer = Peer::receiving(plan.local_ip)?;
         let mut video = Video::new(plan.clock.is_some(), frames, self.tally.clone());
-        let mut signal = None;
-        let watching = self.watch(&plan, &mut peer, &mut signal, &mut video);
+        let (mut signal, mut seat) = (None, None);
+        let watching = self.watch(&plan, &mut peer, &mut signal, &mut seat, &mut video);
         let outcome = plan.stop.run_until_cancelled(watching).await.unwrap_or(Ok(()));
         video.finish();
         if let Some(mut signal) = signal {
-            if self.controls {
+            if seat.is_some() {
                 let _ = tokio::time::timeout(GIVE_BACK_TIMEOUT, signal.give_back()).await;
             }
             let _ = tokio::time::timeout(LEAVE_TIMEOUT, signal.leave()).await;
         }
+        drop(seat);
         peer.close();
         if let Some(decoding) = decoding {
             decoding.await??;
@@ -97,28 +116,38 @@ impl Viewer {
         outcome
     }
 
-    /// Returns only when the viewer fails.
+    /// Returns only when the viewer fails, or its turn at control is over.
     async fn watch(
         &self,
         plan: &Plan,
         peer: &mut Peer,
         signal: &mut Option<Signal>,
+        seat: &mut Option<OwnedSemaphorePermit>,
         video: &mut Video,
     ) -> Result<()> {
         let as_page = matches!(plan.server, Server::Deskside(_, Route::Page));
-        let mut channel = as_page.then(|| Channel::new(peer, self.decodes)).transpose()?;
-        let (attached, remote) = Signal::attach(&plan.server, peer, self.quality).await?;
+        let on_terminal = self.channel == deskside_protocol::Channel::Terminal;
+        let terminal = on_terminal.then(Terminal::new);
+        let mut channel =
+            as_page.then(|| Channel::new(peer, self.decodes, terminal)).transpose()?;
+        let (attached, remote) =
+            Signal::attach(&plan.server, peer, self.quality, self.channel).await?;
         let signal = signal.insert(attached);
         let mut stage = remote.map_or(Stage::Offered, |sdp| Stage::Answered { sdp });
         let (mut active, mut failure, mut ended) = (self.quality, None, None);
+        let (mut asked, mut leaves) = (None::<Instant>, None::<Instant>);
+        // Made once, so that it keeps its place in the queue.
+        let mut queueing = std::pin::pin!(async {
+            match &self.control {
+                Some(control) => control.seat.clone().acquire_owned().await,
+                None => std::future::pending().await,
+            }
+        });
         loop {
             while let Some(event) = peer.poll_event() {
                 match event {
                     Event::OnConnectionStateChangeEvent(State::Connected) => {
-                        if self.controls && !matches!(stage, Stage::Connected) {
-                            signal.send(&FromPage::TakeControl).await?;
-                        }
-                        stage = Stage::Connected;
+                        stage = Stage::Connected
                     }
                     Event::OnConnectionStateChangeEvent(State::Failed | State::Closed) => {
                         ended = Some(match stage {
@@ -139,10 +168,18 @@ impl Viewer {
                 // The server's own word on why it hung up is worth more than what follows from it.
                 return Err(signal.last_word(LAST_WORD_TIMEOUT).await.unwrap_or(error));
             }
+            if leaves.is_some_and(|leaves| leaves <= Instant::now()) {
+                return Ok(());
+            }
             let due = self.serve(plan, peer, video, channel.as_mut())?;
+            let due = leaves.map_or(due, |leaves| leaves.min(due));
+            let connected = matches!(stage, Stage::Connected);
             if video.last_frame.elapsed() >= plan.timeout {
                 return Err(match failure {
                     Some(failure) => anyhow!("the agent's browser does not start: {failure}"),
+                    None if on_terminal && connected => {
+                        anyhow!("the terminal was silent for {} s", plan.timeout.as_secs())
+                    }
                     None if video.has_picture() => {
                         anyhow!("the picture stopped for {} s", plan.timeout.as_secs())
                     }
@@ -152,6 +189,11 @@ impl Viewer {
             let message = tokio::select! {
                 biased;
                 message = signal.next() => message?,
+                permit = &mut queueing, if connected && seat.is_none() => {
+                    (*seat, asked) = (Some(permit?), Some(Instant::now()));
+                    signal.send(&FromPage::TakeControl).await?;
+                    continue;
+                }
                 turned = peer.turn(due) => {
                     turned?;
                     continue;
@@ -164,7 +206,12 @@ impl Viewer {
                 }
                 ToPage::View { view } if !matches!(stage, Stage::Offered) => {
                     self.tally.update(|tally| tally.lowered += u64::from(view.active > active));
-                    if matches!(view.control.mode, Mode::Yours { .. }) && self.controls {
+                    if matches!(view.control.mode, Mode::Yours { .. })
+                        && let Some(asked) = asked.take()
+                    {
+                        self.tally.update(|tally| tally.take_over.record(asked.elapsed()));
+                        let turn = self.control.as_ref().and_then(|control| control.turn);
+                        leaves = turn.map(|turn| Instant::now() + turn);
                         channel.iter_mut().for_each(Channel::start_input);
                     }
                     (active, failure) = (view.active, view.failure);
@@ -190,7 +237,10 @@ impl Viewer {
             match (read.message, &mut channel) {
                 (RTCMessage::RtpPacket(_, packet), _) => video.handle(packet, read.now)?,
                 (RTCMessage::DataChannelMessage(_, message), Some(channel)) => {
-                    channel.handle(&message.data, &self.tally);
+                    channel.handle(&message.data, &self.tally)?;
+                    if let Some(heard) = channel.terminal.as_ref().and_then(|it| it.heard) {
+                        video.last_frame = heard;
+                    }
                 }
                 _ => {}
             }

@@ -1,9 +1,9 @@
 //! How a viewer attaches and leaves: the page's socket, WHEP, or Janus's API.
 
 use anyhow::{Context, Result, bail};
-use deskside_protocol::Quality;
 use deskside_protocol::control::Notice;
 use deskside_protocol::viewer::{FromPage, ToPage};
+use deskside_protocol::{Channel, Quality};
 use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::Message;
 use url::Url;
@@ -25,11 +25,12 @@ impl Signal {
         server: &Server,
         peer: &mut Peer,
         quality: Quality,
+        channel: Channel,
     ) -> Result<(Self, Option<String>)> {
         let (http, url) = match server {
             Server::Deskside(api, Route::Page) => {
                 let (sdp, quality) = (peer.offer()?, Some(quality));
-                let mut signal = Self::Page(Box::new(api.open_socket().await?));
+                let mut signal = Self::Page(Box::new(api.open_socket(channel).await?));
                 signal.send(&FromPage::Offer { sdp, quality }).await?;
                 return Ok((signal, None));
             }
@@ -57,7 +58,9 @@ impl Signal {
     pub async fn give_back(&mut self) -> Result<()> {
         self.send(&FromPage::GiveBack { note: Some("This was a load test.".into()) }).await?;
         loop {
-            if let ToPage::Notice { notice: Notice::Released { .. } } = self.next().await? {
+            if let ToPage::Notice { notice: Notice::Released { yours: true, .. } } =
+                self.next().await?
+            {
                 return Ok(());
             }
         }

@@ -83,9 +83,12 @@ impl Video {
 
     fn take_frames(&mut self, now: Instant) -> Result<()> {
         while let Some(frame) = self.assembler.poll_frame() {
-            let delay = stamp::delay(&frame.payloads, now);
             let first = !self.has_picture();
-            let freeze = self.freezes.get_or_insert(Freezes::new(now, self.moving)).frame(now);
+            let freezes = self.freezes.get_or_insert(Freezes::new(now, self.moving));
+            let freeze = freezes.frame(now);
+            // A joiner is first sent old frames, whose age is no delay.
+            let delay =
+                stamp::delay(&frame.payloads, now).filter(|age| *age <= freezes.watched(now));
             self.last_frame = now;
             self.tally.update(|tally| {
                 if first {

@@ -193,7 +193,9 @@ pub async fn enforce(
 
 pub async fn configure(app: &App, agent: AgentId) {
     let mut desks = app.desks.all();
-    desks.retain(|desk| desk.heard_at().is_some());
+    // Each desk would read the database, only to find that most agents have nothing to be told of.
+    let has_options = app.store.is_configured(agent).await.unwrap_or(true);
+    desks.retain(|desk| has_options && desk.heard_at().is_some());
     join_all(desks.iter().map(|desk| desk.configure(agent))).await;
 }
 

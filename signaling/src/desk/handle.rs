@@ -26,6 +26,7 @@ pub(super) type Job = Box<dyn for<'a> FnOnce(&'a mut State) -> BoxFuture<'a, ()>
 
 #[derive(Clone)]
 pub struct Desk {
+    pub(super) occupied: super::presence::Occupied,
     pub(super) jobs: mpsc::Sender<Job>,
     pub(super) heard_at: watch::Receiver<Option<Timestamp>>,
     pub(super) report: watch::Receiver<Option<super::standing::Report>>,
@@ -48,7 +49,9 @@ impl Desk {
         let (reply, answer) = oneshot::channel();
         let job: Job = Box::new(|state| {
             Box::pin(async move {
+                state.note_occupied(true);
                 let _ = reply.send(work(state).await);
+                state.note_occupied(false);
             })
         });
         self.jobs.send(job).await.map_err(|_| ApiError::stopping())?;

@@ -119,7 +119,7 @@ impl Desks {
 
     /// Has every desk that shows this agent read its brief again.
     pub async fn runs_changed(&self, agent: AgentId) {
-        join_all(self.all().iter().map(|desk| desk.runs_changed(agent))).await;
+        join_all(self.occupied().iter().map(|desk| desk.runs_changed(agent))).await;
     }
 
     /// Hands each of the SFU's events to its desk, until the SFU stops.

@@ -1,6 +1,8 @@
 //! Who is at each agent's computer now.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use deskside_protocol::api::Person;
 use deskside_protocol::control::Ask;
@@ -9,7 +11,7 @@ use futures_util::future::join_all;
 
 use super::handle::on_desk;
 use super::task::State;
-use super::{Desk, Desks};
+use super::{Desk, Desks, lock};
 
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Presence {
@@ -29,12 +31,20 @@ impl Presence {
     }
 }
 
+/// Set while a desk may have somebody to tell of. Most of a large fleet has not, and is not asked.
+pub(super) type Occupied = Arc<AtomicBool>;
+
 impl Desks {
+    pub(super) fn occupied(&self) -> Vec<Desk> {
+        let desks = lock(&self.desks);
+        desks.values().filter(|desk| desk.occupied.load(Ordering::SeqCst)).cloned().collect()
+    }
+
     /// Of each node that has any. An ask does not name its organization, so check each node's.
     pub async fn presence(&self, org: OrgId) -> Vec<(NodeId, HashMap<AgentId, Presence>)> {
         let ask =
             |desk: Desk| async move { on_desk!(desk, |state| (state.node, state.presence(org))) };
-        let reports = join_all(self.all().into_iter().map(ask)).await;
+        let reports = join_all(self.occupied().into_iter().map(ask)).await;
         reports.into_iter().flatten().filter(|(_, here)| !here.is_empty()).collect()
     }
 }
@@ -46,6 +56,15 @@ impl Desk {
 }
 
 impl State {
+    /// Only a job brings somebody, so the desk counts as occupied during each.
+    pub fn note_occupied(&self, in_job: bool) {
+        let occupied = in_job
+            || !self.sessions.is_empty()
+            || self.control.holders().next().is_some()
+            || self.agents.values().any(|agent| agent.asker.open_ask().is_some());
+        self.occupied.store(occupied, Ordering::SeqCst);
+    }
+
     fn presence(&self, org: OrgId) -> HashMap<AgentId, Presence> {
         let mut here = HashMap::<_, Presence>::new();
         for open in self.sessions.values().filter(|open| open.org == org) {

@@ -47,6 +47,7 @@ pub(super) struct Screen {
 
 pub(super) struct State {
     pub node: NodeId,
+    pub occupied: super::presence::Occupied,
     pub services: Arc<Services>,
     pub arbiter: Sessions,
     pub control: Controls,
@@ -83,8 +84,10 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
     let (jobs, job_queue) = mpsc::channel(JOB_QUEUE);
     let (media, media_queue) = mpsc::channel(MEDIA_QUEUE);
     let (heard_at, heard) = watch::channel(None);
+    let occupied = super::presence::Occupied::default();
     let state = State {
         node,
+        occupied: occupied.clone(),
         arbiter: Sessions::new(services.limits),
         control: Controls::new(services.limits),
         access: None,
@@ -111,7 +114,7 @@ pub(super) fn start(node: NodeId, services: Arc<Services>) -> Desk {
     let span = tracing::info_span!(parent: None, "desk", %node);
     let retired = CancellationToken::new();
     services.tasks.spawn(state.run(job_queue, media_queue, retired.clone()).instrument(span));
-    Desk { jobs, report, heard_at: heard, retired }
+    Desk { occupied, jobs, report, heard_at: heard, retired }
 }
 
 /// The runtime's clock, which a test can move.

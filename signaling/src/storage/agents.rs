@@ -226,6 +226,12 @@ impl Store {
         Ok(paging.list(agents, |agent| agent.id))
     }
 
+    /// Whether nodes must be told about it.
+    pub async fn is_configured(&self, agent: AgentId) -> Result<bool> {
+        let select = query("SELECT id FROM agents WHERE id = $1 AND configured_at IS NOT NULL");
+        Ok(select.bind(agent.to_string()).fetch_optional(&self.reader).await?.is_some())
+    }
+
     /// The agents that a node must be told about, or just one of them. Any agent of its
     /// organization can be watched on it, not only those that are pinned there.
     pub async fn configured_agents(

@@ -94,10 +94,16 @@ impl Ledger {
         let insert = insert.bind(self.org.to_string()).bind(seq).bind(at).bind(hash.clone());
         let insert = columns.into_iter().fold(insert, |insert, column| insert.bind(column));
         if insert.execute(&mut *self.tx).await?.rows_affected() == 1 {
-            query("UPDATE audit_heads SET seq = $2, hash = $3 WHERE organization_id = $1")
+            query(
+                "UPDATE audit_heads SET seq = $2, hash = $3,
+                    newest_at = CASE WHEN $4 > newest_at THEN $4 ELSE newest_at END,
+                    lateness = CASE WHEN newest_at - $4 > lateness THEN newest_at - $4 ELSE lateness END
+                 WHERE organization_id = $1",
+            )
                 .bind(self.org.to_string())
                 .bind(seq)
                 .bind(hash.clone())
+                .bind(at)
                 .execute(&mut *self.tx)
                 .await?;
             (self.seq, self.hash) = (seq, hash);

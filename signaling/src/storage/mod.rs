@@ -114,7 +114,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0009_teach",
     "0010_tools",
     "0011_journal",
-    "0012_replicas"
+    "0012_replicas",
+    "0013_lists"
 ];
 
 #[derive(Debug, thiserror::Error)]

@@ -217,19 +217,34 @@ impl Store {
         only: Option<SessionId>,
         paging: Paging<SessionId>,
     ) -> Result<List<Session>> {
-        let rows = select_sessions!(
-            "s.id < $2 AND $5 IN ('', s.id) AND (s.user_id = $4 OR s.node_id IN (
-                SELECT id FROM nodes WHERE organization_id = $1
-                    AND (owner_id = $4 OR 'members' IN (watch_policy, control_policy))))
-             ORDER BY s.id DESC LIMIT $3"
-        )
-        .bind(org.to_string())
-        .bind(paging.before_id())
-        .bind(paging.fetch())
-        .bind(member.to_string())
-        .bind(only.map(|id| id.to_string()).unwrap_or_default())
-        .fetch_all(&self.reader)
-        .await?;
+        let select = match only {
+            Some(id) => select_sessions!(
+                "s.id = $2 AND (s.user_id = $4 OR EXISTS (
+                    SELECT 1 FROM nodes WHERE id = s.node_id
+                        AND (owner_id = $4 OR 'members' IN (watch_policy, control_policy))))
+                 LIMIT $3"
+            )
+            .bind(org.to_string())
+            .bind(id.to_string()),
+            // Each part has an index, so that nobody's page costs a walk past everybody else's rows.
+            None => select_sessions!(
+                "s.id IN (
+                    SELECT id FROM (
+                        SELECT id FROM sessions WHERE organization_id = $1 AND user_id = $4
+                            AND id < $2 ORDER BY id DESC LIMIT $3) AS own
+                    UNION ALL SELECT id FROM (
+                        SELECT id FROM sessions WHERE node_id IN (
+                            SELECT id FROM nodes WHERE organization_id = $1 AND owner_id = $4
+                            UNION SELECT id FROM nodes WHERE organization_id = $1
+                                AND (watch_policy = 'members' OR control_policy = 'members'))
+                            AND id < $2 ORDER BY id DESC LIMIT $3) AS watchable)
+                 ORDER BY s.id DESC LIMIT $3"
+            )
+            .bind(org.to_string())
+            .bind(paging.before_id()),
+        };
+        let rows =
+            select.bind(paging.fetch()).bind(member.to_string()).fetch_all(&self.reader).await?;
         Ok(paging.list(self.with_history(rows).await?, |session| session.id))
     }
 
@@ -247,8 +262,11 @@ impl Store {
 
     /// Oldest first.
     pub async fn open_sessions(&self, org: OrgId) -> Result<Vec<Session>> {
-        let select = select_sessions!("s.closed_at IS NULL ORDER BY s.id").bind(org.to_string());
-        self.with_history(select.fetch_all(&self.reader).await?).await
+        let select = select_sessions!("s.closed_at IS NULL").bind(org.to_string());
+        // Sorted here, or SQLite would walk every session there has been, for the sake of the order.
+        let mut open = self.with_history(select.fetch_all(&self.reader).await?).await?;
+        open.sort_by_key(|session| session.id);
+        Ok(open)
     }
 
     async fn with_history(&self, rows: Vec<AnyRow>) -> Result<Vec<Session>> {

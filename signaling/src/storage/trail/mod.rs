@@ -38,27 +38,46 @@ impl From<OrgId> for AuditFilter {
 }
 
 impl AuditFilter {
-    /// The conditions on text columns, and the values of their parameters, from `$first` on. Only
-    /// those in use are in the statement, so that the planner can pick an index for them.
-    fn conditions(&self, first: usize) -> (String, Vec<String>) {
-        let one = |value: Option<String>| Vec::from_iter(value);
-        let columns = [
-            ("organization_id", vec![self.org.to_string()]),
-            ("actor_id", one(text(self.confined_to))),
-            ("actor_id", one(text(self.person))),
-            ("agent_id", one(text(self.agent))),
-            ("node_id", one(text(self.node))),
-            ("session_id", one(text(self.session))),
-            ("kind", self.kinds.iter().map(ToString::to_string).collect()),
+    /// Selects the `seq` of the first `$4` rows of the organization `$6` that lie between `$5` and
+    /// `$1`, and from the time `$2` to `$3`. Also gives the values of its parameters from `$7` on.
+    ///
+    /// SQLite has no statistics to choose an index by, so the narrowest condition is named here, and
+    /// the others are written as expressions, which no index serves.
+    fn select(&self) -> (String, Vec<String>) {
+        let ids = [
+            ("session_id", text(self.session)),
+            ("agent_id", text(self.agent)),
+            ("node_id", text(self.node)),
+            ("actor_id", text(self.confined_to)),
+            ("actor_id", text(self.person)),
         ];
-        let (mut conditions, mut values) = (Vec::new(), Vec::new());
-        for (column, allowed) in columns.into_iter().filter(|(_, allowed)| !allowed.is_empty()) {
-            let places = (first + values.len()..).take(allowed.len());
-            let places: Vec<_> = places.map(|place| format!("${place}")).collect();
-            conditions.push(format!("a.{column} IN ({})", places.join(", ")));
-            values.extend(allowed);
+        let ids = ids.into_iter().filter_map(|(column, id)| Some((column, id?)));
+        let (columns, mut values): (Vec<_>, Vec<_>) = ids.unzip();
+        let mut shared = "organization_id = $6 AND seq < $1 AND seq > $5
+                          AND at + 0 >= $2 AND at + 0 < $3"
+            .to_owned();
+        for (column, place) in columns.iter().zip(7..) {
+            let unindexed = if place == 7 { "" } else { " || ''" };
+            shared += &format!(" AND {column}{unindexed} = ${place}");
         }
-        (conditions.join(" AND "), values)
+        let kinds: Vec<_> =
+            (7 + values.len()..).take(self.kinds.len()).map(|n| format!("${n}")).collect();
+        values.extend(self.kinds.iter().map(ToString::to_string));
+        // An index gives one kind in order, so each is read on its own.
+        let parts = match columns.first() {
+            _ if kinds.is_empty() => vec![String::new()],
+            None | Some(&"actor_id") => {
+                kinds.iter().map(|kind| format!("AND kind = {kind}")).collect()
+            }
+            Some(_) => vec![format!("AND kind || '' IN ({})", kinds.join(", "))],
+        };
+        let parts = parts.iter().map(|part| {
+            format!(
+                "SELECT seq FROM (
+                    SELECT seq FROM audit WHERE {shared} {part} ORDER BY seq DESC LIMIT $4) AS part"
+            )
+        });
+        (parts.collect::<Vec<_>>().join(" UNION ALL "), values)
     }
 }
 
@@ -83,21 +102,51 @@ impl Store {
         paging: Paging<i64>,
     ) -> Result<List<AuditRow>> {
         let filter = filter.into();
-        let (conditions, values) = filter.conditions(5);
+        let [from, to] = [(filter.from, Timestamp::MIN), (filter.to, Timestamp::MAX)]
+            .map(|(given, end)| given.unwrap_or(end).as_millisecond());
+        let (after, before) = match filter.from.or(filter.to) {
+            Some(_) => self.rows_around(filter.org, from, to).await?,
+            None => (None, None),
+        };
+        let (found, values) = filter.select();
         let select = query(AssertSqlSafe(format!(
             "SELECT a.*, agents.name AS agent_name, nodes.name AS node_name FROM audit a
              LEFT JOIN agents ON agents.id = a.agent_id
              LEFT JOIN nodes ON nodes.id = a.node_id
-             WHERE a.seq < $1 AND a.at >= $2 AND a.at < $3 AND {conditions}
+             WHERE a.organization_id = $6 AND a.seq IN ({found})
              ORDER BY a.seq DESC LIMIT $4"
         )))
-        .bind(paging.before.unwrap_or(i64::MAX))
-        .bind(filter.from.map_or(i64::MIN, Timestamp::as_millisecond))
-        .bind(filter.to.map_or(i64::MAX, Timestamp::as_millisecond))
-        .bind(paging.fetch());
+        .bind(before.into_iter().chain(paging.before).min().unwrap_or(i64::MAX))
+        .bind(from)
+        .bind(to)
+        .bind(paging.fetch())
+        .bind(after.unwrap_or(i64::MIN))
+        .bind(filter.org.to_string());
         let select = values.into_iter().fold(select, |select, value| select.bind(value));
         let rows = select.fetch_all(&self.reader).await?;
         Ok(paging.list(rows.iter().map(audit_row).collect::<Result<_>>()?, |row| row.seq))
+    }
+
+    /// A row that comes before all of those in a range of times, and one that comes after. No row
+    /// is out of order by more than the chain's `lateness`.
+    async fn rows_around(
+        &self,
+        org: OrgId,
+        from: i64,
+        to: i64,
+    ) -> Result<(Option<i64>, Option<i64>)> {
+        let select = bound!(
+            "SELECT (SELECT seq FROM audit WHERE organization_id = $1 AND at < $2 - h.lateness
+                     ORDER BY at DESC, seq DESC LIMIT 1) AS earlier,
+                    (SELECT seq FROM audit WHERE organization_id = $1 AND at >= $3 + h.lateness
+                     ORDER BY at, seq LIMIT 1) AS later
+             FROM audit_heads h WHERE h.organization_id = $1",
+            org.to_string(),
+            from,
+            to,
+        );
+        let Some(row) = select.fetch_optional(&self.reader).await? else { return Ok((None, None)) };
+        Ok((row.try_get("earlier")?, row.try_get("later")?))
     }
 
     /// The people whose rows the filter's reader may see.
