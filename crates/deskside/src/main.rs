@@ -2,8 +2,8 @@
 
 mod assets;
 mod audit;
-mod backup;
 mod background;
+mod backup;
 mod data;
 mod doctor;
 mod exposure;

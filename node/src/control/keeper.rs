@@ -79,7 +79,7 @@ impl Keeper {
                 (Event::Linked, None)
             }
             Order::Heard | Order::Demonstrate(..) | Order::Teach(..) => (Event::Heard, None),
-            Order::Grant(grant, _, browser) => (Event::Grant(grant), Some(browser)),
+            Order::Grant(grant, _, browser) => (Event::Grant(grant), Some(*browser)),
             Order::Release(_, epoch, reason) => (Event::Release(epoch, reason), None),
             Order::ReleaseNoted(epoch) => (Event::ReleaseNoted(epoch), None),
         }

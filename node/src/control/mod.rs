@@ -35,7 +35,7 @@ pub enum Order {
     Linked(mpsc::Sender<FromNode>),
     /// A heartbeat from the server.
     Heard,
-    Grant(Grant, Scope, Browser),
+    Grant(Grant, Scope, Box<Browser>),
     Release(AgentId, Epoch, ReleaseReason),
     ReleaseNoted(Epoch),
     Demonstrate(Grant, DemonstrationId),

@@ -220,7 +220,7 @@ impl Link<'_> {
             }
             ToNode::Grant { grant, scope } => {
                 let order = match self.browsers.peek(grant.agent) {
-                    Ok(browser) => Order::Grant(grant, scope, browser),
+                    Ok(browser) => Order::Grant(grant, scope, Box::new(browser)),
                     Err(_) => Order::Release(grant.agent, grant.epoch, ReleaseReason::SessionEnded),
                 };
                 self.order(order)?;

@@ -103,7 +103,8 @@ fn was_known(response: &Response) -> bool {
 }
 
 async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<Response>> {
-    let has = |name| request.headers().contains_key(name);
+    let headers = request.headers();
+    let has = |name| headers.contains_key(name);
     // A socket's credential may be in its address, where only its route can judge it.
     let is_socket = has(header::UPGRADE) && request.method().is_safe();
     if !(is_socket || has(header::AUTHORIZATION) || has(header::COOKIE)) {
@@ -114,7 +115,7 @@ async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<R
     if is_socket {
         return Ok(Some(next.run(request).await).filter(was_known));
     }
-    if crate::auth::identify(app, request.headers()).await?.is_none() {
+    if crate::auth::identify(app, headers).await?.is_none() {
         return Ok(None);
     }
     drop(turn);

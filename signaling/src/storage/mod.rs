@@ -183,6 +183,10 @@ pub struct Store {
 }
 
 impl Store {
+    fn on(reader: Pool, writer: Pool) -> Self {
+        Self { reader, writer, replica: None, audited: Default::default() }
+    }
+
     /// Opens the file, or makes it, and brings its schema up to date.
     pub async fn sqlite(path: &Path) -> Result<Self> {
         let path = std::path::absolute(path).map_err(sqlx::Error::Io)?;
@@ -192,15 +196,14 @@ impl Store {
         let writer = Pool::sqlite(&url, 1).await?;
         query("PRAGMA journal_mode = WAL").execute(&writer).await?;
         migrate(&writer, MIGRATIONS.iter().map(|&(name, sql, _)| (name, sql)).collect()).await?;
-        let reader = Pool::sqlite(&url, 4).await?;
-        Ok(Self { reader, writer, replica: None, audited: Default::default() })
+        Ok(Self::on(Pool::sqlite(&url, 4).await?, writer))
     }
 
     /// Connects to a `postgres://` address, and brings its schema up to date.
     pub async fn postgres(url: &str) -> Result<Self> {
         let pool = Pool::postgres(url, 8).await?;
         migrate(&pool, MIGRATIONS.iter().map(|&(name, _, sql)| (name, sql)).collect()).await?;
-        Ok(Self { reader: pool.clone(), writer: pool, replica: None, audited: Default::default() })
+        Ok(Self::on(pool.clone(), pool))
     }
 
     pub async fn ping(&self) -> Result<()> {

@@ -8,8 +8,9 @@ use sqlx::{Row, query};
 use url::Url;
 
 use crate::storage::audit::{HASHED, chain};
+use crate::storage::pool::Pool;
 use crate::storage::row::Columns;
-use crate::storage::{MIGRATIONS, Result, StorageError, Store, pool};
+use crate::storage::{MIGRATIONS, Result, StorageError, Store};
 
 /// Rows read at a time. Short reads never hold up a running server's checkpoints.
 const BATCH: i64 = 1000;
@@ -71,19 +72,19 @@ impl Store {
         // a read-only disk does not allow.
         let immutable = !Path::new(&log).exists();
         let url = format!("sqlite://{}?mode=ro&immutable={immutable}", file.path());
-        let reader = pool(&url, 1).await?;
+        let reader = Pool::sqlite(&url, 1).await?;
         let newest = query("SELECT version FROM _sqlx_migrations ORDER BY version DESC LIMIT 1");
         let version: i64 = newest.fetch_one(&reader).await?.try_get("version")?;
         if version > MIGRATIONS.len() as i64 {
             return Err(StorageError::TooNew(version));
         }
-        Ok(Self { writer: reader.clone(), reader, replica: None })
+        Ok(Self::on(reader.clone(), reader))
     }
 
     /// Connects with no need to write, so that a standby or a reader's role will do.
     pub(in crate::storage) async fn postgres_read_only(url: &str) -> Result<Self> {
-        let reader = pool(url, 1).await?;
-        Ok(Self { writer: reader.clone(), reader })
+        let reader = Pool::postgres(url, 1).await?;
+        Ok(Self::on(reader.clone(), reader))
     }
 
     /// Every organization, and any other that a chain names.
