@@ -152,6 +152,9 @@ pub async fn count(app: AppState, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let response = next.run(request).await;
+    if response.extensions().get::<crate::replicas::PassedOn>().is_some() {
+        return response;
+    }
     let route = matched.as_ref().map_or("other", MatchedPath::as_str);
     app.metrics.requests.with_label_values(&[route]).observe(started.elapsed().as_secs_f64());
     let code = response.extensions().get::<ProblemCode>().map(|code| code.as_str());

@@ -19,7 +19,7 @@ pub async fn let_go(app: AppState, request: Request, next: Next) -> Response {
     let response = next.run(request).await;
     if let Some((session, credential)) = ending
         && response.status() == StatusCode::SERVICE_UNAVAILABLE
-        && app.desks.close_as_viewer(session, credential).await
+        && crate::replicas::close_as_viewer(&app, session, credential).await
     {
         return StatusCode::NO_CONTENT.into_response();
     }

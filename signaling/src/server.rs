@@ -163,6 +163,12 @@ impl Server {
                 let joined =
                     replicas::join((store, url), listen, &config.data_dir, &vault_key, registry);
                 let (store, replicas) = joined.await?;
+                if config.s3.bucket.is_none() && !store.peers().await?.is_empty() {
+                    tracing::warn!(
+                        "other replicas cannot read the recordings and journal pictures on this \
+                         one's disk, nor it theirs: set `s3_bucket` on all"
+                    );
+                }
                 (store, Some(replicas))
             }
             None => (store, None),
@@ -183,6 +189,7 @@ impl Server {
             .map_err(ServerError::Metrics)?,
             addresses: Addresses::new(bound, config.public_url, front.has_tls()),
             front,
+            pings: Default::default(),
             cors_origins: config.cors_origins,
             door: auth::Door::new(config.sign_in, &store, &vault_key),
             turn: config.turn,

@@ -182,7 +182,7 @@ pub async fn enforce(
         // People can open its shell on any node, not only on its own.
         join_all(app.desks.all().iter().map(|desk| desk.order_for(id, AgentOrder::Leave))).await;
     }
-    if let Some(left) = left {
+    if let Some(left) = left.filter(|&left| crate::replicas::is_here(app, left)) {
         // A node that is offline lets the browser idle out instead.
         let desk = app.desks.of(left);
         let _ = desk.order_for(id, AgentOrder::Leave).await;

@@ -105,7 +105,7 @@ impl State {
         }
     }
 
-    async fn change_role(&mut self, user: UserId, role: Role) {
+    pub(super) async fn change_role(&mut self, user: UserId, role: Role) {
         let own = self.sessions.values_mut().filter(|open| open.person.id == user);
         own.for_each(|open| open.role = role);
         self.note_control(control::Event::Role { user, role }).await;
@@ -113,7 +113,7 @@ impl State {
     }
 
     /// A session stays if its person has other viewers or tickets.
-    async fn signed_out(&mut self, credential: TokenHash) {
+    pub(super) async fn signed_out(&mut self, credential: TokenHash) {
         let mut touched = HashSet::new();
         for (&session, open) in &mut self.sessions {
             touched.extend(open.tickets.void(&credential).then_some(session));

@@ -103,6 +103,11 @@ impl State {
         Ok((id, messages))
     }
 
+    /// The credential that the node is linked with.
+    pub fn link_token(&self) -> Option<TokenHash> {
+        self.link.as_ref().map(|link| link.hello.token.clone())
+    }
+
     /// What is already queued for the node still reaches it.
     pub async fn drop_link(&mut self) {
         if let Some(id) = self.link.as_ref().map(|link| link.id) {

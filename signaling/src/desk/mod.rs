@@ -13,6 +13,7 @@ mod hosted;
 mod ice;
 mod link;
 mod presence;
+mod recheck;
 mod recording;
 mod requests;
 mod routes;

@@ -165,7 +165,11 @@ impl State {
             self.standing.cut_connections();
             self.forget_external().await;
             self.drop_link().await;
+            // The next home writes what this one could not.
+            self.services.metrics.unwritten.sub((self.closings.len() + self.releases.len()) as i64);
         }
+        // The node's next desk, here or on another replica, closes what these would have.
+        self.services.metrics.unwritten.sub((self.closings.len() + self.releases.len()) as i64);
         stop_on_panic.disarm();
     }
 

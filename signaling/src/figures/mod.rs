@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use deskside_protocol::figures::{
-    BOUNDS_MS, Experience, LastHour, MAX_REPORTED_MS, Minute, NODE_REPORTS_EVERY, NodeFigures,
+    AGENT_LIMITS, BOUNDS_MS, Experience, LastHour, MAX_REPORTED_MS, Minute, NODE_REPORTS_EVERY,
+    NodeFigures,
 };
 use deskside_protocol::{NodeId, OrgId, PerQuality, Quality, ViewerId};
 use jiff::Timestamp;
@@ -52,6 +53,7 @@ struct Reported {
     delay_ms: PerQuality<Option<u32>>,
     backlog: u32,
     behind: bool,
+    slowed: bool,
     paused: u32,
 }
 
@@ -108,13 +110,27 @@ impl Figures {
         for (outcome, more) in series::OUTCOMES.into_iter().zip([encoded, skipped, failed]) {
             self.series.pictures.with_label_values(&[outcome]).inc_by(more.into());
         }
+        for limit in AGENT_LIMITS {
+            if let Some(&times) = figures.limit_hits.get(limit) {
+                self.series.limit_hits.with_label_values(&[limit]).inc_by(times.into());
+                tracing::info!(%node, limit, times, "a node held an agent to a limit");
+            }
+        }
         let mut organizations = self.lock();
         let Organization { hour, nodes, .. } = organizations.entry(org).or_default();
         let minute = hour.at(minute_now());
         minute.backlog = minute.backlog.max(backlog);
-        let reported = Reported { at: Instant::now(), delay_ms, backlog, behind, paused };
-        if nodes.insert(node, reported).is_none_or(|before| !before.behind) && behind {
-            tracing::warn!(%node, backlog, ?delay_ms, "a node's pictures are falling behind");
+        let slowed = figures.pressure > 0;
+        let reported = Reported { at: Instant::now(), delay_ms, backlog, behind, slowed, paused };
+        let before = nodes.insert(node, reported);
+        drop(organizations);
+        let (was_behind, was_slowed) = before.map_or((false, false), |it| (it.behind, it.slowed));
+        if behind && !was_behind {
+            let delay_ms = delay_ms.0.into_iter().flatten().max();
+            tracing::warn!(%node, backlog, delay_ms, "a node's pictures are falling behind");
+        }
+        if slowed && !was_slowed {
+            tracing::warn!(%node, "a node's CPU is full");
         }
     }
 
@@ -138,7 +154,7 @@ impl Figures {
         self.note(org, |minute| count(&mut minute.audit_lag, ms));
     }
 
-    fn last_hour(&self, org: OrgId) -> LastHour {
+    pub fn last_hour(&self, org: OrgId) -> LastHour {
         let now = minute_now();
         let minutes = self.lock().get(&org).map(|it| it.hour.read(now)).unwrap_or_default();
         LastHour { since: self.since, now, bounds_ms: BOUNDS_MS.into(), minutes }
@@ -154,7 +170,7 @@ impl Figures {
     }
 
     fn take_stock(&self, now: u32) {
-        let (mut backlog, mut behind, mut paused) = (0, 0, 0);
+        let (mut backlog, mut behind, mut slowed, mut paused) = (0, 0, 0, 0);
         self.lock().retain(|_, Organization { hour, viewers, nodes }| {
             let mut on = PerQuality::<u32>::default();
             std::mem::take(viewers).into_values().for_each(|layer| on[layer] += 1);
@@ -163,12 +179,14 @@ impl Figures {
             for node in nodes.values() {
                 backlog = backlog.max(node.backlog);
                 behind += i64::from(node.behind);
+                slowed += i64::from(node.slowed);
                 paused += i64::from(node.paused);
             }
             hour.forget_before(now)
         });
         self.series.backlog.set(backlog.into());
         self.series.nodes_behind.set(behind);
+        self.series.nodes_slowed.set(slowed);
         self.series.agents_paused.set(paused);
     }
 
@@ -201,7 +219,8 @@ mod tests {
         let figures = Figures::register(&Registry::new()).unwrap();
         let (org, node) = (OrgId::generate(), NodeId::generate());
         let delays = vec![LayerDelay { layer: Quality::Smooth, ms: 200 }];
-        let struggling = NodeFigures { delays, backlog: 6, behind: true, ..Default::default() };
+        let struggling =
+            NodeFigures { delays, backlog: 6, behind: true, pressure: 2, ..Default::default() };
         figures.node_reported(org, node, &struggling);
         let report = serde_json::from_value(json!({
             "route": "udp", "round_trip_ms": 60, "display_ms": 20, "inputs_ms": [],
@@ -211,13 +230,14 @@ mod tests {
         let seen = || {
             figures.take_stock(minute_now());
             Quality::ALL.iter().for_each(|&on| figures.page_reported(org, node, on, &report));
-            let Series { glass_to_glass, backlog, nodes_behind, .. } = &figures.series;
+            let Series { glass_to_glass, backlog, nodes_behind, nodes_slowed, .. } =
+                &figures.series;
             let sum = glass_to_glass.with_label_values(&["udp"]).get_sample_sum();
-            (sum, backlog.get(), nodes_behind.get())
+            (sum, backlog.get(), nodes_behind.get(), nodes_slowed.get())
         };
-        assert_eq!(seen(), (0.25, 6, 1));
+        assert_eq!(seen(), (0.25, 6, 1, 1));
         tokio::time::advance(NODE_REPORT_LASTS).await;
-        assert_eq!(seen(), (0.25, 0, 0));
+        assert_eq!(seen(), (0.25, 0, 0, 0));
 
         figures.take_stock(minute_now() + 60);
         assert!(figures.lock().is_empty());

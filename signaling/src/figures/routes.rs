@@ -21,7 +21,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/api/v1/figures", responses((status = 200, body = LastHour)))]
 async fn read_figures(app: AppState, who: SignedIn) -> ApiResult<Json<LastHour>> {
     people::require_admin(&app, &who).await?;
-    Ok(Json(app.metrics.figures.last_hour(who.org)))
+    Ok(Json(crate::replicas::last_hour(&app, who.org).await))
 }
 
 /// It opens `/metrics` and nothing else. Only its hash is kept.

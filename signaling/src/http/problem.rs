@@ -159,6 +159,10 @@ impl From<StorageError> for ApiError {
         if error.is_bad_text() {
             return Self::bad_request("Text cannot hold the NUL character. Take it out.");
         }
+        if matches!(error, StorageError::Moved) {
+            let detail = "This computer is moving to another replica. Try again in a moment.";
+            return Self::new(ProblemCode::Unavailable, detail);
+        }
         if error.is_away() {
             tracing::debug!(%error, "refused a request");
             return Self::database_away("That cannot be done now");

@@ -60,6 +60,7 @@ pub enum News {
     LessonChanged {
         advanced: Advanced,
     },
+    MessageSent,
     RecordingEnded {
         node: NodeId,
         session: SessionId,
@@ -78,7 +79,7 @@ impl News {
         !matches!(
             self,
             Self::RunsChanged { .. }
-                | Self::LessonChanged { .. }
+                | Self::MessageSent
                 | Self::RecordingEnded { .. }
                 | Self::Taken { .. }
         )
@@ -107,6 +108,7 @@ impl News {
             Self::PermitsChanged => app.agent_changes.send_modify(|()| ()),
             Self::RunsChanged { agent } => desks.runs_changed(agent).await,
             Self::LessonChanged { advanced } => crate::teach::advanced(app, advanced).await,
+            Self::MessageSent => crate::teach::wake(app),
             Self::RecordingEnded { node, session, id, why } => {
                 if is_here(app, node) {
                     desks.of(node).recording_ended(session, id, why).await;
@@ -149,6 +151,7 @@ async fn post(store: Store, id: Uuid, body: String) -> bool {
     loop {
         match store.post_mail(id, &body).await {
             Ok(any) => return any,
+            Err(error) if error.is_away() => {}
             Err(error) => tracing::error!(%error, "cannot tell the other replicas; will try again"),
         }
         sleep(LOOK_EVERY).await;
@@ -167,6 +170,18 @@ pub(super) async fn read(app: &App, replicas: &Replicas) -> Infallible {
     tokio::select! {
         never = listen_for_mail(&replicas.database, &bell) => never,
         never = reading => never,
+    }
+}
+
+/// A replica can die between writing a change and posting it. So when one has gone, every desk
+/// compares what it has open with the database.
+pub(super) async fn catch_up(app: &App, replicas: &Replicas) -> Infallible {
+    loop {
+        replicas.untold.notified().await;
+        while !app.desks.recheck().await {
+            sleep(LOOK_EVERY).await;
+        }
+        app.agent_changes.send_replace(());
     }
 }
 

@@ -79,17 +79,19 @@ pub async fn join(
     }
     registry.register(Box::new(alive.clone()))?;
     registry.register(Box::new(forwards.clone()))?;
-    let (homes, peers, leads, departure, draining) = Default::default();
+    let (homes, peers, others, leads, departure, untold, draining) = Default::default();
     let client = wire::client();
     let replicas = Replicas {
         me,
         database,
-        listener,
+        listener: Some(listener).into(),
         client,
         homes,
         peers,
+        others,
         leads,
         departure,
+        untold,
         draining,
         alive,
         forwards,
@@ -144,7 +146,7 @@ pub async fn beat(app: Arc<App>) {
     loop {
         let outcome = beat_once(&app, replicas, &mut roll, &mut watch).await;
         if let Err(error) = &outcome {
-            if !failing {
+            if !failing && !error.is_away() {
                 tracing::error!(%error, "cannot tell the other replicas that this one is alive");
             }
             watch = Watch::default();
@@ -174,7 +176,13 @@ async fn beat_once(
     for id in reached.into_iter().filter(is_gone) {
         lock(&replicas.peers).remove(&id).inspect(|presence| presence.cancel());
     }
-    if watch.0.is_empty() || watch.0.keys().any(is_gone) {
+    let others = called.iter().filter(|other| other.id != me.id).cloned().collect();
+    let before = std::mem::replace(&mut *lock(&replicas.others), others);
+    let any_left = before.iter().any(|other| is_gone(&other.id));
+    if any_left {
+        replicas.untold.notify_one();
+    }
+    if any_left || watch.0.is_empty() {
         replicas.departure.notify_one();
     }
     replicas.alive.set(called.len() as i64);

@@ -7,6 +7,7 @@
 mod homes;
 mod mail;
 mod members;
+mod questions;
 mod route;
 mod sight;
 mod wire;
@@ -24,12 +25,14 @@ pub use homes::adopt;
 pub use mail::{News, announce};
 pub use members::{JoinError, join};
 use prometheus::{IntCounterVec, IntGauge};
+pub use questions::{close_as_viewer, last_hour};
 pub use route::route;
 pub use sight::Elsewhere;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
+pub use wire::PassedOn;
 
 use crate::app::App;
 use crate::storage::{DatabaseUrl, Replica, Roll};
@@ -40,15 +43,20 @@ const WARN_FOR: Duration = Duration::from_secs(2);
 pub struct Replicas {
     me: Replica,
     database: DatabaseUrl,
-    listener: TcpListener,
+    /// Until it is served.
+    listener: Mutex<Option<TcpListener>>,
     client: wire::Client,
     homes: homes::Homes,
+    /// As of the last beat, for when the database is away.
+    others: Mutex<Vec<Replica>>,
     /// Each is cancelled when its replica leaves the roll, which ends what was sent to it.
     peers: Mutex<HashMap<Uuid, CancellationToken>>,
     /// Whether this is the oldest replica, which runs the jobs that only one may.
     leads: watch::Sender<bool>,
     /// Rung when a replica has gone, and may have left sessions open.
     departure: Notify,
+    /// The same, for the changes that it may have written and not told.
+    untold: Notify,
     draining: AtomicBool,
     alive: IntGauge,
     forwards: IntCounterVec,
@@ -75,6 +83,7 @@ pub async fn run(app: &Arc<App>, router: Router, max_connections: usize) -> Infa
     tokio::select! {
         never = wire::serve(app, replicas, router, max_connections) => never,
         never = mail::read(app, replicas) => never,
+        never = mail::catch_up(app, replicas) => never,
         never = homes::sweep(app, replicas) => never,
     }
 }

@@ -16,7 +16,7 @@ use crate::app::AppState;
 use crate::auth::Caller;
 use crate::fleet::to_the_end;
 use crate::http::{ApiError, ApiResult, read_body};
-use crate::storage::Lead;
+use crate::storage::{Lead, StorageError};
 
 /// Stands before every handler, and behind the check of credentials.
 pub async fn route(app: AppState, request: Request, next: Next) -> ApiResult<Response> {
@@ -69,8 +69,7 @@ pub async fn route(app: AppState, request: Request, next: Next) -> ApiResult<Res
             return Ok(next.run(request).await);
         }
     }
-    let detail = "This computer is moving to another replica. Try again in a moment.";
-    Err(ApiError::new(ProblemCode::Unavailable, detail))
+    Err(StorageError::Moved.into())
 }
 
 /// `None` if any replica can answer. That includes a request whose ids cannot be read.
@@ -90,7 +89,8 @@ async fn lead_of(request: Request) -> ApiResult<(Request, Option<Lead>)> {
 
 fn lead_in_head(request: &Request) -> Option<Lead> {
     fn id<T: FromStr>(text: &str, lead: fn(T) -> Lead) -> Option<Lead> {
-        text.parse().ok().map(lead)
+        // As the handler will read it.
+        url::form_urlencoded::parse(text.as_bytes()).next()?.0.parse().ok().map(lead)
     }
     let (uri, method) = (request.uri(), request.method().as_str());
     let path: Vec<_> = uri.path().strip_prefix("/api/v1/")?.split('/').collect();

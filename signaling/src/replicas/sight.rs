@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use axum::body::Bytes;
 use deskside_protocol::agents::BrowserState;
 use deskside_protocol::{AgentId, NodeId, OrgId};
 use futures_util::future::join_all;
@@ -12,10 +11,12 @@ use serde::{Deserialize, Serialize};
 use super::{is_here, wire};
 use crate::app::{App, AppState};
 use crate::desk::{Presence, Report};
-use crate::http::{ApiError, ApiResult, Json};
+use crate::http::Json;
+
+pub(super) const PATH: &str = "/replica/sight";
 
 #[derive(Serialize, Deserialize)]
-struct Question {
+pub(super) struct Question {
     nodes: Vec<NodeId>,
     /// Asks about this organization's agents too.
     agents_of: Option<OrgId>,
@@ -50,7 +51,7 @@ impl Elsewhere {
         if nodes.is_empty() && agents_of.is_none() {
             return all;
         }
-        for one in wire::ask_all::<Self>(app, wire::SIGHT, &Question { nodes, agents_of }).await {
+        for one in wire::ask_all::<Self>(app, PATH, &Question { nodes, agents_of }).await {
             all.nodes.extend(one.nodes);
             all.browsers.extend(one.browsers);
             all.presence.extend(one.presence);
@@ -59,9 +60,8 @@ impl Elsewhere {
     }
 }
 
-pub(super) async fn answer(app: AppState, body: Bytes) -> ApiResult<Json<Elsewhere>> {
-    let Question { nodes, agents_of } =
-        serde_json::from_slice(&body).map_err(ApiError::internal)?;
+pub(super) async fn answer(app: AppState, Json(question): Json<Question>) -> Json<Elsewhere> {
+    let Question { nodes, agents_of } = question;
     let (mut seen, mut online) = (Elsewhere::default(), Vec::new());
     for node in nodes.into_iter().filter(|&node| is_here(&app, node)) {
         let desk = app.desks.of(node);
@@ -74,5 +74,5 @@ pub(super) async fn answer(app: AppState, body: Bytes) -> ApiResult<Json<Elsewhe
         seen.browsers = join_all(online).await.into_iter().flatten().collect();
         seen.presence = app.desks.presence(org).await;
     }
-    Ok(Json(seen))
+    Json(seen)
 }

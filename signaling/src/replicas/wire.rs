@@ -1,6 +1,7 @@
 //! HTTP between replicas. A request needs the receiver's secret, which is only in the database.
 
 use std::convert::Infallible;
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,15 +23,14 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::{Replicas, lock, sight};
+use super::{Replicas, lock, questions};
 use crate::app::{App, AppState};
-use crate::http::{Remote, Via};
+use crate::http::{Remote, Secure, Via};
 use crate::storage::{Replica, TokenHash};
 
 const SECRET: &str = "deskside-replica";
 /// The address of the client that a forwarded request is from.
 const CLIENT: &str = "deskside-client";
-pub(super) const SIGHT: &str = "/replica/sight";
 const STRUCK: &str = "/replica/struck";
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 /// For a question of one replica to another. A forwarded request has its handler's limits.
@@ -44,6 +44,10 @@ pub(super) type Client = legacy::Client<HttpConnector, Body>;
 /// Marks a request that another replica sent on, and that is therefore never sent on again.
 #[derive(Clone, Copy)]
 pub(super) struct Forwarded;
+
+/// Marks an answer that the node's home gave, and has counted.
+#[derive(Clone, Copy)]
+pub struct PassedOn;
 
 pub(super) fn client() -> Client {
     let mut connector = HttpConnector::new();
@@ -95,6 +99,7 @@ impl Replicas {
             tracing::warn!(address = %home.address, cause, "cannot reach a node's home replica");
         };
         let mut response = sent.inspect_err(complain).ok()?;
+        response.extensions_mut().insert(PassedOn);
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
             response.headers_mut().remove(header::CONNECTION);
             response.headers_mut().remove(header::TRANSFER_ENCODING);
@@ -118,7 +123,8 @@ impl Replicas {
 
     async fn ask(&self, to: &Replica, path: &str, question: Vec<u8>) -> Option<axum::body::Bytes> {
         let asking = async {
-            let response = self.send(to, Request::post(path).body(question.into()).ok()?).await;
+            let request = Request::post(path).header(header::CONTENT_TYPE, "application/json");
+            let response = self.send(to, request.body(question.into()).ok()?).await;
             let response = response.ok().filter(|response| response.status().is_success())?;
             to_bytes(response.into_body(), MAX_ANSWER_BYTES).await.ok()
         };
@@ -134,7 +140,7 @@ pub(super) async fn ask_all<T: DeserializeOwned>(
 ) -> Vec<T> {
     let Some(replicas) = &app.replicas else { return Vec::new() };
     let question = serde_json::to_vec(question).expect("a question serializes");
-    let peers = app.store.peers().await.unwrap_or_default();
+    let peers = app.store.peers().await.unwrap_or_else(|_| lock(&replicas.others).clone());
     let asking: Vec<_> = peers.iter().map(|to| replicas.ask(to, path, question.clone())).collect();
     let answers = join_all(asking).await.into_iter().flatten();
     answers.filter_map(|answer| serde_json::from_slice(&answer).ok()).collect()
@@ -158,12 +164,14 @@ pub(super) async fn serve(
     public: Router,
     max_connections: usize,
 ) -> Infallible {
-    let own = Router::new().route(SIGHT, post(sight::answer)).route(STRUCK, post(struck));
+    let own = questions::routes().route(STRUCK, post(struck));
     let [own, public] = [own.with_state(app.clone()), public].map(TowerToHyperService::new);
     let (slots, secret) = (Arc::new(Semaphore::new(max_connections)), &replicas.me.secret);
+    // Closed when this ends, so that the others are refused at once and take the nodes.
+    let Some(listener) = lock(&replicas.listener).take() else { return pending().await };
     loop {
         let slot = slots.clone().acquire_owned().await;
-        let accepted = replicas.listener.accept().await.and_then(|(stream, _)| {
+        let accepted = listener.accept().await.and_then(|(stream, _)| {
             stream.set_nodelay(true)?;
             Ok((Via(stream.local_addr()?.ip().to_canonical()), stream))
         });
@@ -186,6 +194,8 @@ pub(super) async fn serve(
             let extensions = request.extensions_mut();
             extensions.insert(Forwarded);
             extensions.insert(Remote(client));
+            // The first replica has turned away what came in the clear.
+            extensions.insert(Secure(true));
             extensions.insert(via);
             Either::Right(public.call(request))
         });

@@ -131,7 +131,7 @@ impl Store {
 
     /// Waits for the organization's turn. Dropping the ledger undoes everything written in it.
     pub async fn ledger(&self, org: OrgId) -> Result<Ledger> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.begin_briefly().await?;
         // A write, because that takes the lock on both databases.
         let head = query(
             "INSERT INTO audit_heads (organization_id, seq, hash) VALUES ($1, 0, '')

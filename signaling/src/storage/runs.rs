@@ -37,7 +37,7 @@ impl Store {
         start: StartRun,
         now: Timestamp,
     ) -> Result<Option<Run>> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.begin_briefly().await?;
         // Locks the agent, so that two starts at once share one Task and one count.
         let lock = query("UPDATE agents SET name = name WHERE id = $1");
         lock.bind(agent.to_string()).execute(&mut *tx).await?;

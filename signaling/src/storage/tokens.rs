@@ -16,7 +16,7 @@ pub(super) fn sha256_hex(text: &str) -> String {
 }
 
 /// Tokens are 256 random bits, so a fast hash without salt is enough.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct TokenHash(String);
 
 impl TokenHash {
@@ -126,7 +126,7 @@ pub(super) async fn insert_token(
 
 impl Store {
     pub async fn add_token(&self, hash: &TokenHash, token: NewToken, now: Timestamp) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.begin_briefly().await?;
         insert_token(&mut tx, hash, token, now).await?;
         Ok(tx.commit().await?)
     }

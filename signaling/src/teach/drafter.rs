@@ -27,7 +27,7 @@ const CLAIM_MARGIN_MS: i64 = 30_000;
 pub async fn run(app: &Arc<App>) -> Infallible {
     tokio::select! {
         never = follow_timers(app) => never,
-        never = sweep(app) => never,
+        never = crate::replicas::on_one(app, || sweep(app)) => never,
     }
 }
 

@@ -115,7 +115,7 @@ async fn send_message(
     }
     let said = Said { agent: id, person, author, body: body(new, author)? };
     let message = app.store.say(&own_act(caller.org), said).await?;
-    app.teach.changes.send_replace(());
+    crate::replicas::announce(&app, crate::replicas::News::MessageSent).await?;
     Ok((StatusCode::CREATED, Json(message)))
 }
 

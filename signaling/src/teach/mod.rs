@@ -78,9 +78,14 @@ async fn announce(app: &App, advanced: impl Into<Option<Advanced>>) {
     let _ = replicas::announce(app, News::LessonChanged { advanced }).await;
 }
 
+/// Has this server's drafter, and those who wait for a message here, look again.
+pub fn wake(app: &App) {
+    app.teach.changes.send_replace(());
+}
+
 /// The part of [`announce`] that each server does.
 pub async fn advanced(app: &App, advanced: Advanced) {
-    app.teach.changes.send_replace(());
+    wake(app);
     if replicas::is_here(app, advanced.node) {
         app.desks.of(advanced.node).lesson_changed(advanced).await;
     }

@@ -115,7 +115,7 @@ impl Store {
             frames.after.clone(),
             text((lost > 0).then_some(lost)),
         ];
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.begin_briefly().await?;
         // A write, because that takes the lock on both databases.
         let head = bound!(
             "INSERT INTO journal_heads (agent_id, seq, hash, base_seq, base_hash)
@@ -244,7 +244,7 @@ impl Store {
     }
 
     pub async fn frames_deleted(&self, rows: &[(i64, Framed)]) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.begin_briefly().await?;
         for (seq, frames) in rows {
             let update = "UPDATE journal SET frames = 'gone' WHERE agent_id = $1 AND seq = $2";
             bound!(update, frames.agent.to_string(), *seq).execute(&mut *tx).await?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use deskside_arbiter::rate::TooOften;
 use deskside_protocol::{AgentId, NodeId, RunId, ScriptId, SessionId};
 pub use roll::{Replica, Roll, listen_for_mail};
-use sqlx::{Row, query};
+use sqlx::{Any, Row, Transaction, query};
 use tokio::time::timeout;
 use uuid::Uuid;
 
@@ -17,6 +17,9 @@ use super::{Ledger, Result, StorageError, Store};
 const MAIL_AT_ONCE: i64 = 256;
 /// After this a rate goes by the replica's own count.
 const COUNT_WITHIN: Duration = Duration::from_secs(1);
+
+/// Postgres undoes the transaction of a replica that hangs, a little before it is struck off.
+const BEGIN_BRIEFLY: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
 /// What names a node.
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +45,14 @@ impl Store {
     /// From now on, it writes sessions and grants only for the nodes that this replica is home to.
     pub fn for_replica(self, id: Uuid) -> Self {
         Self { replica: Some(id), ..self }
+    }
+
+    /// For a transaction whose locks other replicas wait for.
+    pub(super) async fn begin_briefly(&self) -> Result<Transaction<'static, Any>> {
+        Ok(match self.replica {
+            Some(_) => self.promptly(self.writer.begin_with(BEGIN_BRIEFLY)).await?,
+            None => self.writer.begin().await?,
+        })
     }
 
     /// Runs `work` while no other replica runs any.
