@@ -11,7 +11,9 @@ import * as support from "./support/index.mjs";
 import { forbidErrors, freeze, inspect, sees } from "./support/page.mjs";
 import { addOrganization } from "./support/people.mjs";
 import { freePort } from "./support/ports.mjs";
+import { postgres } from "./support/postgres.mjs";
 import { prometheus, SHIPPED } from "./support/prometheus.mjs";
+import { authority } from "./support/tls.mjs";
 
 const { defer, FIRST, launchChromium, playwrightAgent, serveSite, signIn, until, watch } = support;
 
@@ -40,6 +42,19 @@ test("promtool tests every alert, and the manual says what to do about each", as
   const anchors = alerts.map((name) => name.toLowerCase());
   assert.deepEqual(all(rules, /runbook: docs\/monitoring\.md#(\w+)/g), anchors);
 });
+
+const scrape = async (listen) =>
+  (
+    await fetch(`http://${listen}/metrics`, { headers: { authorization: `Bearer ${TOKEN}` } })
+  ).text();
+
+/** A server that has every metric: it is on Postgres, with TLS and a node of its own. */
+async function fullServer(t, listen) {
+  const [database, { issue }] = await Promise.all([postgres(t), authority(t)]);
+  const settings = { ...issue("server"), database_url: database.url, metrics_token: TOKEN };
+  await support.up(t, { listen, settings });
+  return { listen, database };
+}
 
 /** A page's socket with no page: `say` sends on it, and `heard` is what came back. */
 async function bareSocket(t, desk) {
@@ -77,14 +92,15 @@ function busyHour(hour) {
 }
 
 test("a server is watched from outside while a person watches a remote node", async (t) => {
-  const listen = `127.0.0.1:${await freePort()}`;
-  const [scraper, server, chromium, site] = await Promise.all([
-    prometheus(t, [listen], TOKEN),
-    serve(t, { listen, settings: { metrics_token: TOKEN } }),
+  const targets = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
+  const [scraper, server, second, chromium, site] = await Promise.all([
+    prometheus(t, targets, TOKEN),
+    serve(t, { listen: targets[0], settings: { metrics_token: TOKEN } }),
+    fullServer(t, targets[1]),
     launchChromium(t),
     serveSite(t),
   ]);
-  const node = await enrolNode(t, server);
+  const node = await enrolNode(t, server, { settings: { tabs_per_agent: 1 } });
   const desk = asAgent(server, await addAgent(server, { name: "Agent", node_id: node.id }));
   const agent = await playwrightAgent(t, desk);
   await agent.page.goto(site.cardUrl(FIRST));
@@ -121,7 +137,8 @@ test("a server is watched from outside while a person watches a remote node", as
   });
 
   // A rate needs a scrape from before the first event.
-  await rises("up");
+  await until("both scrapes", async () => (await scraper.values("sum(up)"))[0] === 2);
+  await assert.rejects(agent.page.context().newPage(), /tabs/);
   const viewer = await watch(context, desk);
 
   await t.test("every query of the dashboard has data after a take-over", async () => {
@@ -136,6 +153,7 @@ test("a server is watched from outside while a person watches a remote node", as
     }
     await rises('deskside_viewer_glass_to_glass_seconds_sum{route="udp"}');
     await rises('deskside_fleet_pictures_total{outcome="encoded"}');
+    await rises('deskside_fleet_limit_hits_total{limit="tabs"}');
     await rises("deskside_viewer_packets_total");
     await rises("deskside_process_open_files");
     assert.deepEqual(
@@ -147,20 +165,30 @@ test("a server is watched from outside while a person watches a remote node", as
   // The picture stalls while the next tests run.
   const thaw = freeze(t, node.process.pid);
 
-  await t.test("the rules evaluate, and they and the manual name only real metrics", async () => {
+  await t.test("the rules evaluate on real metrics, and the manual lists every one", async () => {
     const [{ rules: loaded }] = (await scraper.api("rules")).groups;
     const states = loaded.map(({ name, health, state }) => [name, health, state === "firing"]);
     assert.deepEqual(
       states,
       alerts.map((name) => [name, "ok", false]),
     );
-    const { text } = await desk.metrics();
-    const rows = manual.split("\n## Metrics\n")[1].split("\n## ")[0].match(/^\|.*/gm).join();
-    const named = [...all(rules, /\bdeskside_(\w+)/g), ...all(rows, /`(\w+_\w+)[`{]/g)];
-    const unknown = named.filter(
-      (name) => !new RegExp(`^deskside_${name}(_sum)?[{ ]`, "m").test(text),
+    const served = all(await scrape(second.listen), /^# TYPE deskside_(\w+)/gm);
+    const used = all(rules, /\bdeskside_(\w+?)(?:_bucket|_count)?\b/g);
+    assert.deepEqual(
+      used.filter((name) => !served.includes(name)),
+      [],
     );
-    assert.deepEqual(unknown, []);
+    const rows = (await read("docs/metrics.md")).match(/(?<=^\|.*\? \|).*/gm).join();
+    // That one has no series until a tool is called.
+    assert.deepEqual(
+      all(rows, /`(\w+)(?:\{.*?\})?`/g).sort(),
+      [...served, "tool_calls_total"].sort(),
+    );
+  });
+
+  await t.test("a server without its database is still scraped, and raises the alert", async () => {
+    await second.database.kill();
+    await rises(`ALERTS{alertname="DesksideDatabaseAway",instance="${second.listen}"}`);
   });
 
   await t.test(
@@ -205,12 +233,12 @@ test("a server is watched from outside while a person watches a remote node", as
     await inspect(german.page, "health-phone");
   });
 
-  await t.test("a picture that stalls is reported by its page", async () => {
+  await t.test("a picture that stalls is reported, even by a page that is then left", async () => {
     await viewer.page.getByText("Stream stalled").waitFor();
+    await viewer.page.goto("about:blank");
     thaw();
     await rises("deskside_viewer_stalls_total");
     await rises("deskside_viewer_stalled_seconds_total");
-    await viewer.page.close();
   });
 
   await t.test(

@@ -245,11 +245,12 @@ tests:
         exp_samples:
           - { labels: '{alertname="DesksideEncoderBacklog",severity="warning"}', value: 1 }
 
-  - name: A node is behind for two minutes
+  - name: A node is behind for two minutes, and short of CPU for ten
     interval: 1m
     input_series:
       - { series: 'up{instance="a",job="deskside"}', values: 1+0x30 }
       - { series: 'deskside_fleet_nodes_behind{instance="a"}', values: 0+0x28 1 1 }
+      - { series: 'deskside_fleet_nodes_slowed{instance="a"}', values: 0+0x20 1+0x9 }
     promql_expr_test:
       - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -311,3 +312,46 @@ tests:
         exp_samples:
           - { labels: '{alertname="DesksideDiskLow",severity="warning",instance="a"}', value: 1 }
           - { labels: '{alertname="DesksideOpenFiles",severity="warning",instance="a"}', value: 1 }
+
+  - name: One replica cannot reach the others, and another saw one die
+    interval: 1m
+    input_series:
+      - { series: 'up{instance="a",job="deskside"}', values: 1+0x30 }
+      - { series: 'deskside_replica_forwards_total{instance="a",outcome="unreachable"}', values: 0+3x30 }
+      - { series: 'deskside_replica_forwards_total{instance="b",outcome="unreachable"}', values: 0+0x26 40 50+0x2 }
+      - { series: 'deskside_replica_forwards_total{instance="b",outcome="ok"}', values: 0+90x30 }
+    promql_expr_test:
+      - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="DesksideReplicasApart",severity="critical",instance="a",outcome="unreachable"}', value: 1 }
+
+  - name: Certificates end in six days and in eight, never came, and are still being fetched
+    interval: 1m
+    input_series:
+      - { series: 'up{instance="a",job="deskside"}', values: 1+0x30 }
+      - { series: 'deskside_tls_expiry_timestamp_seconds{instance="a"}', values: 518400+0x30 }
+      - { series: 'deskside_tls_expiry_timestamp_seconds{instance="b"}', values: 691200+0x30 }
+      - { series: 'deskside_tls_expiry_timestamp_seconds{instance="c"}', values: 0+0x30 }
+      - { series: 'deskside_tls_expiry_timestamp_seconds{instance="d"}', values: _x27 0+0x3 }
+    promql_expr_test:
+      - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="DesksideCertificate",severity="warning",instance="a"}', value: 1 }
+          - { labels: '{alertname="DesksideCertificate",severity="warning",instance="c"}', value: 1 }
+
+  - name: A node has no CPU or browser to spare, one tab is killed, and popups are closed
+    interval: 1m
+    input_series:
+      - { series: 'up{instance="a",job="deskside"}', values: 1+0x30 }
+      - { series: 'deskside_fleet_nodes_slowed{instance="a"}', values: 1+0x30 }
+      - { series: 'deskside_fleet_limit_hits_total{instance="a",limit="browsers"}', values: 0+1x30 }
+      - { series: 'deskside_fleet_limit_hits_total{instance="a",limit="memory"}', values: 0+0x25 1+0x4 }
+      - { series: 'deskside_fleet_limit_hits_total{instance="a",limit="tabs"}', values: 0+9x30 }
+    promql_expr_test:
+      - expr: sum without (alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="DesksideNodeCpuFull",severity="warning"}', value: 1 }
+          - { labels: '{alertname="DesksideAgentLimits",severity="warning",limit="browsers"}', value: 1 }

@@ -19,6 +19,22 @@ groups:
           summary: "{{ $labels.instance }} does not answer"
           runbook: docs/monitoring.md#desksidereplicadown
 
+      - alert: DesksideReplicasApart
+        expr: increase(deskside_replica_forwards_total{outcome="unreachable"}[2m]) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach another replica"
+          runbook: docs/monitoring.md#desksidereplicasapart
+
+      - alert: DesksideCertificate
+        expr: deskside_tls_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has no certificate that lasts another week"
+          runbook: docs/monitoring.md#desksidecertificate
+
       - alert: DesksideDatabaseAway
         expr: deskside_database_up == 0
         for: 1m
@@ -103,6 +119,21 @@ groups:
         annotations:
           summary: A node's pictures are falling behind
           runbook: docs/monitoring.md#desksideencoderbacklog
+
+      - alert: DesksideNodeCpuFull
+        expr: sum(avg_over_time(deskside_fleet_nodes_slowed[5m])) > 0.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A node's full CPU is lowering its frame rates
+          runbook: docs/monitoring.md#desksidenodecpufull
+
+      - alert: DesksideAgentLimits
+        expr: sum by (limit) (increase(deskside_fleet_limit_hits_total{limit!="tabs"}[15m])) >= 5
+        labels: { severity: warning }
+        annotations:
+          summary: Agents keep meeting the limit on {{ $labels.limit }}
+          runbook: docs/monitoring.md#desksideagentlimits
 
       - alert: DesksideControlFailing
         expr: |

@@ -1,5 +1,6 @@
 //! The node's link, browsers and CDP clients, in numbers.
 
+use deskside_protocol::figures::AGENT_LIMITS;
 use prometheus::{IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 
 use crate::picture::metrics::register;
@@ -32,7 +33,7 @@ impl Metrics {
         let pictures = opts("node_recorded_pictures_total", "Pictures taken for recordings.");
         let hits = opts("agent_limit_hits_total", "What a node's limits refused or ended.");
         let limit_hits = register(registry, IntCounterVec::new(hits, &["limit"]))?;
-        for limit in ["browsers", "tabs", "memory", "disk"] {
+        for limit in AGENT_LIMITS {
             limit_hits.get_metric_with_label_values(&[limit])?;
         }
         Ok(Self {
@@ -58,6 +59,10 @@ impl Metrics {
 
     pub fn hit_limit(&self, limit: &str) {
         self.limit_hits.with_label_values(&[limit]).inc();
+    }
+
+    pub fn limit_hits(&self) -> [u64; AGENT_LIMITS.len()] {
+        AGENT_LIMITS.map(|limit| self.limit_hits.with_label_values(&[limit]).get())
     }
 }
 

@@ -1,5 +1,6 @@
 //! What pages and nodes tell the server of how the picture fares, and the last hour of that.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::Quality;
@@ -11,6 +12,9 @@ pub const MAX_REPORTED_MS: u32 = 60_000;
 /// The upper bounds of the buckets that times are counted in. One more takes all longer times.
 pub const BOUNDS_MS: [u32; 16] =
     [5, 10, 20, 35, 50, 75, 100, 150, 250, 400, 600, 1000, 2000, 4000, 8000, 16_000];
+
+/// What a node holds its agents to.
+pub const AGENT_LIMITS: [&str; 4] = ["browsers", "tabs", "memory", "disk"];
 
 crate::closed_set! {
     /// How the picture reaches a page, in order of preference.
@@ -61,6 +65,10 @@ crate::wire! {
         pub failed: u32,
         /// Agents whose gate is closed now.
         pub paused: u32,
+        /// The steps by which a full CPU has lowered its frame rates now.
+        pub pressure: u32,
+        /// How often each of [`AGENT_LIMITS`] refused or ended something, if it did.
+        pub limit_hits: BTreeMap<String, u32>,
     }
 
     /// The mean time from a picture's capture to its last packet leaving the node.

@@ -119,7 +119,7 @@ impl Link<'_> {
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut heard = Instant::now();
         let mut reports = self.browsers.reports();
-        let mut figures = publish::Reporter::new(self.publishing);
+        let mut figures = publish::Reporter::new(self.publishing, self.metrics);
         let mut figures_due = interval(NODE_REPORTS_EVERY);
         figures_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -153,8 +153,7 @@ impl Link<'_> {
                     }
                 },
                 _ = figures_due.tick() => {
-                    let paused = self.metrics.paused.get() as u32;
-                    figures.report(paused).map(|figures| FromNode::Figures { figures })
+                    figures.report().map(|figures| FromNode::Figures { figures })
                 }
                 () = sleep_until(heard + LINK_TIMEOUT) => return Err(SocketError::Silent),
             };

@@ -1,12 +1,13 @@
-//! Sums up the picture's metrics for the server. Nothing can scrape a node, which only dials out.
+//! Sums up the node's metrics for the server. Nothing can scrape a node, which only dials out.
 
 use std::sync::atomic::Ordering;
 
-use deskside_protocol::figures::{LayerDelay, NodeFigures};
+use deskside_protocol::figures::{AGENT_LIMITS, LayerDelay, NodeFigures};
 use deskside_protocol::{PerQuality, Quality};
 use prometheus::Histogram;
 
 use super::Context;
+use crate::metrics::Metrics;
 
 /// A node is behind past either of these: frames unsent, and delay on top of one frame's interval.
 const MAX_BACKLOG: u32 = 3;
@@ -40,20 +41,30 @@ impl Times {
 
 pub struct Reporter<'a> {
     context: &'a Context,
+    node: &'a Metrics,
     before: PerQuality<Totals>,
+    hits_before: [u64; AGENT_LIMITS.len()],
     was_idle: bool,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(context: &'a Context) -> Self {
-        Self { context, before: totals(context), was_idle: true }
+    pub fn new(context: &'a Context, node: &'a Metrics) -> Self {
+        let (before, hits_before) = (totals(context), node.limit_hits());
+        Self { context, node, before, hits_before, was_idle: true }
     }
 
     /// What has happened since the last call. `None` once the server knows that the node is idle.
-    pub fn report(&mut self, paused: u32) -> Option<NodeFigures> {
+    pub fn report(&mut self) -> Option<NodeFigures> {
         let backlog = self.context.worst_backlog.swap(0, Ordering::Relaxed);
         let behind = backlog > MAX_BACKLOG;
-        let mut figures = NodeFigures { backlog, behind, paused, ..NodeFigures::default() };
+        let (paused, pressure) = (self.node.paused.get() as u32, self.node.pressure.get() as u32);
+        let mut figures = NodeFigures { backlog, behind, paused, pressure, ..Default::default() };
+        let hits = std::mem::replace(&mut self.hits_before, self.node.limit_hits());
+        for ((limit, now), before) in AGENT_LIMITS.into_iter().zip(self.hits_before).zip(hits) {
+            if now > before {
+                figures.limit_hits.insert(limit.into(), (now - before) as u32);
+            }
+        }
         let earlier = std::mem::replace(&mut self.before, totals(self.context));
         for layer in Quality::ALL {
             let (now, before) = (self.before[layer], earlier[layer]);

@@ -296,18 +296,24 @@ fn a_node_reports_what_changed_since_its_last_report_and_then_falls_silent() {
     let context = Context::new(&config(), fence(), &Registry::new()).unwrap();
     let delay = context.picture.metrics.delay.with_label_values(&["sharp"]);
     delay.observe(9.0);
-    let mut reporter = super::Reporter::new(&context);
-    assert_eq!(reporter.report(0), None);
+    let node = crate::metrics::Metrics::new(&Registry::new()).unwrap();
+    let mut reporter = super::Reporter::new(&context, &node);
+    assert_eq!(reporter.report(), None);
 
     [0.01, 0.03].into_iter().for_each(|seconds| delay.observe(seconds));
     context.send.with_label_values(&["sharp"]).observe(0.005);
-    let well = reporter.report(0).unwrap();
+    let well = reporter.report().unwrap();
     assert_eq!((well.encoded, well.delays[0].ms, well.behind), (2, 25, false));
     delay.observe(2.0);
-    assert!(reporter.report(0).unwrap().behind);
+    assert!(reporter.report().unwrap().behind);
     context.worst_backlog.store(4, std::sync::atomic::Ordering::Relaxed);
-    assert!(reporter.report(0).unwrap().behind);
+    assert!(reporter.report().unwrap().behind);
+    node.pressure.set(2);
+    node.hit_limit("tabs");
+    let full = reporter.report().unwrap();
+    assert_eq!((full.pressure, full.limit_hits), (2, [("tabs".into(), 1)].into()));
+    node.pressure.set(0);
 
-    assert_eq!(reporter.report(0), Some(Default::default()));
-    assert_eq!(reporter.report(0), None);
+    assert_eq!(reporter.report(), Some(Default::default()));
+    assert_eq!(reporter.report(), None);
 }

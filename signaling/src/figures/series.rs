@@ -1,7 +1,7 @@
 //! The figures as Prometheus has them. Every label comes from a closed set, and starts at zero.
 
 use deskside_protocol::Quality;
-use deskside_protocol::figures::{BOUNDS_MS, ViewerRoute};
+use deskside_protocol::figures::{AGENT_LIMITS, BOUNDS_MS, ViewerRoute};
 use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
 use prometheus::{CounterVec, Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge};
 use prometheus::{Opts, Registry, Result};
@@ -41,6 +41,8 @@ pub struct Series {
     pub pictures: IntCounterVec,
     pub backlog: IntGauge,
     pub nodes_behind: IntGauge,
+    pub nodes_slowed: IntGauge,
+    pub limit_hits: IntCounterVec,
     pub agents_paused: IntGauge,
     pub audit_lag: Histogram,
     pub recording_failures: IntCounterVec,
@@ -114,6 +116,13 @@ impl Series {
                 "The most frames that any node's layer has encoded and not sent.",
             )?,
             nodes_behind: gauge("fleet_nodes_behind", "Nodes whose pictures are late.")?,
+            nodes_slowed: gauge("fleet_nodes_slowed", "Nodes whose full CPU lowers frame rates.")?,
+            limit_hits: counters(
+                "fleet_limit_hits_total",
+                "What nodes' limits refused or ended.",
+                "limit",
+                &AGENT_LIMITS,
+            )?,
             agents_paused: gauge("fleet_agents_paused", "Agents that nodes hold for a person.")?,
             audit_lag: single(registry, Histogram::with_opts(audit_lag)?)?,
             recording_failures: counters(

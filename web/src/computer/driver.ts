@@ -55,6 +55,8 @@ export class Driver {
     const visibility = () => this.dispatch({ type: "visibility", hidden: document.hidden });
     document.addEventListener("visibilitychange", visibility, { signal });
     window.addEventListener("online", () => this.dispatch({ type: "online" }), { signal });
+    // People leave when it goes badly, so the last seconds are the ones that matter.
+    window.addEventListener("pagehide", () => this.#flush(null), { signal });
     const timer = setInterval(() => {
       if (this.state.channel === "screen") void this.#route?.sample();
       this.#checkSocket();
@@ -67,6 +69,7 @@ export class Driver {
       listening.abort();
       clearInterval(timer);
       clearInterval(reporting);
+      this.#flush(null);
       this.#leave();
     };
   }
@@ -192,14 +195,19 @@ export class Driver {
   async #report(): Promise<void> {
     const route = this.#route;
     const totals = await this.totals();
-    // What cannot be sent now, such as the stall that a lost socket caused, waits for the next.
-    if (route !== this.#route || this.#socket?.readyState !== WebSocket.OPEN) return;
-    const report = this.#meter.report(totals);
-    if (report) this.#send({ type: "report", ...report });
+    if (route !== this.#route) return;
+    this.#flush(totals);
     const ping = this.#meter.ping(this.state, performance.now());
     if (!ping) return;
     route?.relay(ping);
     this.screen?.video.requestVideoFrameCallback?.((_, frame) => this.#meter.displayed(frame));
+  }
+
+  #flush(totals: Totals | null): void {
+    // What cannot be sent now, such as the stall that a lost socket caused, waits for the next.
+    if (this.#socket?.readyState !== WebSocket.OPEN) return;
+    const report = this.#meter.report(totals);
+    if (report) this.#send({ type: "report", ...report });
   }
 
   #checkSocket(): void {
