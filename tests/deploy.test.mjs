@@ -40,7 +40,10 @@ test("every setting and command that a deployment names exists", async (t) => {
 
   const samples = within("deploy/systemd").filter((file) => file.endsWith(".toml"));
   const examples = all(read("docs/production.md"), /```toml\n([^`]+)```/g);
-  for (const toml of [...samples.map((file) => read(file).replace(/^#(?=\w)/gm, "")), ...examples]) {
+  for (const toml of [
+    ...samples.map((file) => read(file).replace(/^#(?=\w)/gm, "")),
+    ...examples,
+  ]) {
     writeFileSync(join(folder, "settings.toml"), toml);
     assertLoads({}, folder, "--config", join(folder, "settings.toml"));
   }
@@ -62,7 +65,9 @@ test("Compose reads its file, whose folders and settings are there", async (t) =
   for (const { source } of mounts.filter(({ type }) => type === "bind")) {
     assert.ok(existsSync(source), source);
   }
-  assert.ok(read("deploy/prometheus/prometheus.yml").includes(services.prometheus.secrets[0].target));
+  assert.ok(
+    read("deploy/prometheus/prometheus.yml").includes(services.prometheus.secrets[0].target),
+  );
 });
 
 test("the Kubernetes manifests fit their schemas", () => {

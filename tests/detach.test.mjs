@@ -24,7 +24,10 @@ test("up --detach returns once it is ready, status finds it, and down stops it a
   assert.equal(started.code, 0, started.error);
   const { url, token } = JSON.parse(started.out);
   const headers = { authorization: `Bearer ${token}` };
-  assert.equal((await (await fetch(`${url}/api/v1/nodes`, { headers })).json()).items[0].online, true);
+  assert.equal(
+    (await (await fetch(`${url}/api/v1/nodes`, { headers })).json()).items[0].online,
+    true,
+  );
   const { pid, ...found } = await status();
   assert.deepEqual(found, { code: 0, running: true, ready: true, cause: null, url: `${url}/` });
   const session = (await readFile(`/proc/${pid}/stat`, "utf8")).split(" ")[5];
@@ -56,5 +59,8 @@ test("up --detach returns once it is ready, status finds it, and down stops it a
   const failed = await run("serve --detach", { tls_certificate: "absent", tls_key: "absent" });
   assert.equal(failed.code, 1);
   assert.match(failed.error, /cannot read `tls_certificate`/);
-  assert.match((await run("serve -d --listen 127.0.0.1:0")).out, /To stop it: deskside down --data/);
+  assert.match(
+    (await run("serve -d --listen 127.0.0.1:0")).out,
+    /To stop it: deskside down --data/,
+  );
 });

@@ -27,7 +27,9 @@ function assertRefused({ status, headers, body }, expected, says) {
 
 test("one address is limited, and no other with it", async (t) => {
   const limits = { connections_per_address: 4, anonymous_requests_per_minute: 3 };
-  const desk = await up(t, { settings: { ...limits, trusted_proxies: "127.0.1.0/24" } });
+  const metrics_token = "m".repeat(32);
+  const settings = { ...limits, metrics_token, trusted_proxies: "127.0.1.0/24" };
+  const desk = await up(t, { settings });
   const owner = { authorization: `Bearer ${desk.token}` };
   const me = (localAddress, headers) => ask(`${desk.url}/api/v1/me`, { localAddress, headers });
   const statuses = async (count, request) => {
@@ -53,6 +55,12 @@ test("one address is limited, and no other with it", async (t) => {
     assertRefused(await me(STRANGER), 429, /without a valid credential/);
     assert.equal((await me(STRANGER, owner)).status, 200);
     assert.equal((await ask(`${desk.url}/readyz`, { localAddress: STRANGER })).status, 200);
+    const scrape = (token) =>
+      ask(`${desk.url}/metrics`, {
+        localAddress: STRANGER,
+        headers: { authorization: `Bearer ${token}` },
+      });
+    assert.deepEqual(await statuses(2, (n) => scrape(metrics_token.slice(n))), [200, 429]);
     const dial = (url) => new WebSocket(url, { localAddress: STRANGER });
     await assert.rejects(once(dial(`${desk.agent.cdp_url}x`), "open"), /429/);
     const socket = dial(desk.agent.cdp_url);

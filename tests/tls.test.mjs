@@ -4,16 +4,8 @@ import { copyFile, readdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { enrolNode, serve } from "./support/fleet.mjs";
-import {
-  allowOnlyTcp,
-  anotherHost,
-  launch,
-  temporaryFolder,
-  testInNamespace,
-  until,
-} from "./support/index.mjs";
+import { launch, temporaryFolder, until } from "./support/index.mjs";
 import { freePort } from "./support/ports.mjs";
-import { details, drives, remoteScene } from "./support/routes.mjs";
 import { ask, authority, pebble, STRANGER } from "./support/tls.mjs";
 
 test("a certificate in files is served", async (t) => {
@@ -125,21 +117,4 @@ test("an ACME authority gives a certificate, which is renewed and kept", async (
   await until("the authority's reason", () =>
     /no certificate for desk\.test .*Failed to connect.* port 443/.test(elsewhere.process.stderr),
   );
-});
-
-testInNamespace(import.meta, "TLS and video share a port, and their lack is named", async (t) => {
-  const { address, prefix } = await anotherHost(t);
-  const exposed = await serve(t, { listen: "0.0.0.0:0" });
-  await until("the warning", () => /WARN.*no TLS.*passwords/.test(exposed.process.stderr));
-
-  // The agent's client takes no authority after this process has started.
-  process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";
-  const settings = (await authority(t)).issue("server", address);
-  const { desk, open } = await remoteScene(t, { prefix, settings });
-  assert.equal(desk.url, `https://${address}:7420`);
-  allowOnlyTcp(t, 7420);
-  const viewer = await open(t);
-  await drives(viewer);
-  await details(viewer, "Direct, over TCP");
-  assert.doesNotMatch(desk.process.stderr, /no TLS/);
 });

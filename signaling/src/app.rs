@@ -33,6 +33,7 @@ pub struct App {
     pub arming_seconds: u32,
     pub addresses: Addresses,
     pub front: http::Front,
+    pub pings: health::Pings,
     pub cors_origins: Vec<String>,
     pub cookie_name: String,
     pub door: auth::Door,

@@ -20,8 +20,9 @@ use super::guard::is_probe;
 use super::{ApiError, ApiResult, Remote, Via, network_of};
 use crate::app::{App, AppState};
 
+const METRICS_PATH: &str = "/metrics";
 /// These check a credential of their own, and a fleet may send many from one address.
-const JUDGE_THEMSELVES: [&str; 2] = [ENROL_PATH, "/metrics"];
+const JUDGE_THEMSELVES: [&str; 2] = [ENROL_PATH, METRICS_PATH];
 const BUCKETS: usize = 1 << 16;
 const MINUTE: u32 = 60;
 const CHECKS_AT_ONCE: usize = 4;
@@ -83,23 +84,30 @@ pub async fn limit(app: AppState, request: Request, next: Next) -> ApiResult<Res
         let refusal = || ApiError::too_often("requests without a valid credential", wait);
         return if_known(&app, request, next).await?.ok_or_else(refusal);
     }
-    let judges_itself = JUDGE_THEMSELVES.contains(&request.uri().path());
-    let response = next.run(request).await;
-    if !(was_known(&response) || judges_itself && response.status().is_success()) {
+    let (response, was_stranger) = run(request, next).await;
+    if was_stranger {
         strangers.count(address, 1, Instant::now());
     }
     Ok(response)
 }
 
+/// The answer, and whether it shows that the request had no valid credential.
+async fn run(request: Request, next: Next) -> (Response, bool) {
+    let judges_itself = JUDGE_THEMSELVES.contains(&request.uri().path());
+    let response = next.run(request).await;
+    let status = response.status();
+    let is_excused = response.extensions().get::<Known>().is_some()
+        // No socket opens without a credential.
+        || status == StatusCode::SWITCHING_PROTOCOLS
+        // With the database away, a fleet that dials again cannot show its credentials to be good.
+        || status == StatusCode::SERVICE_UNAVAILABLE
+        || judges_itself && status.is_success();
+    (response, !is_excused)
+}
+
 fn limited_address(request: &Request) -> Option<IpAddr> {
     let (&Remote(peer), &Via(local)) = (request.extensions().get()?, request.extensions().get()?);
     (!is_probe(request) && !Ends { local, peer }.is_within_machine()).then_some(peer)
-}
-
-/// No socket opens without a credential.
-fn was_known(response: &Response) -> bool {
-    response.extensions().get::<Known>().is_some()
-        || response.status() == StatusCode::SWITCHING_PROTOCOLS
 }
 
 async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<Response>> {
@@ -112,8 +120,9 @@ async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<R
     }
     let turn = tokio::time::timeout(CHECK_WITHIN, app.front.strangers.checks.acquire()).await;
     let Ok(Ok(turn)) = turn else { return Ok(None) };
-    if is_socket {
-        return Ok(Some(next.run(request).await).filter(was_known));
+    if is_socket || request.uri().path() == METRICS_PATH {
+        let (response, was_stranger) = run(request, next).await;
+        return Ok((!was_stranger).then_some(response));
     }
     if crate::auth::identify(app, headers).await?.is_none() {
         return Ok(None);

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe::Receiver;
 
 /// Longer than a server gives itself.
 const STOP_WITHIN: Duration = Duration::from_secs(60);
@@ -26,11 +25,12 @@ pub async fn stop(pid: u32, lock: &Path) -> Result<()> {
     };
     pidfd_send_signal(&handle, Signal::TERM)
         .with_context(|| format!("cannot signal process {pid}"))?;
-    let handle = AsyncFd::with_interest(handle, Interest::READABLE)?;
+    // It becomes readable when the process ends, and is never read.
+    let handle = Receiver::from_owned_fd_unchecked(handle)?;
     let Ok(ended) = tokio::time::timeout(STOP_WITHIN, handle.readable()).await else {
         bail!("process {pid} has not stopped in {STOP_WITHIN:?}. Run this again to insist");
     };
-    Ok(ended.map(drop)?)
+    Ok(ended?)
 }
 
 /// The number in the file may be from another container, where it means another process.
