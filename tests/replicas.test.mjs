@@ -1,5 +1,6 @@
 // Two replicas on Postgres and SeaweedFS behind nginx, with a real node and real viewers.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
@@ -13,6 +14,7 @@ import {
   playwrightAgent,
   SECOND,
   signIn,
+  temporaryFolder,
   until,
   watch,
 } from "./support/index.mjs";
@@ -58,13 +60,16 @@ test("two replicas behind a load balancer act as one server", async (t) => {
     for (const { token } of replicas) for (const on of replicas) await on.api("me", { token });
   });
 
-  await t.test("another vault key is refused, and so is a stranger at a replica's port", async (t) => {
-    const stranger = serve(t, { settings: { ...settings, vault_key: "b7".repeat(32) } });
-    await assert.rejects(stranger, /another vault key\. Set `vault_key`/);
-    const address = await database.sql("SELECT address FROM replicas LIMIT 1");
-    const headers = { "deskside-replica": "wrong", "deskside-client": "127.0.0.1" };
-    assert.equal((await front.fetch(`http://${address}/api/v1/me`, { headers })).status, 421);
-  });
+  await t.test(
+    "another vault key is refused, and so is a stranger at a replica's port",
+    async (t) => {
+      const stranger = serve(t, { settings: { ...settings, vault_key: "b7".repeat(32) } });
+      await assert.rejects(stranger, /another vault key\. Set `vault_key`/);
+      const address = await database.sql("SELECT address FROM replicas LIMIT 1");
+      const headers = { "deskside-replica": "wrong", "deskside-client": "127.0.0.1" };
+      assert.equal((await front.fetch(`http://${address}/api/v1/me`, { headers })).status, 421);
+    },
+  );
 
   await t.test("an agent's browser, tools and files are reached from either", async (t) => {
     const [, away] = await homeFirst(node);
@@ -77,7 +82,10 @@ test("two replicas behind a load balancer act as one server", async (t) => {
     assert.ok((await away.fetch(file, { method: "PUT", body })).ok);
     for (const on of replicas) {
       assert.equal(await (await on.fetch(file)).text(), body);
-      assert.deepEqual((await on.api("nodes")).items.map(({ online }) => online), [true, true]);
+      assert.deepEqual(
+        (await on.api("nodes")).items.map(({ online }) => online),
+        [true, true],
+      );
       assert.equal((await on.api(`agents/${id}`)).browser_state, "running");
     }
   });
@@ -109,6 +117,23 @@ test("two replicas behind a load balancer act as one server", async (t) => {
     await each(10, (n) => close(pages[n], people[n]));
   });
 
+  await t.test("the last hour's figures are those of both", async () => {
+    const [home, away] = await homeFirst(node);
+    const grants = (await home.metrics()).sum("deskside_control_grants_total");
+    for (const on of replicas) {
+      const { minutes } = await on.api("figures");
+      assert.equal(
+        minutes.reduce((sum, { take_overs }) => sum + take_overs, 0),
+        grants,
+      );
+    }
+    const metrics = await away.metrics();
+    assert.ok(grants > 0);
+    assert.equal(metrics.sum("deskside_control_grants_total"), 0);
+    assert.equal(metrics.sum("deskside_replicas"), 2);
+    assert.ok(metrics.sum("deskside_replica_forwards_total", { outcome: "ok" }) >= 25);
+  });
+
   await t.test("failed sign-ins are counted together", async () => {
     const json = { email: "nobody@example.test", password: "not the password" };
     const tryOn = (on) => on.fetch("/api/v1/sign-in/password", { json, token: null });
@@ -117,30 +142,74 @@ test("two replicas behind a load balancer act as one server", async (t) => {
     assert.deepEqual(statuses, [401, 401, 401, 401, 401, 429, 429, 429]);
   });
 
-  await t.test("the stop switch and revocations reach the home before they are answered", async (t) => {
-    const [, away] = await homeFirst(node);
-    const ends = async (viewer, reason) => {
-      assert.equal((await away.api(`sessions/${viewer.session}`)).close_reason, reason);
-      await until("the page to be told", () => viewer.ended === reason);
-    };
-    const watching = await join(t, people[0]);
-    await away.api("fleet/stop", { method: "PUT", json: { reason: "A drill" } });
-    await ends(watching, "stopped");
-    await away.api("fleet/stop", { method: "DELETE" });
+  await t.test(
+    "the stop switch and revocations reach the home before they are answered",
+    async (t) => {
+      const [, away] = await homeFirst(node);
+      const ends = async (viewer, reason) => {
+        assert.equal((await away.api(`sessions/${viewer.session}`)).close_reason, reason);
+        await until("the page to be told", () => viewer.ended === reason);
+      };
+      const watching = await join(t, people[0]);
+      await away.api("fleet/stop", { method: "PUT", json: { reason: "A drill" } });
+      await ends(watching, "stopped");
+      await away.api("fleet/stop", { method: "DELETE" });
 
-    const removed = await join(t, people[0]);
-    await away.api(`people/${people[0].id}`, { method: "DELETE" });
-    await ends(removed, "access-revoked");
+      const removed = await join(t, people[0]);
+      await away.api(`people/${people[0].id}`, { method: "DELETE" });
+      await ends(removed, "access-revoked");
 
-    const { browser } = await playwrightAgent(t, desk);
-    const { token, cdp_url } = await away.api(`agents/${agent.own.id}/tokens`, { method: "POST" });
-    await until("the agent's connection to close", () => !browser.isConnected());
-    Object.assign(desk.agent, { token, cdp_url });
+      const { browser } = await playwrightAgent(t, desk);
+      const { token, cdp_url } = await away.api(`agents/${agent.own.id}/tokens`, {
+        method: "POST",
+      });
+      await until("the agent's connection to close", () => !browser.isConnected());
+      Object.assign(desk.agent, { token, cdp_url });
 
-    const onSpare = await join(t, people[1], agent.spare);
-    await (await homeFirst(spare))[1].api(`nodes/${spare.id}/token`, { method: "DELETE" });
-    await ends(onSpare, "access-revoked");
-    await spare.process.exit();
+      const onSpare = await join(t, people[1], agent.spare);
+      await (await homeFirst(spare))[1].api(`nodes/${spare.id}/token`, { method: "DELETE" });
+      await ends(onSpare, "access-revoked");
+      await spare.process.exit();
+    },
+  );
+
+  await t.test("a revocation holds though its replica died before telling of it", async (t) => {
+    const [home, away] = await homeFirst(node);
+    // Straight to the home, so that the other's death cuts neither.
+    const [revoked, kept] = await each(2, async (n) =>
+      (await bareViewer(t, home, agent.own, people[5 + n].token)).connect(),
+    );
+    await database.sql(`DELETE FROM tokens WHERE subject_id = '${people[5].id}'`);
+    await away.process.stop("SIGKILL");
+    await away.start();
+    await until("the session to end", async () => {
+      return (await away.api(`sessions/${revoked.session}`)).close_reason === "access-revoked";
+    });
+    assert.ok(!(await away.api(`sessions/${kept.session}`)).closed_at);
+    assert.equal(kept.ended, undefined);
+    await close(kept, people[6]);
+  });
+
+  await t.test("with the database away, either lets a person give control back", async (t) => {
+    const [home, away] = await homeFirst(node);
+    await until("the node", async () => (await node.read()).online);
+    const page = await join(t, people[7]);
+    page.say("take-control");
+    await until("control", () => page.mode?.type === "yours");
+    await database.stop();
+    try {
+      await until("it to be missed", async () => (await away.fetch("/readyz")).status === 503);
+      const end = ({ token }) =>
+        away.fetch(`/api/v1/sessions/${page.session}`, { method: "DELETE", token });
+      assert.equal((await end(people[6])).status, 503);
+      assert.equal((await end(people[7])).status, 204);
+    } finally {
+      await database.start();
+    }
+    for (const on of replicas) await until("/readyz", async () => (await on.fetch("/readyz")).ok);
+    await until("its rows", async () => (await count("sessions WHERE closed_at IS NULL")) === 0);
+    assert.equal(await count("spans WHERE ended_at IS NULL"), 0);
+    assert.equal((await homeFirst(node))[0], home);
   });
 
   await t.test("each webhook is delivered once", async (t) => {
@@ -237,23 +306,62 @@ test("two replicas behind a load balancer act as one server", async (t) => {
         ({ session_id, state }) => session_id === session && state === "saved",
       ),
     );
-    const file = Buffer.from(await (await away.fetch(`/api/v1/recordings/${id}/file`)).arrayBuffer());
+    const file = Buffer.from(
+      await (await away.fetch(`/api/v1/recordings/${id}/file`)).arrayBuffer(),
+    );
     assert.equal(file.toString("latin1", 4, 8), "ftyp");
   });
 
-  await t.test("a replica that hangs is struck off, and joins again when it wakes", async (t) => {
-    const [home, away] = await homeFirst(node);
-    const { session } = await join(t, people[4]);
-    process.kill(home.process.pid, "SIGSTOP");
-    try {
-      await until("its session to be closed", async () => {
-        return (await away.api(`sessions/${session}`)).close_reason === "node-unavailable";
-      });
-      assert.equal(await count("replicas"), 1);
-    } finally {
-      process.kill(home.process.pid, "SIGCONT");
-    }
-    await until("both replicas", async () => (await count("replicas")) === 2);
-    await until("the node", async () => (await open(home, agent.own, people[4])).ok);
-  });
+  await t.test(
+    "one that hangs in a transaction is struck off, and later joins again",
+    async (t) => {
+      const [home, away] = await homeFirst(node);
+      const { session } = await join(t, people[4]);
+      // The home waits for the audit chain's lock, and gets it once it can no longer give it back.
+      const waits = (event) => `pg_stat_activity WHERE wait_event = '${event}'`;
+      const holding = database.sql("UPDATE audit_heads SET seq = seq; SELECT pg_sleep(60)");
+      await until("the lock to be held", () => count(waits("PgSleep")));
+      const opening = open(home, agent.own, people[8]);
+      await until("the home to wait for it", () => count(waits("transactionid")));
+      process.kill(home.process.pid, "SIGSTOP");
+      try {
+        const cancelled = assert.rejects(holding, /canceling statement/);
+        await database.sql(`SELECT pg_cancel_backend(pid) FROM ${waits("PgSleep")}`);
+        await cancelled;
+        await until("its session to be closed", async () => {
+          return (await away.api(`sessions/${session}`)).close_reason === "node-unavailable";
+        });
+        assert.equal(await count("replicas"), 1);
+      } finally {
+        process.kill(home.process.pid, "SIGCONT");
+      }
+      assert.equal((await opening).status, 503);
+      await until("both replicas", async () => (await count("replicas")) === 2);
+      await until("the node", async () => (await open(home, agent.own, people[4])).ok);
+    },
+  );
+
+  await t.test(
+    "a third, with TLS, takes what is passed on, and warns of its own disk",
+    async (t) => {
+      const folder = await temporaryFolder(t);
+      const made =
+        "req -x509 -newkey ed25519 -nodes -subj /CN=localhost -keyout key -out certificate";
+      execFileSync("openssl", made.split(" "), { cwd: folder, stdio: "pipe" });
+      const { database_url, vault_key } = settings;
+      const tls = { tls_certificate: `${folder}/certificate`, tls_key: `${folder}/key` };
+      const third = await serve(t, { settings: { database_url, vault_key, ...tls } });
+      defer(t, () => third.process.stop("SIGKILL"));
+      assert.match(third.process.stderr, /set `s3_bucket` on all/);
+
+      const json = { name: "A camera" };
+      const screen = await front.api(`agents/${agent.own.id}/external-screens`, { json });
+      for (const origin of [third.url.replace("https", "http"), front.url]) {
+        const path = `${origin}/api/v1/external-screens/${screen.id}/token`;
+        assert.equal((await front.fetch(path, { method: "POST" })).status, 201);
+      }
+      const home = `node_homes WHERE node_id = '${screen.id}'`;
+      assert.equal(await count(`${home} AND replica_id = (SELECT MAX(id) FROM replicas)`), 1);
+    },
+  );
 });

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { WebSocket } from "ws";
 import { serve } from "./fleet.mjs";
+import { parseMetrics } from "./metrics.mjs";
 import { freePort } from "./ports.mjs";
 import { postgres } from "./postgres.mjs";
 import { proxyTo, runNginx } from "./routes.mjs";
@@ -27,6 +28,7 @@ export async function replicaPair(scope, given = {}) {
         const started = await serve(scope, { listen, data, settings });
         const direct = (path) => new URL(path, `http://${listen}`);
         Object.assign(self, started, {
+          url: `http://${listen}`,
           balanced: started,
           fetch: (path, init) => started.fetch(direct(path), init),
           async api(path, init) {
@@ -35,6 +37,7 @@ export async function replicaPair(scope, given = {}) {
             if (!response.ok) throw new Error(`${path} answered ${response.status}: ${body}`);
             return body ? JSON.parse(body) : undefined;
           },
+          metrics: async () => parseMetrics(await (await self.fetch("/metrics")).text()),
           id: () => readFile(join(data, "replica.id"), "utf8").then((id) => id.trim()),
         });
         return self;
@@ -54,7 +57,9 @@ export async function replicaPair(scope, given = {}) {
 
   /** The node's home, and then the other replica. */
   async function homeFirst(node) {
-    const home = await database.sql(`SELECT replica_id FROM node_homes WHERE node_id = '${node.id}'`);
+    const home = await database.sql(
+      `SELECT replica_id FROM node_homes WHERE node_id = '${node.id}'`,
+    );
     const ids = await Promise.all(replicas.map(({ id }) => id()));
     if (!ids.includes(home)) throw new Error(`${node.name} has no home`);
     return ids[0] === home ? replicas : replicas.toReversed();
@@ -62,7 +67,7 @@ export async function replicaPair(scope, given = {}) {
   return { database, settings, replicas, homeFirst, front: replicas[0].balanced };
 }
 
-/** A page's socket with no picture, through the load balancer, and all that it has been told. */
+/** A page's socket with no picture, through `front`, and all that it has been told. */
 export async function bareViewer(scope, front, agent, token) {
   const { id, ticket } = await front.api(`agents/${agent.id}/sessions`, { json: {}, token });
   const viewer = { session: id, problems: [] };
