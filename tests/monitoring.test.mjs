@@ -157,13 +157,33 @@ test("a server is watched from outside while a person watches a remote node", as
     await rises("deskside_viewer_packets_total");
     await rises("deskside_process_open_files");
     assert.deepEqual(
-      await scraper.values('deskside_viewer_reports_total{outcome!="taken"}'),
+      await scraper.values('sum by (outcome) (deskside_viewer_reports_total{outcome!="taken"})'),
       [0, 0],
     );
   });
 
-  // The picture stalls while the next tests run.
-  const thaw = freeze(t, node.process.pid);
+  async function stall() {
+    const thaw = freeze(t, node.process.pid);
+    await viewer.page.getByText("Stream stalled").waitFor();
+    await rises("deskside_viewer_stalls_total");
+    await rises("deskside_viewer_stalled_seconds_total");
+
+    // With its timers stopped, only leaving can make the page report.
+    await viewer.page.evaluate(() => {
+      for (let id = setTimeout(() => {}); id > 0; id--) clearInterval(id);
+    });
+    const stalled = async () => (await desk.metrics()).sum("deskside_viewer_stalled_seconds_total");
+    const before = await stalled();
+    for (const _ of [1, 2]) {
+      await viewer.page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+    }
+    await viewer.page.goto("about:blank");
+    await until("the last report", async () => (await stalled()) > before);
+    thaw();
+  }
+  // That takes 6 s and more, so the next tests run meanwhile.
+  const stalling = stall();
+  stalling.catch(() => {});
 
   await t.test("the rules evaluate on real metrics, and the manual lists every one", async () => {
     const [{ rules: loaded }] = (await scraper.api("rules")).groups;
@@ -179,11 +199,9 @@ test("a server is watched from outside while a person watches a remote node", as
       [],
     );
     const rows = (await read("docs/metrics.md")).match(/(?<=^\|.*\? \|).*/gm).join();
-    // That one has no series until a tool is called.
-    assert.deepEqual(
-      all(rows, /`(\w+)(?:\{.*?\})?`/g).sort(),
-      [...served, "tool_calls_total"].sort(),
-    );
+    const listed = [...rows.matchAll(/`(\w+)(?:\{.*?\})?`(†?)/g)];
+    const expected = listed.filter(([, name, isLate]) => !isLate || served.includes(name));
+    assert.deepEqual(expected.map(([, name]) => name).sort(), served.sort());
   });
 
   await t.test("a server without its database is still scraped, and raises the alert", async () => {
@@ -220,8 +238,8 @@ test("a server is watched from outside while a person watches a remote node", as
     const hour = busyHour(await desk.api("figures"));
     const { page, chart } = await health(context, hour);
     const slider = chart("Recording failures").getByRole("slider");
-    await slider.press("Home");
-    for (let minute = 0; minute < 43; minute++) await page.keyboard.press("ArrowRight");
+    await slider.focus();
+    for (let minute = 59; minute > 43; minute--) await page.keyboard.press("ArrowLeft");
     assert.match(await slider.getAttribute("aria-valuetext"), /^\d\d:\d\d · 1$/);
     await chart("Picture delay").locator("svg").hover();
     await inspect(page, "health-full");
@@ -233,13 +251,10 @@ test("a server is watched from outside while a person watches a remote node", as
     await inspect(german.page, "health-phone");
   });
 
-  await t.test("a picture that stalls is reported, even by a page that is then left", async () => {
-    await viewer.page.getByText("Stream stalled").waitFor();
-    await viewer.page.goto("about:blank");
-    thaw();
-    await rises("deskside_viewer_stalls_total");
-    await rises("deskside_viewer_stalled_seconds_total");
-  });
+  await t.test(
+    "a picture that stalls is reported, up to the moment its page is left",
+    () => stalling,
+  );
 
   await t.test(
     "bad and frequent reports are dropped, and control is still given back",

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useId, useState } from "preact/hooks";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
+import type { LastHour } from "../protocol.ts";
 import { ceiling, MINUTES, type Plot } from "./plots.ts";
 
 const words = text.health;
@@ -11,7 +12,7 @@ export const clock = (minute: number): string =>
   format.time(new Date(minute * 60_000).toISOString());
 
 /** One figure's hour. Pointing at a minute, or the arrow keys, read its values out. */
-export function Chart({ plot, now }: { plot: Plot; now: number }): VNode {
+export function Chart({ plot, hour: { since, now } }: { plot: Plot; hour: LastHour }): VNode {
   const id = useId();
   const [picked, pick] = useState<number | null>(null);
   const { series, shape } = plot;
@@ -24,11 +25,16 @@ export function Chart({ plot, now }: { plot: Plot; now: number }): VNode {
   const top = ceiling(Math.max(plot.least, ...heights));
   const y = (value: number) => HEIGHT * (1 - value / top);
 
-  // A value that stands alone is a line of no length, which its round ends make a dot.
   const line = (values: (number | null)[]) =>
     values.map((value, index) => {
       if (value === null) return "";
-      return `${(values[index - 1] ?? null) === null ? "M" : "L"}${index + 0.5} ${y(value)}h0`;
+      return `${(values[index - 1] ?? null) === null ? "M" : "L"}${index + 0.5} ${y(value)}`;
+    });
+  // A value that stands alone is a line of no length, which its round ends make a dot.
+  const dots = (values: (number | null)[]) =>
+    values.map((value, index) => {
+      const isAlone = (values[index - 1] ?? values[index + 1] ?? null) === null;
+      return value !== null && isAlone ? `M${index + 0.5} ${y(value)}h0` : "";
     });
   const bars = (values: (number | null)[], layer: number) =>
     values.map((value, index) => {
@@ -37,7 +43,7 @@ export function Chart({ plot, now }: { plot: Plot; now: number }): VNode {
     });
   const reading = (index: number) => {
     const parts = series.flatMap(({ label, values }) => {
-      const value = values[index] ?? (shape === "bars" ? 0 : null);
+      const value = values[index] ?? (shape === "bars" && first + index >= since ? 0 : null);
       if (value === null) return [];
       return series.length > 1 ? `${label} ${plot.format(value)}` : plot.format(value);
     });
@@ -49,7 +55,7 @@ export function Chart({ plot, now }: { plot: Plot; now: number }): VNode {
   };
 
   return (
-    <section class="card chart" aria-labelledby={id}>
+    <section class={plot.isFault ? "card chart chart-faults" : "card chart"} aria-labelledby={id}>
       <h3 id={id}>{plot.title}</h3>
       <p class="muted chart-hint">{plot.hint}</p>
       <p class={plot.summary ? "chart-reading" : "chart-reading muted"}>
@@ -58,7 +64,7 @@ export function Chart({ plot, now }: { plot: Plot; now: number }): VNode {
       <div class="chart-frame">
         <div class="chart-scale muted" aria-hidden="true">
           {[top, top / 2, 0].map((value) => (
-            <span key={value}>{plot.format(value)}</span>
+            <span key={value}>{value === 0 ? 0 : plot.format(value)}</span>
           ))}
         </div>
         <div
@@ -80,6 +86,14 @@ export function Chart({ plot, now }: { plot: Plot; now: number }): VNode {
                 d={(shape === "lines" ? line(values) : bars(values, layer)).join("")}
               />
             ))}
+            {shape === "lines" &&
+              series.map(({ label, values }, layer) => (
+                <path
+                  key={label}
+                  class={`chart-lines chart-dots series-${layer}`}
+                  d={dots(values).join("")}
+                />
+              ))}
           </svg>
           <input
             type="range"

@@ -34,7 +34,7 @@ function Hour({ hour }: { hour: LastHour }): VNode {
       <Section title={words.title} hint={hint} />
       <div class="charts">
         {plots(hour).map((plot) => (
-          <Chart key={plot.title} plot={plot} now={hour.now} />
+          <Chart key={plot.title} plot={plot} hour={hour} />
         ))}
       </div>
     </>

@@ -18,6 +18,8 @@ export interface Plot {
   series: { label: string; values: (number | null)[] }[];
   /** The axis reaches at least this high, so that noise does not look like trouble. */
   least: number;
+  /** Any at all is bad news. */
+  isFault?: boolean;
   format(value: number): string;
 }
 
@@ -105,7 +107,7 @@ export function plots({ now, minutes, bounds_ms: bounds }: LastHour): Plot[] {
     times("first_frame"),
     times("glass_to_glass"),
     times("input_round_trip"),
-    events("stalls"),
+    { ...events("stalls"), isFault: true },
     {
       ...words.plots.loss,
       summary: lost === null ? null : words.inAll(format.percent(lost)),
@@ -119,6 +121,6 @@ export function plots({ now, minutes, bounds_ms: bounds }: LastHour): Plot[] {
     ]),
     events("take_overs"),
     times("audit_lag"),
-    events("recording_failures"),
+    { ...events("recording_failures"), isFault: true },
   ];
 }
