@@ -20,6 +20,6 @@ UPDATE audit_heads SET (newest_at, lateness) = (
 CREATE INDEX sessions_by_user ON sessions (organization_id, user_id, id);
 CREATE INDEX sessions_by_node ON sessions (node_id, id);
 CREATE INDEX sessions_now ON sessions (organization_id, closed_at) WHERE closed_at IS NULL;
-CREATE INDEX nodes_by_owner ON nodes (organization_id, owner_id);
+CREATE INDEX nodes_by_owner ON nodes (organization_id, owner_id, id);
 CREATE INDEX nodes_for_members ON nodes (organization_id, id)
     WHERE watch_policy = 'members' OR control_policy = 'members';

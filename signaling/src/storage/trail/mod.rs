@@ -2,6 +2,8 @@
 
 mod verify;
 
+use std::collections::BTreeSet;
+
 use deskside_protocol::api::{AuditRow, List, Person};
 use deskside_protocol::{AgentId, AuditKind, NodeId, OrgId, Role, SessionId, UserId};
 use jiff::Timestamp;
@@ -41,40 +43,42 @@ impl AuditFilter {
     /// Selects the `seq` of the first `$4` rows of the organization `$6` that lie between `$5` and
     /// `$1`, and from the time `$2` to `$3`. Also gives the values of its parameters from `$7` on.
     ///
-    /// SQLite has no statistics to choose an index by, so the narrowest condition is named here, and
-    /// the others are written as expressions, which no index serves.
-    fn select(&self) -> (String, Vec<String>) {
+    /// SQLite has no statistics to choose an index by, so it is told that of the narrowest condition.
+    fn select(&self, is_sqlite: bool) -> (String, Vec<String>) {
         let ids = [
-            ("session_id", text(self.session)),
-            ("agent_id", text(self.agent)),
-            ("node_id", text(self.node)),
-            ("actor_id", text(self.confined_to)),
-            ("actor_id", text(self.person)),
+            ("session", text(self.session)),
+            ("agent", text(self.agent)),
+            ("node", text(self.node)),
+            ("actor", text(self.confined_to)),
+            ("actor", text(self.person)),
         ];
-        let ids = ids.into_iter().filter_map(|(column, id)| Some((column, id?)));
-        let (columns, mut values): (Vec<_>, Vec<_>) = ids.unzip();
+        let ids = ids.into_iter().filter_map(|(subject, id)| Some((subject, id?)));
+        let (subjects, mut values): (Vec<_>, Vec<_>) = ids.unzip();
+        // The index of times does not give rows in order, and `+ 0` keeps it from being chosen.
         let mut shared = "organization_id = $6 AND seq < $1 AND seq > $5
                           AND at + 0 >= $2 AND at + 0 < $3"
             .to_owned();
-        for (column, place) in columns.iter().zip(7..) {
-            let unindexed = if place == 7 { "" } else { " || ''" };
-            shared += &format!(" AND {column}{unindexed} = ${place}");
+        for (subject, place) in subjects.iter().zip(7..) {
+            shared += &format!(" AND {subject}_id = ${place}");
         }
-        let kinds: Vec<_> =
-            (7 + values.len()..).take(self.kinds.len()).map(|n| format!("${n}")).collect();
-        values.extend(self.kinds.iter().map(ToString::to_string));
+        let kinds: BTreeSet<_> = self.kinds.iter().map(ToString::to_string).collect();
+        let places: Vec<_> =
+            (7 + values.len()..).take(kinds.len()).map(|n| format!("${n}")).collect();
+        values.extend(kinds);
         // An index gives one kind in order, so each is read on its own.
-        let parts = match columns.first() {
-            _ if kinds.is_empty() => vec![String::new()],
-            None | Some(&"actor_id") => {
-                kinds.iter().map(|kind| format!("AND kind = {kind}")).collect()
-            }
-            Some(_) => vec![format!("AND kind || '' IN ({})", kinds.join(", "))],
+        let each_kind = || places.iter().map(|place| format!("AND kind = {place}")).collect();
+        let (index, parts) = match subjects.first().copied() {
+            subject if places.is_empty() => (subject, vec![String::new()]),
+            None => (Some("kind"), each_kind()),
+            Some("actor") => (Some("actor_and_kind"), each_kind()),
+            subject => (subject, vec![format!("AND kind IN ({})", places.join(", "))]),
         };
+        let hint = index.filter(|_| is_sqlite).map(|index| format!("INDEXED BY audit_by_{index}"));
+        let hint = hint.unwrap_or_default();
         let parts = parts.iter().map(|part| {
             format!(
-                "SELECT seq FROM (
-                    SELECT seq FROM audit WHERE {shared} {part} ORDER BY seq DESC LIMIT $4) AS part"
+                "SELECT seq FROM (SELECT seq FROM audit {hint} WHERE {shared} {part}
+                                  ORDER BY seq DESC LIMIT $4) AS part"
             )
         });
         (parts.collect::<Vec<_>>().join(" UNION ALL "), values)
@@ -108,7 +112,8 @@ impl Store {
             Some(_) => self.rows_around(filter.org, from, to).await?,
             None => (None, None),
         };
-        let (found, values) = filter.select();
+        let is_sqlite = self.reader.connect_options().database_url.scheme() == "sqlite";
+        let (found, values) = filter.select(is_sqlite);
         let select = query(AssertSqlSafe(format!(
             "SELECT a.*, agents.name AS agent_name, nodes.name AS node_name FROM audit a
              LEFT JOIN agents ON agents.id = a.agent_id
