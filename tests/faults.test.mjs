@@ -16,28 +16,36 @@ test("nothing is lost when a part dies", {
   timeout: 300_000 + (COUNT ?? 0) * 30_000,
 }, async (t) => {
   const rig = await installation(t);
-  const { server, desk, people, told, typed, faults } = rig;
+  const { server, peer, desk, people, told, typed, faults } = rig;
+  const [driver, watcher] = people;
   const written = () =>
     until("each acknowledged row", async () => {
       assert.deepEqual(unwritten(told, await trail(server)), []);
       return true;
     });
+  const waiting = () => server.metric("deskside_audit_unwritten_rows");
+  const isUp = () => server.metric("deskside_database_up");
+  async function takeOver() {
+    for (const person of [driver, watcher]) if (!person.isAttached) await person.attach();
+    await inMode(driver, "free");
+    driver.say({ type: "take-control" });
+    await inMode(driver, "yours");
+  }
+  /** A replica that is struck off leaves its rows to the next home, which gives its own reasons. */
+  function forgetReasons(since) {
+    for (const fact of told.slice(since)) delete fact.reason;
+  }
   await rig.agentWorks();
 
   const outages = [
-    ["stopped", (person) => person.leave()],
-    ["killed", (person) => person.say({ type: "give-back" })],
+    ["stopped", (person) => person.leave(peer)],
     ["hung", (person) => person.say({ type: "give-back" })],
   ];
   for (const [how, giveBack] of outages) {
     await t.test(`with the database ${how}, video goes on and control only ends`, async (t) => {
-      const [driver, watcher] = people;
-      for (const person of [driver, watcher]) if (!person.isAttached) await person.attach();
       const send = await (await rawAgent(t, desk)).page();
-      const act = async () => (await send("Runtime.evaluate", { expression: "1" })).error?.message;
-      await inMode(driver, "free");
-      driver.say({ type: "take-control" });
-      await inMode(driver, "yours");
+      const act = async () => (await send("Page.bringToFront")).error?.message;
+      await takeOver();
       assert.match(await act(), PAUSED);
 
       const undo = await faults[`database ${how}`]();
@@ -47,8 +55,20 @@ test("nothing is lost when a part dies", {
       const path = `/api/v1/sessions/${driver.session}`;
       assert.equal((await watcher.desk.fetch(path, { method: "DELETE" })).status, 503);
 
+      await until("the outage to be known", async () => (await isUp()) === 0);
+      watcher.say({ type: "request-control" });
+      await until("the request", () => driver.mode.request);
+      driver.say({ type: "answer-request", hand_over: true });
+      assert.equal((await until("a refusal", () => driver.problems.pop())).code, "unavailable");
+      const before = typed.length;
+      await until("the driver's input to go on", () => {
+        driver.type(`${driver.name}-${Date.now()}`);
+        return typed.length > before;
+      });
+
       await giveBack(driver);
       await inMode(watcher, "free");
+      assert.ok((await waiting()) > 0);
       await until("the agent to act", async () => !(await act()));
       watcher.say({ type: "take-control" });
       const { detail } = await until("a refusal", () => watcher.problems.pop());
@@ -60,19 +80,50 @@ test("nothing is lost when a part dies", {
       await undo();
       await written();
       await until("the release's row", async () => spans(await trail(server)).at(-1).to <= backAt);
-      await until("no row to wait", async () => {
-        const metrics = await server.metrics();
-        return metrics.sum("deskside_database_up") && !metrics.sum("deskside_audit_unwritten_rows");
-      });
+      await until("no row to wait", async () => (await waiting()) === 0);
+      assert.equal(await isUp(), 1);
+      assert.ok(watcher.isAttached, "the node was moved");
     });
   }
+
+  await t.test("a hand-over whose commit gets no answer leaves nobody in control", async () => {
+    await takeOver();
+    watcher.say({ type: "request-control" });
+    await until("the request", () => driver.mode.request);
+    rig.wires.database.cutAfter("control.granted", "COMMIT");
+    driver.say({ type: "answer-request", hand_over: true });
+    await inMode(driver, "free");
+    rig.wires.database.mend();
+    await until("both spans to end", async () => {
+      const { name, to } = spans(await trail(server)).at(-1);
+      return name === watcher.name && to < Infinity;
+    });
+    await rig.agentWorks();
+    await written();
+  });
+
+  await t.test("a replica that alone loses the database leaves its rows to another", async () => {
+    await takeOver();
+    const [since, undo] = [told.length, faults["database cut off"]()];
+    driver.say({ type: "give-back" });
+    await inMode(driver, "free");
+    await until("the other to end the span", async () => {
+      return spans(await trail(peer)).at(-1).to < Infinity;
+    });
+    await inMode(driver, "away");
+    undo();
+    await until("no row to wait", async () => (await waiting()) === 0);
+    await rig.agentWorks();
+    forgetReasons(since);
+    await written();
+  });
 
   await t.test(
     "seeded faults lose no row, give no second controller and pause no agent",
     async () => {
       const [order, whim] = [seeded(SEED), seeded(SEED + 1)];
       const kinds = Object.keys(faults);
-      const count = COUNT ?? kinds.length;
+      const [count, typedBefore] = [COUNT ?? kinds.length, typed.length];
 
       /** Everybody types all the time, with control or without. */
       async function work(person) {
@@ -103,9 +154,11 @@ test("nothing is lost when a part dies", {
       for (let n = 1; n <= count; n++) {
         if (deck.length === 0) deck = [...kinds];
         const [kind] = deck.splice(Math.floor(order() * deck.length), 1);
-        // One in ten of a long run outlasts the server's patience with its database.
-        const [lead, lasts] = [order() * 200, order() * 300 + (order() < 0.1 && COUNT ? 4000 : 0)];
-        if (COUNT) console.log(`${n}: ${kind}`);
+        // One in ten of a long run outlasts a replica's patience with the database, and its peer.
+        const isLong = order() < 0.1 && Boolean(COUNT);
+        const [lead, lasts] = [order() * 200, order() * 300 + (isLong ? 8000 : 0)];
+        const since = told.length;
+        if (COUNT) console.log(`${n}: ${kind}${isLong ? ", long" : ""}`);
 
         let isBusy = true;
         const busy = people.map(async (person) => {
@@ -127,6 +180,7 @@ test("nothing is lost when a part dies", {
           return !(await desk.api(`agents/${desk.agent.id}/control`)).paused;
         });
         await rig.agentWorks();
+        if (isLong && kind === "database cut off") forgetReasons(since);
         await written();
         const ids = (await trail(server)).map(({ id }) => id);
         assert.deepEqual(ids.slice(0, seen.length), seen);
@@ -138,12 +192,12 @@ test("nothing is lost when a part dies", {
       assert.notEqual(held.at(-1).to, Infinity);
       const hadControl = ({ name, sent, arrived }) =>
         held.some((span) => span.name === name && span.from <= arrived && sent <= span.to);
-      assert.ok(typed.length > 0, "no input reached the page");
+      assert.ok(typed.length > typedBefore, "no input reached the page");
       assert.deepEqual(
         typed.filter((input) => !hadControl(input)),
         [],
       );
-      const verify = launch(t, ["audit", "verify", "--json", "--data", rig.data], {
+      const verify = launch(t, ["audit", "verify", "--json", "--data", server.data], {
         settings: { database_url: rig.database.url },
       });
       assert.equal((await verify.exit()).code, 0, verify.stdout + verify.stderr);

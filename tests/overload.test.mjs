@@ -13,6 +13,7 @@ test("a node keeps each agent within its limits", async (t) => {
     tabs_per_agent: 2,
     agent_memory_mib: 700,
     agent_disk_mib: 64,
+    cpu_busy_percent: 1,
   };
   const desk = await up(t, { settings });
   await allow(desk, { access: "terminal", raw_cdp: true });
@@ -88,5 +89,13 @@ test("a node keeps each agent within its limits", async (t) => {
 
     await run("rm big");
     assert.ok((await put(MIB)).ok);
+  });
+
+  await t.test("a busy CPU slows watchers, and the agent is still served", async () => {
+    await tools.call("exec_command", { cmd: "while :; do :; done", yield_ms: 250 });
+    await until("a step down", async () => {
+      return (await desk.metrics()).sum("deskside_node_cpu_pressure") > 0;
+    });
+    assert.match(await run("echo served"), /served/);
   });
 });

@@ -189,6 +189,7 @@ pub async fn expire(app: &App) -> Infallible {
                     changed(app, agent).await;
                 }
             }
+            Err(error) if error.is_away() => {}
             Err(error) => tracing::error!(%error, "cannot expire Runs"),
         }
         tokio::time::sleep(SWEEP_AT_LEAST_EVERY.min(expiry / 10)).await;

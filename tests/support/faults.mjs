@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { rawAgent } from "./agents.mjs";
 import { addAgent, addPerson, asAgent, enrolNode, serve } from "./fleet.mjs";
+import { parseMetrics } from "./metrics.mjs";
 import { Operator } from "./operator.mjs";
 import { freePort } from "./ports.mjs";
 import { postgres } from "./postgres.mjs";
@@ -36,19 +37,37 @@ export function seeded(seed) {
   };
 }
 
-/** Postgres, a server, a node with a browser, and three people, with a `wire` between each two. */
+/**
+ * Postgres, two replicas, a node with a browser, and three people. The node and two of the people
+ * call `server`, which has a `wire` to each of them and to the database. The third calls `peer`.
+ */
 export async function installation(scope) {
-  const [database, port] = [await postgres(scope), await freePort()];
+  const [database, port, peerPort] = [await postgres(scope), await freePort(), await freePort()];
   const wires = {
     database: await wire(scope, database.port),
     node: await wire(scope, port),
     people: await wire(scope, port),
   };
-  const database_url = database.url.replace(database.port, wires.database.port);
-  const data = join(await temporaryFolder(scope), "data");
-  const settings = { ...LIMITS, database_url };
-  const start = () => serve(scope, { data, listen: `127.0.0.1:${port}`, settings });
-  const server = await start();
+  const metrics_token = "m".repeat(32);
+  async function replica(port, database_url) {
+    const data = join(await temporaryFolder(scope), "data");
+    const settings = { ...LIMITS, vault_key: "5a".repeat(32), metrics_token, database_url };
+    const start = () => serve(scope, { data, listen: `127.0.0.1:${port}`, settings });
+    const self = await start();
+    /** The owner's token cannot be looked up while the database is away. */
+    self.metric = async (name) => {
+      const response = await self.fetch("/metrics", { token: metrics_token });
+      assert.equal(response.status, 200);
+      return parseMetrics(await response.text()).sum(name);
+    };
+    self.kill = async () => {
+      await self.process.stop("SIGKILL");
+      return async () => Object.assign(self, { process: (await start()).process });
+    };
+    return self;
+  }
+  const server = await replica(port, database.url.replace(database.port, wires.database.port));
+  const peer = await replica(peerPort, database.url);
   const small = { window_width: 320, window_height: 240, sharp_width: 320, steady_width: 320 };
   const node = await enrolNode(scope, server, { url: wires.node.url, settings: small });
   await node.change({ control_policy: "members" });
@@ -56,8 +75,8 @@ export async function installation(scope) {
 
   const [told, typed, people] = [[], [], []];
   for (const name of ["A", "B", "C"]) {
-    const place = { agent: desk.agent.id, url: wires.people.url, told };
-    people.push(new Operator(await addPerson(server, name), place));
+    const [calls, url] = name === "C" ? [peer, peer.url] : [server, wires.people.url];
+    people.push(new Operator(await addPerson(calls, name), { agent: desk.agent.id, url, told }));
   }
   defer(scope, () => people.map((person) => person.socket?.terminate()));
   const site = await serveSite(scope, {
@@ -75,10 +94,8 @@ export async function installation(scope) {
   };
   /** Each does its harm, and gives what undoes it. */
   const faults = {
-    async "server killed"() {
-      await server.process.stop("SIGKILL");
-      return async () => Object.assign(server, { process: (await start()).process });
-    },
+    "server killed": server.kill,
+    "peer killed": peer.kill,
     async "node killed"() {
       await node.process.stop("SIGKILL");
       return () => node.start();
@@ -111,7 +128,7 @@ export async function installation(scope) {
       });
     });
 
-  return { server, desk, database, node, people, told, typed, faults, agentWorks, data };
+  return { server, peer, desk, database, wires, people, told, typed, faults, agentWorks };
 }
 
 /** The whole trail, oldest first. */
@@ -124,7 +141,10 @@ export async function trail(server) {
 export function unwritten(told, rows) {
   const sessions = Object.create(null);
   for (const row of rows) sessions[row.session_id] = [...(sessions[row.session_id] ?? []), row];
-  const bears = (fact) => (row) => Object.entries(fact).every(([key, is]) => row[key] === is);
+  // A giver is told the first of these if the hand-over's commit got no answer.
+  const agree = (said, written) =>
+    said === written || (said === "disconnected" && written === "handed-over");
+  const bears = (fact) => (row) => Object.entries(fact).every(([key, is]) => agree(is, row[key]));
   return told.filter((fact) => !sessions[fact.session_id]?.some(bears(fact)));
 }
 

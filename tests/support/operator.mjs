@@ -66,10 +66,10 @@ export class Operator {
     if (this.isAttached) this.socket.send(Buffer.concat([Buffer.of(CHANNEL), Buffer.from(input)]));
   }
 
-  /** Ends the session through the API, and with it any control. */
-  async leave() {
+  /** Ends the session through the API, and with it any control. `at` is the replica to ask. */
+  async leave(at = this.desk) {
     const session_id = this.session;
-    await this.desk.api(`sessions/${session_id}`, { method: "DELETE" });
+    await at.api(`sessions/${session_id}`, { method: "DELETE", token: this.token });
     this.told.push({ kind: "session.closed", session_id });
     this.socket.terminate();
   }

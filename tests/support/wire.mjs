@@ -6,6 +6,8 @@ import { defer } from "./scope.mjs";
 export async function wire(scope, to) {
   const sockets = new Set();
   let state = "whole";
+  /** What must yet pass on the way in, in order, before the wire is cut. */
+  let fuse = [];
   const server = createServer({ noDelay: true }, (near) => {
     if (state === "cut") return near.resetAndDestroy();
     const far = connect({ port: to, host: "127.0.0.1", noDelay: true });
@@ -21,6 +23,11 @@ export async function wire(scope, to) {
       });
       if (state === "silent") from.pause();
     }
+    near.on("data", (bytes) => {
+      if (fuse.length === 0 || !bytes.includes(fuse[0])) return;
+      fuse.shift();
+      if (fuse.length === 0) stretch.cut();
+    });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const become = (next, change) => () => {
@@ -33,6 +40,10 @@ export async function wire(scope, to) {
     url: `http://127.0.0.1:${port}`,
     /** Ends every connection, and each new one. */
     cut: become("cut", "destroy"),
+    /** Cuts once each of these has gone in, so that the last gets no answer. */
+    cutAfter(...texts) {
+      fuse = texts;
+    },
     /** Holds back every byte, and tells neither end. */
     silence: become("silent", "pause"),
     mend: become("whole", "resume"),

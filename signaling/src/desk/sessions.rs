@@ -14,7 +14,7 @@ use super::tickets::Tickets;
 use super::{Peer, lock};
 use crate::auth::Browser;
 use crate::http::{ApiError, ApiResult};
-use crate::storage::{NewSession, Opening, Store};
+use crate::storage::{NewSession, Opening, StorageError, Store};
 
 /// Unused tickets that a session keeps, beyond one for each viewer that it may have.
 const SPARE_TICKETS: usize = 32;
@@ -165,11 +165,8 @@ impl State {
         reason: OpenReason,
         channel: Channel,
     ) -> ApiResult<()> {
-        self.write_closings().await;
-        if !self.closings.is_empty() {
-            let detail = "The audit trail cannot be written. The server's log says why.";
-            return Err(ApiError::new(ProblemCode::Unavailable, detail));
-        }
+        let written = self.write_closings().await;
+        written.map_err(|cause| ApiError::unaudited("The session was not opened", &cause))?;
         let store = &self.services.store.clone();
         let limit = self.services.limits.sessions_per_organization;
         let asking = user.id;
@@ -214,7 +211,7 @@ impl State {
         self.services.metrics.sessions.dec();
         self.services.metrics.sessions_closed.with_label_values(&[reason.as_str()]).inc();
         self.queue_closing(org, session, reason);
-        self.write_closings().await;
+        let _ = self.write_closings().await;
         self.dismiss_viewers(session, reason).await;
     }
 
@@ -223,22 +220,20 @@ impl State {
         self.services.metrics.unwritten.inc();
     }
 
-    pub async fn write_closings(&mut self) {
-        self.write_releases().await;
-        let store = &self.services.store;
+    /// Fails while any is left, or the database is away.
+    pub async fn write_closings(&mut self) -> Result<(), StorageError> {
         // A span's row goes before its session's.
-        while let Some(&Closing { org, session, reason, at }) = self.closings.front()
-            && self.releases.is_empty()
-            && !store.is_away()
-        {
+        self.write_releases().await?;
+        let store = &self.services.store;
+        while let Some(&Closing { org, session, reason, at }) = self.closings.front() {
             let writing = store.close_session(org, session, reason, at);
-            if let Err(error) = store.promptly(writing).await {
+            store.promptly(writing).await.inspect_err(|error| {
                 tracing::error!(%session, %error, "cannot record a session's end; will try again");
-                return;
-            }
+            })?;
             self.closings.pop_front();
             self.services.metrics.unwritten.dec();
         }
+        Ok(())
     }
 
     pub async fn runs_changed(&mut self, agent: AgentId) {

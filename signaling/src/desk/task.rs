@@ -151,7 +151,7 @@ impl State {
                     self.note_control(control::Event::Timeout).await;
                     self.note(Event::Timeout).await;
                 }
-                _ = write_again.tick(), if unwritten => self.write_closings().await,
+                _ = write_again.tick(), if unwritten => drop(self.write_closings().await),
             }
         }
         // Nobody must wait on a desk that takes no more.
@@ -165,8 +165,6 @@ impl State {
             self.standing.cut_connections();
             self.forget_external().await;
             self.drop_link().await;
-            // The next home writes what this one could not.
-            self.services.metrics.unwritten.sub((self.closings.len() + self.releases.len()) as i64);
         }
         // The node's next desk, here or on another replica, closes what these would have.
         self.services.metrics.unwritten.sub((self.closings.len() + self.releases.len()) as i64);

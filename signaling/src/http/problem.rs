@@ -51,8 +51,19 @@ impl ApiError {
     }
 
     /// `lost` says what could not be done.
-    pub fn database_away(lost: &str) -> Self {
+    fn database_away(lost: &str) -> Self {
         let detail = format!("{lost}: the database does not answer. Try again when it is back.");
+        Self::new(ProblemCode::Unavailable, detail)
+    }
+
+    /// For what must not happen without its audit row.
+    pub fn unaudited(lost: &str, cause: &StorageError) -> Self {
+        if cause.is_away() {
+            return Self::database_away(lost);
+        }
+        let detail = format!(
+            "{lost}, because the audit trail cannot be written. The server's log says why."
+        );
         Self::new(ProblemCode::Unavailable, detail)
     }
 

@@ -132,13 +132,6 @@ pub enum StorageError {
     Moved,
 }
 
-impl StorageError {
-    /// Whether the database could not be reached, as against having refused a statement.
-    pub fn is_away(&self) -> bool {
-        matches!(self, Self::Database(sqlx::Error::Io(_)))
-    }
-}
-
 impl From<sqlx::Error> for StorageError {
     fn from(error: sqlx::Error) -> Self {
         Self::Database(error)

@@ -15,7 +15,7 @@ use sqlx::{SqlStr, Transaction};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Result, Store};
+use super::{Result, StorageError, Store};
 
 const ACQUIRE_WITHIN: Duration = Duration::from_secs(5);
 const PROBE_EVERY: Duration = Duration::from_millis(500);
@@ -24,8 +24,8 @@ const PING_WITHIN: Duration = Duration::from_secs(1);
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 /// For work that others queue behind, should a lock hold it up.
 const PROMPTLY: Duration = Duration::from_secs(10);
-/// Postgres's code for "starting up" and "shutting down".
-const CANNOT_CONNECT_NOW: &str = "57P03";
+/// Postgres's codes for being shut down, having crashed, and starting up.
+const GOING_OR_COMING: [&str; 3] = ["57P01", "57P02", "57P03"];
 /// A server whose machine dies in a transaction would otherwise keep its locks for two hours.
 const NOTICE_DEAD_CLIENTS: &str = "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;
     SET tcp_keepalives_count = 3; SET tcp_user_timeout = 10000";
@@ -58,6 +58,20 @@ fn options(connections: u32) -> AnyPoolOptions {
 
 fn away() -> Error {
     Error::Io(io::Error::new(io::ErrorKind::NotConnected, "it does not answer"))
+}
+
+fn is_away(error: &Error) -> bool {
+    match error {
+        Error::Database(error) => error.code().is_some_and(|it| GOING_OR_COMING.contains(&&*it)),
+        other => matches!(other, Error::Io(_)),
+    }
+}
+
+impl StorageError {
+    /// Whether the database could not be reached, as against having refused a statement.
+    pub fn is_away(&self) -> bool {
+        matches!(self, Self::Database(error) if is_away(error))
+    }
 }
 
 impl Pool {
@@ -145,7 +159,7 @@ async fn ask(url: &str, open: &mut Option<AnyConnection>) -> Result<(), Error> {
     match timeout(CONNECT_WITHIN, AnyConnection::connect(url)).await.map_err(|_| away())? {
         Ok(connection) => *open = Some(connection),
         // It runs, and may take no new client while it goes on serving the pool's.
-        Err(Error::Database(error)) if error.code().as_deref() != Some(CANNOT_CONNECT_NOW) => {}
+        Err(error @ Error::Database(_)) if !is_away(&error) => {}
         Err(error) => return Err(error),
     }
     Ok(())
@@ -154,6 +168,11 @@ async fn ask(url: &str, open: &mut Option<AnyConnection>) -> Result<(), Error> {
 impl Store {
     pub fn is_away(&self) -> bool {
         self.writer.reach.as_ref().is_some_and(|reach| reach.borrow().is_away)
+    }
+
+    /// Fails at once if the database is away.
+    pub fn check_reach(&self) -> Result<()> {
+        if self.is_away() { Err(away().into()) } else { Ok(()) }
     }
 
     /// Gives up on a whole transaction when the database goes away, or keeps it waiting. One that

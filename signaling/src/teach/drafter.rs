@@ -35,7 +35,9 @@ async fn follow_timers(app: &Arc<App>) -> Infallible {
     let mut changes = app.teach.changes.subscribe();
     let tries = Arc::new(Semaphore::new(MAX_TRIES_AT_ONCE));
     loop {
-        if let Err(error) = run_timers(app, &tries).await {
+        if let Err(error) = run_timers(app, &tries).await
+            && !error.is_away()
+        {
             tracing::error!(%error, "cannot read which demonstrations are due");
         }
         let _ = timeout(LOOK_EVERY, changes.changed()).await;

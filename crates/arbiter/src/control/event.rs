@@ -48,6 +48,10 @@ pub enum Event {
         epoch: Epoch,
         since: String,
     },
+    /// Answers [`Effect::Record`] if it may or may not have ended this viewer's span.
+    Doubted {
+        viewer: ViewerId,
+    },
     /// From the node: its gate is closed.
     Granted {
         grant: Grant,
@@ -88,7 +92,7 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
     /// Write a grant, and in the same transaction end the span that it `replaces` as handed over.
-    /// Nothing has changed yet: if the write fails, there is no more to do.
+    /// Nothing has changed yet: if the write is refused, there is no more to do.
     Record {
         seat: Seat,
         replaces: Option<Epoch>,

@@ -95,6 +95,10 @@ impl Control {
             Event::Recorded { seat, epoch, since } => {
                 self.begin(Span::new(seat, epoch, since, &self.limits, now), out);
             }
+            Event::Doubted { viewer } => {
+                self.span_of(viewer)?;
+                self.release(ReleaseReason::Disconnected, None, now, out);
+            }
             Event::Granted { grant } => self.granted(grant, now, out),
             Event::Released { epoch, reason } => self.released(epoch, reason, out),
             Event::Active { viewer } => self.span_of(viewer)?.touch(now),

@@ -46,6 +46,7 @@ impl Controls {
                 .find(|control| control.span.as_ref().is_some_and(|span| span.epoch == *epoch)),
             Event::CancelRequest { viewer }
             | Event::Answer { viewer, .. }
+            | Event::Doubted { viewer }
             | Event::Active { viewer }
             | Event::Extend { viewer }
             | Event::GiveBack { viewer, .. }

@@ -98,6 +98,14 @@ fn a_hand_over_never_opens_the_gate_and_giving_back_hands_nothing_over() {
 }
 
 #[test]
+fn a_span_that_a_hand_over_may_have_ended_is_released() {
+    let (mut desk, viewer) = controlled();
+    desk.act(Event::Doubted { viewer }).unwrap();
+    assert_eq!(desk.reasons(), [Some(Disconnected)]);
+    assert_eq!(desk.mode(&desk.owner), Mode::Free);
+}
+
+#[test]
 fn idle_control_is_counted_down_and_released_unless_it_is_kept() {
     let (mut desk, viewer) = controlled();
     desk.advance(secs(569));
