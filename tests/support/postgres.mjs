@@ -44,7 +44,8 @@ export async function postgres(scope) {
     url: `postgres://deskside@127.0.0.1:${port}/postgres`,
     /** The rows, a line each, with `|` between columns. */
     async sql(statement, url = database.url) {
-      return (await run(join(bin, "psql"), ["-XAtq", "-c", statement, url])).stdout.trim();
+      const args = ["-XAtq", "-c", statement, url];
+      return (await run(join(bin, "psql"), args, { maxBuffer: 1 << 26 })).stdout.trim();
     },
     async start() {
       const settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off"];

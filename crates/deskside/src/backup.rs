@@ -134,6 +134,8 @@ async fn save(settings: &Settings, file: &Path, contents: Contents) -> Result<Re
     }
     if settings.vault_key.is_some() {
         notes.push("It does not hold the `vault_key` setting, which saved logins need.".into());
+    } else if !summary.secrets.iter().any(|name| name == "vault.key") {
+        notes.push("It does not hold the server's vault.key, which saved logins need.".into());
     }
     report(&format!("Backed up {}.", from.database), &summary, &notes)
 }

@@ -1,8 +1,8 @@
 //! The stream: a line of JSON for each entry, of which `bytes` is followed by that many raw bytes.
 //! Each `sum` is the SHA-256 of all that comes before its line.
 
+use aws_lc_rs::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::io::{BufReader, BufWriter};
 
@@ -47,20 +47,20 @@ pub enum Entry {
     End(String),
 }
 
-fn hex(hash: &Sha256) -> String {
-    hash.clone().finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+fn hex(hash: &Context) -> String {
+    hash.clone().finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub struct Writer<W> {
     to: BufWriter<W>,
-    hash: Sha256,
+    hash: Context,
 }
 
 impl<W: AsyncWrite + Unpin> Writer<W> {
     pub async fn begin(to: W, schema: i64, taken_at: String) -> Result<Self> {
         let to = BufWriter::with_capacity(MAX_CHUNK_BYTES, to);
         let (mut writer, version) =
-            (Self { to, hash: Sha256::new() }, env!("CARGO_PKG_VERSION").into());
+            (Self { to, hash: Context::new(&SHA256) }, env!("CARGO_PKG_VERSION").into());
         writer.put(&Head { deskside_backup: FORMAT, version, schema, taken_at }).await?;
         Ok(writer)
     }
@@ -96,7 +96,7 @@ impl<W: AsyncWrite + Unpin> Writer<W> {
 
 pub struct Reader<R> {
     from: BufReader<R>,
-    hash: Sha256,
+    hash: Context,
     /// Those of the last [`Entry::Bytes`].
     pub bytes: Vec<u8>,
     /// The length of the last entry's line.
@@ -106,13 +106,13 @@ pub struct Reader<R> {
 impl<R: AsyncRead + Unpin> Reader<R> {
     pub async fn begin(from: R) -> Result<(Self, Head)> {
         let from = BufReader::with_capacity(MAX_CHUNK_BYTES, from);
-        let mut reader = Self { from, hash: Sha256::new(), bytes: Vec::new(), length: 0 };
+        let mut reader = Self { from, hash: Context::new(&SHA256), bytes: Vec::new(), length: 0 };
         let line = reader.line(MAX_HEAD_BYTES).await?;
         let head: Head = serde_json::from_slice(&line).map_err(|_| Error::Foreign)?;
         if head.deskside_backup > FORMAT || head.schema > Database::NEWEST {
             return Err(Error::TooNew(head.version.escape_debug().to_string()));
         }
-        reader.hash.update(line);
+        reader.hash.update(&line);
         Ok((reader, head))
     }
 
@@ -127,7 +127,7 @@ impl<R: AsyncRead + Unpin> Reader<R> {
             return Err(Error::Damaged);
         }
         self.length = line.len();
-        self.hash.update(line);
+        self.hash.update(&line);
         if let Entry::Bytes(count) = entry {
             if count > MAX_CHUNK_BYTES {
                 return Err(Error::Damaged);

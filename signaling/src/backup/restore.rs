@@ -4,9 +4,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use aws_lc_rs::digest::{Context, SHA256, digest};
 use axum::body::Bytes;
 use futures_util::{TryStreamExt, stream};
-use sha2::{Digest, Sha256};
 use tokio::io::AsyncRead;
 
 use super::format::{Entry, Head, Reader};
@@ -122,7 +122,8 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, row: &[Cell]) {
-        let hash = Sha256::digest(serde_json::to_vec(row).expect("cells serialise"));
+        let hash = digest(&SHA256, &serde_json::to_vec(row).expect("cells serialise"));
+        let hash = hash.as_ref();
         self.sum = self.sum.wrapping_add(u128::from_le_bytes(std::array::from_fn(|at| hash[at])));
         self.rows += 1;
     }
@@ -169,7 +170,7 @@ async fn table(
 /// One object's bytes, as they come.
 struct Incoming<'a, R> {
     reader: &'a mut Reader<R>,
-    hash: Sha256,
+    hash: Context,
     bytes: u64,
 }
 
@@ -213,16 +214,17 @@ async fn object(
     reader: &mut Reader<impl AsyncRead + Unpin>,
     key: &str,
 ) -> Result<Option<u64>> {
-    let mut incoming = Incoming { reader, hash: Sha256::new(), bytes: 0 };
+    let mut incoming = Incoming { reader, hash: Context::new(&SHA256), bytes: 0 };
     match incoming.store(blobs, key).await {
         Err(Error::Blobs(BlobError::Incomplete)) => return Ok(None),
         stored => stored?,
     }
-    let (mut stored, mut chunks) = (Sha256::new(), blobs.read(key, 0..incoming.bytes + 1).await?);
+    let (mut stored, mut chunks) =
+        (Context::new(&SHA256), blobs.read(key, 0..incoming.bytes + 1).await?);
     while let Some(chunk) = chunks.try_next().await? {
-        stored.update(chunk);
+        stored.update(&chunk);
     }
-    match stored.finalize() == incoming.hash.finalize() {
+    match stored.finish().as_ref() == incoming.hash.finish().as_ref() {
         true => Ok(Some(incoming.bytes)),
         false => Err(Error::Differs(key.into())),
     }

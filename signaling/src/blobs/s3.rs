@@ -13,6 +13,8 @@ use crate::http::outbound::is_loopback;
 
 /// For a transfer that has stalled. One that moves may take as long as its player does.
 const STALLED_AFTER: Duration = Duration::from_secs(60);
+const NO_KEY: &str = "`s3_bucket` needs `s3_access_key_id` and `s3_secret_access_key`, or else \
+                      `s3_credentials = \"cloud\"` to use this machine's role";
 
 #[derive(Clone, Default)]
 pub struct S3Config {
@@ -41,10 +43,7 @@ impl S3Config {
         match (self.bucket.is_some(), keys, self.cloud_credentials) {
             (false, ..) => is_begun.then_some("the other `s3_` settings need `s3_bucket`"),
             (true, [true, true], false) | (true, [false, false], true) => None,
-            (true, _, false) => Some(
-                "`s3_bucket` needs `s3_access_key_id` and `s3_secret_access_key`, or else \
-                 `s3_credentials = \"cloud\"` to use this machine's role",
-            ),
+            (true, _, false) => Some(NO_KEY),
             (true, _, true) => Some(
                 "`s3_credentials = \"cloud\"` takes the place of the two keys: remove one kind",
             ),
@@ -53,15 +52,13 @@ impl S3Config {
 
     /// Sends nothing yet.
     pub(super) fn open(&self, bucket: &str) -> Result<PrefixStore<AmazonS3>, BlobError> {
-        // With no keys the client would ask the metadata service, whether or not it was told to.
-        if let Some(fault) = self.fault() {
-            return Err(BlobError::Settings(fault));
-        }
         let mut builder = match self.access_key_id.as_ref().zip(self.secret_access_key.as_ref()) {
             Some((id, key)) => {
                 AmazonS3Builder::new().with_access_key_id(id).with_secret_access_key(key)
             }
-            None => AmazonS3Builder::from_env(),
+            None if self.cloud_credentials => AmazonS3Builder::from_env(),
+            // With no key the client would ask the metadata service, told to or not.
+            None => return Err(BlobError::Settings(NO_KEY)),
         };
         let mut client =
             ClientOptions::new().with_timeout_disabled().with_read_timeout(STALLED_AFTER);

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, io};
 
-use sqlx::{AnyConnection, Connection, query_scalar};
+use sqlx::any::AnyConnectOptions;
+use sqlx::{AnyConnection, ConnectOptions, Connection, query_scalar};
 use url::Url;
 
 use super::{DatabaseUrl, MIGRATIONS, Result, StorageError, Store};
@@ -73,7 +74,9 @@ impl Database {
                 format!("sqlite://{}?mode=rwc", file.path())
             }
         };
-        let connecting = tokio::time::timeout(CONNECT_WITHIN, AnyConnection::connect(&url));
+        // A backup's statements last as long as its reader takes, which is no cause for a warning.
+        let options = url.parse::<AnyConnectOptions>()?.disable_statement_logging();
+        let connecting = tokio::time::timeout(CONNECT_WITHIN, options.connect());
         Ok(connecting.await.map_err(|_| failed(io::ErrorKind::TimedOut))??)
     }
 }
