@@ -1,11 +1,14 @@
 // What one address may cost the server, and who says which address that is.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { connect } from "node:net";
 import { test } from "node:test";
 import { WebSocket } from "ws";
 import { serve } from "./support/fleet.mjs";
 import { defer, until, up } from "./support/index.mjs";
+import { freePort } from "./support/ports.mjs";
+import { runNginx } from "./support/routes.mjs";
 import { ask, STRANGER } from "./support/tls.mjs";
 
 const PROXY = "127.0.1.1";
@@ -74,6 +77,19 @@ test("one address is limited, and no other with it", async (t) => {
     const spoofing = (n) => through(`198.51.100.${n}, 192.0.2.9`);
     assert.deepEqual(await statuses(4, spoofing), [401, 401, 401, 429]);
     assert.equal((await through("192.0.2.10")).status, 401);
+  });
+
+  await t.test("such as nginx, set up as the docs say", async (t) => {
+    const docs = await readFile(new URL("../docs/networks.md", import.meta.url), "utf8");
+    const block = docs.match(/```nginx\n([^`]+)/)[1].replace("http://127.0.0.1:7420", desk.url);
+    const port = await freePort();
+    const server = `server { listen 127.0.0.1:${port}; proxy_bind ${PROXY}; ${block} }`;
+    await runNginx(t, ["env"], port, server);
+    const from = (localAddress, headers) =>
+      ask(`http://127.0.0.1:${port}/api/v1/me`, { localAddress, headers });
+    const spoofing = (n) => from("127.0.0.5", { "x-forwarded-for": `198.51.100.${n}` });
+    assert.deepEqual(await statuses(4, spoofing), [401, 401, 401, 429]);
+    assert.equal((await from("127.0.0.6")).status, 401);
   });
 
   await t.test("and only that proxy's scheme makes a cookie secure", async () => {

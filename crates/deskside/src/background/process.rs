@@ -16,10 +16,10 @@ const STOP_WITHIN: Duration = Duration::from_secs(60);
 pub async fn stop(pid: u32, lock: &Path) -> Result<()> {
     // Taken before the check, so that a process which gets the number later is never signalled.
     let handle = Pid::from_raw(pid.try_into()?).map(|pid| pidfd_open(pid, PidfdFlags::empty()));
-    let Some(Ok(handle)) = handle.filter(|_| has_open(pid, lock)) else {
+    let Some(Ok(handle)) = handle.filter(|_| has_locked(pid, lock)) else {
         bail!(
             "a server holds {}, but process {pid} could not be shown to be that server, so nothing \
-             was stopped. If a container, a service manager or another user runs it, stop it there",
+             was stopped. If a container runs it, stop it there",
             lock.display()
         );
     };
@@ -34,9 +34,14 @@ pub async fn stop(pid: u32, lock: &Path) -> Result<()> {
 }
 
 /// The number in the file may be from another container, where it means another process.
-fn has_open(pid: u32, file: &Path) -> bool {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let Some(wanted) = identity(file) else { return false };
-    let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-    open.any(|entry| identity(&entry.path()) == Some(wanted))
+///
+/// Not by its open files, which are hidden once it has the capability to bind port 443.
+fn has_locked(pid: u32, file: &Path) -> bool {
+    let Ok(file) = fs::metadata(file) else { return false };
+    // Not the device, which btrfs and overlays report differently here.
+    let (pid, inode) = (pid.to_string(), format!(":{}", file.ino()));
+    fs::read_to_string("/proc/locks").unwrap_or_default().lines().any(|lock| {
+        let fields: Vec<_> = lock.split_whitespace().collect();
+        matches!(fields[..], [_, "FLOCK", _, _, by, of, ..] if by == pid && of.ends_with(&inode))
+    })
 }

@@ -65,9 +65,10 @@ fn unusable(name: &'static str, port: String, setting: &str, error: &io::Error) 
             "is not an address of this machine".into(),
             "Behind NAT, the outside address goes in `public_addresses`. Put 0.0.0.0, or one of this machine's addresses, in",
         ),
-        ErrorKind::PermissionDenied => {
-            ("is not allowed to this user".into(), "Choose a port from 1024 up in")
-        }
+        ErrorKind::PermissionDenied => (
+            "is not allowed to this user".into(),
+            "The packaged service may bind it, with CAP_NET_BIND_SERVICE. Without that, choose a port from 1024 up in",
+        ),
         _ => (format!("cannot be used: {error}"), "Choose another address in"),
     };
     Check::fail(name, format!("{port} {found}."), format!("{advice} `{setting}`."))
