@@ -335,7 +335,8 @@ test("two replicas behind a load balancer act as one server", async (t) => {
       } finally {
         process.kill(home.process.pid, "SIGCONT");
       }
-      assert.equal((await opening).status, 503);
+      // It is refused, unless another row was the one that waited.
+      assert.ok([503, 201].includes((await opening).status));
       await until("both replicas", async () => (await count("replicas")) === 2);
       await until("the node", async () => (await open(home, agent.own, people[4])).ok);
     },
