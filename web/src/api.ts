@@ -67,13 +67,14 @@ export const api = {
   signIn: (body: SignIn) => call<void>("POST", "sign-in", body),
   signOut: () => call<void>("POST", "sign-out"),
   me: () => call<Me>("GET", "me"),
-  agents: () => all<Agent>("agents"),
+  agents: () => all<Agent>("agents?limit=1000"),
   agent: (id: string) => call<Agent>("GET", `agents/${id}`),
   control: (agent: string) =>
     call<{ paused: boolean; ask: Ask | null }>("GET", `agents/${agent}/control`),
   dismissAsk: (agent: string) => call<unknown>("DELETE", `agents/${agent}/ask`),
-  nodes: () => all<Node>("nodes"),
-  nodesFor: (agent: string) => all<Node>(`agents/${agent}/nodes`),
+  nodes: () => all<Node>("nodes?limit=1000"),
+  nodesFor: (agent: string, newest?: number) =>
+    all<Node>(`agents/${agent}/nodes${newest ? `?newest=${newest}` : ""}`),
   task: (id: string) => call<TaskDetail>("GET", `tasks/${id}`),
   receipt: (run: string) => call<Receipt>("GET", `runs/${run}/receipt`),
   openSession: (agent: string, body: OpenSession) =>

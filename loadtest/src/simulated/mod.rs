@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
+use deskside_protocol::control::Grant;
 use deskside_protocol::fleet::Capabilities;
 use deskside_protocol::link::{Clock, FromNode, ToNode};
 use deskside_protocol::link::{HEARTBEAT_EVERY, LINK_PATH, LINK_TIMEOUT};
@@ -59,13 +60,16 @@ struct Node {
     boot: BootId,
     online: bool,
     lost: Option<Instant>,
+    /// Said again on each new link.
+    grants: HashMap<AgentId, Grant>,
 }
 
 /// Keeps one node linked, until its task is dropped.
 pub async fn run(swarm: Arc<Swarm>, token: String) {
     let mut reconnect = swarm.reconnect.subscribe();
     let (boot, mut delay) = (BootId::generate(), FIRST_DELAY);
-    let mut node = Node { swarm: swarm.clone(), token, boot, online: false, lost: None };
+    let (online, lost, grants) = Default::default();
+    let mut node = Node { swarm: swarm.clone(), token, boot, online, lost, grants };
     loop {
         let error = tokio::select! {
             Err(error) = node.link() => Some(error),
@@ -103,6 +107,9 @@ impl Node {
     async fn link(&mut self) -> Result<Infallible> {
         let mut socket = self.dial(LINK_PATH).await?;
         socket.send(Message::text(self.hello().to_string())).await?;
+        for &grant in self.grants.values() {
+            socket.send(Message::text(json!(FromNode::Granted { grant }).to_string())).await?;
+        }
         let (offers, mut offered) = mpsc::channel(OFFER_QUEUE);
         let mut work = Work { screens: HashMap::new(), tunnels: JoinSet::new(), offers };
         let (mut heartbeat, mut heard) = (interval(HEARTBEAT_EVERY), Instant::now());
@@ -151,8 +158,12 @@ impl Node {
             ToNode::Unwatch { agent } => drop(work.screens.remove(&agent)),
             ToNode::Answer { agent, sdp } => work.screens.get(&agent)?.reply(Ok(sdp)),
             ToNode::OfferRefused { agent, detail } => work.screens.get(&agent)?.reply(Err(detail)),
-            ToNode::Grant { grant, .. } => return Some(FromNode::Granted { grant }),
+            ToNode::Grant { grant, .. } => {
+                self.grants.insert(grant.agent, grant);
+                return Some(FromNode::Granted { grant });
+            }
             ToNode::Release { epoch, reason, .. } => {
+                self.grants.retain(|_, grant| grant.epoch != epoch);
                 return Some(FromNode::Released { epoch, reason });
             }
             ToNode::Request { id, request } => {

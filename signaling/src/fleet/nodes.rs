@@ -32,18 +32,33 @@ pub async fn list_nodes(
     Ok(Json(List { items: seen.filter(is_visible).collect(), next }))
 }
 
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct NewestQuery {
+    /// Looks only at this many of the newest nodes, besides the agent's own.
+    newest: Option<u16>,
+}
+
 /// Where an agent could be watched: its own node, those online by last heartbeat, then the rest.
 #[utoipa::path(
-    get, path = "/api/v1/agents/{id}/nodes", responses((status = 200, body = List<Node>))
+    get, path = "/api/v1/agents/{id}/nodes", params(NewestQuery),
+    responses((status = 200, body = List<Node>))
 )]
 pub async fn list_nodes_for_agent(
     app: AppState,
     who: SignedIn,
     Path(id): Path<AgentId>,
+    Query(NewestQuery { newest }): Query<NewestQuery>,
 ) -> ApiResult<Json<List<Node>>> {
     let agent = app.store.agent(who.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))?;
     let (role, own) = (people::role(&app, &who).await?, agent.node_id);
-    let all = app.store.all_nodes(who.org).await?;
+    let mut all = match newest {
+        Some(count) => app.store.newest_nodes(who.org, count).await?,
+        None => app.store.all_nodes(who.org).await?,
+    };
+    if let Some(own) = own.filter(|own| all.iter().all(|node| node.id != *own)) {
+        all.extend(app.store.node(who.org, own).await?.map(|record| record.node));
+    }
     let elsewhere = Elsewhere::nodes(&app, ids_of(&all)).await;
     let mut items: Vec<Node> = (all.into_iter())
         .filter(|node| node.external_agent_id.is_none_or(|agent| agent == id))

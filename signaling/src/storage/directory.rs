@@ -124,6 +124,7 @@ impl Store {
     }
 
     pub async fn node_seen(&self, id: NodeId, platform: &str, at: Timestamp) -> Result<()> {
+        let _turn = self.sightings.turn().await?;
         query("UPDATE nodes SET platform = $2, last_seen_at = $3 WHERE id = $1")
             .bind(id.to_string())
             .bind(platform.to_owned())

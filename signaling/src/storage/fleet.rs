@@ -1,15 +1,41 @@
 //! Changes to nodes, and the stop switch. Each stands or falls with its audit row.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use deskside_protocol::api::{Node, Person};
 use deskside_protocol::fleet::{Capabilities, FleetStop, NodeChange, NodeState};
 use deskside_protocol::{AuditId, AuditKind, NodeId, OrgId};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use sqlx::query;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::directory::node;
 use super::row::{Columns, text};
 use super::{AuditEntry, Ledger, Result, Store, TokenKind};
+
+const SIGHTINGS_AT_ONCE: usize = 2;
+/// A link waits for two sightings, and a node for its link only 15 s.
+const SIGHTING_WAITS: Duration = Duration::from_secs(5);
+
+/// Turns at writing what was last seen of a node. When a whole fleet reconnects, its writes queue
+/// here, and not ahead of a session's or a grant's.
+#[derive(Clone)]
+pub(super) struct Sightings(Arc<Semaphore>);
+
+impl Default for Sightings {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(SIGHTINGS_AT_ONCE)))
+    }
+}
+
+impl Sightings {
+    pub async fn turn(&self) -> Result<SemaphorePermit<'_>> {
+        let turn = tokio::time::timeout(SIGHTING_WAITS, self.0.acquire()).await;
+        Ok(turn.ok().and_then(|turn| turn.ok()).ok_or(sqlx::Error::PoolTimedOut)?)
+    }
+}
 
 /// Who changes the fleet, and when.
 #[derive(Debug, Clone)]
@@ -44,8 +70,22 @@ impl Store {
         select.bind(org.to_string()).fetch_all(&self.reader).await?.iter().map(node).collect()
     }
 
+    /// In the order of [`Self::all_nodes`].
+    pub async fn newest_nodes(&self, org: OrgId, count: u16) -> Result<Vec<Node>> {
+        let select = query(
+            "SELECT * FROM nodes WHERE organization_id = $1 AND removed_at IS NULL
+             ORDER BY id DESC LIMIT $2",
+        );
+        let select = select.bind(org.to_string()).bind(i64::from(count));
+        select.fetch_all(&self.reader).await?.iter().rev().map(node).collect()
+    }
+
     pub async fn node_reported(&self, id: NodeId, capabilities: &Capabilities) -> Result<()> {
-        let update = query("UPDATE nodes SET capabilities = $2 WHERE id = $1");
+        let _turn = self.sightings.turn().await?;
+        // Most links report what the last one did, which then costs no flush to the disk.
+        let update = query(
+            "UPDATE nodes SET capabilities = $2 WHERE id = $1 AND COALESCE(capabilities, '') <> $2",
+        );
         let update = update.bind(id.to_string()).bind(json!(capabilities).to_string());
         update.execute(&self.writer).await?;
         Ok(())

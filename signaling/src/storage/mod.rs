@@ -124,7 +124,7 @@ pub enum StorageError {
     Database(sqlx::Error),
     #[error("it has schema version {0}, from a newer Deskside; upgrade, or use other data")]
     TooNew(i64),
-    #[error("it holds no Deskside's data")]
+    #[error("no server has used it yet")]
     Empty,
     #[error("{0}")]
     Migration(MigrateError),
@@ -173,11 +173,13 @@ pub struct Store {
     writer: Pool,
     replica: Option<uuid::Uuid>,
     audited: audit::Audited,
+    sightings: fleet::Sightings,
 }
 
 impl Store {
     fn on(reader: Pool, writer: Pool) -> Self {
-        Self { reader, writer, replica: None, audited: Default::default() }
+        let (audited, sightings) = Default::default();
+        Self { reader, writer, replica: None, audited, sightings }
     }
 
     /// Opens the file, or makes it, and brings its schema up to date.

@@ -21,7 +21,7 @@ import { HowThisWorks } from "./NoComputer.tsx";
 import { holdBack } from "./obstacles.ts";
 import { Picker } from "./Picker.tsx";
 import { canTake, openAsk, phase, QUALITIES, yours } from "./readings.ts";
-import { type Roster, readRoster } from "./roster.ts";
+import { type Roster, readFirstRoster } from "./roster.ts";
 import { ShortcutSheet, useShortcuts } from "./Shortcuts.tsx";
 import { Stage } from "./Stage.tsx";
 import { StatusLine } from "./StatusLine.tsx";
@@ -35,7 +35,7 @@ const FINE = matchMedia("(any-pointer: fine)");
 
 export function ComputerPage({ id }: { id: string }): VNode {
   return (
-    <Loaded load={() => Promise.all([api.me(), readRoster(id)])}>
+    <Loaded load={() => Promise.all([api.me(), readFirstRoster(id)])}>
       {([me, roster]) => <Computer me={me} first={roster} />}
     </Loaded>
   );

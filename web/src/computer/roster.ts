@@ -11,10 +11,18 @@ export interface Roster {
   stop: FleetStop | null;
 }
 
-export async function readRoster(id: string): Promise<Roster> {
-  const [agent, nodes, stop] = await Promise.all([api.agent(id), api.nodesFor(id), readStop()]);
+/** So that a large fleet does not delay the picture. The picker reads the rest when it opens. */
+const FIRST_NODES = 20;
+
+export async function readRoster(id: string, newest?: number): Promise<Roster> {
+  const reading = api.nodesFor(id, newest);
+  const [agent, nodes, stop] = await Promise.all([api.agent(id), reading, readStop()]);
   return { agent, nodes, stop };
 }
+
+/** An address that names a node may name any. */
+export const readFirstRoster = (id: string): Promise<Roster> =>
+  readRoster(id, new URLSearchParams(location.search).has("node") ? undefined : FIRST_NODES);
 
 /** `fresh` in the order of `shown`, and newcomers last. */
 export function keepOrder(shown: Node[], fresh: Node[]): Node[] {
