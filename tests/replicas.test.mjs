@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { connect } from "node:net";
 import { test } from "node:test";
 import { controlOf, takeOver } from "./support/control.mjs";
 import { addAgent, addPerson, asAgent, enrolNode, serve } from "./support/fleet.mjs";
@@ -70,6 +71,14 @@ test("two replicas behind a load balancer act as one server", async (t) => {
       assert.equal((await front.fetch(`http://${address}/api/v1/me`, { headers })).status, 421);
     },
   );
+
+  await t.test("a stranger's silent connections cannot fill a replica's port", async (t) => {
+    const [host, port] = (await database.sql("SELECT address FROM replicas LIMIT 1")).split(":");
+    const open = () => connect({ host, port, localAddress: "127.0.0.9" }).on("error", () => {});
+    const sockets = Array.from({ length: 40 }, () => open().resume());
+    t.after(() => sockets.map((socket) => socket.destroy()));
+    await until("all but 32 to be closed", () => sockets.filter((it) => it.closed).length === 8);
+  });
 
   await t.test("an agent's browser, tools and files are reached from either", async (t) => {
     const [, away] = await homeFirst(node);

@@ -91,13 +91,25 @@ spec:
         resources:
           requests: { storage: 1Gi }
 ---
-# Headless: its name gives every replica's address, to the Ingress and to Prometheus.
+# Its name gives Prometheus every replica's address, also while Postgres is away and none is ready.
 apiVersion: v1
 kind: Service
 metadata:
   name: deskside
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: deskside
+    app.kubernetes.io/component: server
+  ports:
+    - { name: http, port: 7420 }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: deskside-ready
+spec:
   selector:
     app.kubernetes.io/name: deskside
     app.kubernetes.io/component: server
@@ -152,6 +164,6 @@ spec:
             pathType: Prefix
             backend:
               service:
-                name: deskside
+                name: deskside-ready
                 port:
                   name: http

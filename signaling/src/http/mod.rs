@@ -23,4 +23,5 @@ pub use front::{Front, FrontConfig};
 pub use guard::guard;
 pub use problem::{ApiError, ApiResult};
 pub use serve::serve;
+pub use slots::Slots;
 pub use tls::{TlsConfig, TlsError};

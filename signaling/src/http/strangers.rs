@@ -5,7 +5,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::extract::Request;
@@ -17,7 +17,7 @@ use tokio::sync::Semaphore;
 
 use super::client::Ends;
 use super::guard::is_probe;
-use super::{ApiError, ApiResult, Remote, Via, network_of};
+use super::{ApiError, ApiResult, Remote, Slots, Via, network_of};
 use crate::app::{App, AppState};
 
 const METRICS_PATH: &str = "/metrics";
@@ -26,6 +26,9 @@ const JUDGE_THEMSELVES: [&str; 2] = [ENROL_PATH, METRICS_PATH];
 const BUCKETS: usize = 1 << 16;
 const MINUTE: u32 = 60;
 const CHECKS_AT_ONCE: usize = 4;
+/// Checks that are under way or waiting. One address cannot fill the queue.
+const MAX_CHECKS: usize = 256;
+const MAX_CHECKS_PER_ADDRESS: usize = 16;
 const CHECK_WITHIN: Duration = Duration::from_millis(250);
 
 /// On the answer to a request whose credential was accepted.
@@ -45,6 +48,7 @@ pub struct Strangers {
     hasher: RandomState,
     windows: Mutex<Vec<Window>>,
     checks: Semaphore,
+    queue: Arc<Slots>,
 }
 
 impl Strangers {
@@ -54,6 +58,7 @@ impl Strangers {
             hasher: RandomState::new(),
             windows: Mutex::new(vec![Window::default(); BUCKETS]),
             checks: Semaphore::new(CHECKS_AT_ONCE),
+            queue: Slots::new(MAX_CHECKS, MAX_CHECKS_PER_ADDRESS),
         }
     }
 
@@ -82,7 +87,7 @@ pub async fn limit(app: AppState, request: Request, next: Next) -> ApiResult<Res
     let (requests, wait) = strangers.count(address, 0, Instant::now());
     if requests >= app.limits.anonymous_requests_per_minute {
         let refusal = || ApiError::too_often("requests without a valid credential", wait);
-        return if_known(&app, request, next).await?.ok_or_else(refusal);
+        return if_known(&app, address, request, next).await?.ok_or_else(refusal);
     }
     let (response, was_stranger) = run(request, next).await;
     if was_stranger {
@@ -110,7 +115,12 @@ fn limited_address(request: &Request) -> Option<IpAddr> {
     (!is_probe(request) && !Ends { local, peer }.is_within_machine()).then_some(peer)
 }
 
-async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<Response>> {
+async fn if_known(
+    app: &App,
+    address: IpAddr,
+    request: Request,
+    next: Next,
+) -> ApiResult<Option<Response>> {
     let headers = request.headers();
     let has = |name| headers.contains_key(name);
     // A socket's credential may be in its address, where only its route can judge it.
@@ -118,6 +128,9 @@ async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<R
     if !(is_socket || has(header::AUTHORIZATION) || has(header::COOKIE)) {
         return Ok(None);
     }
+    let Ok(place) = app.front.strangers.queue.take(Some(network_of(address))) else {
+        return Ok(None);
+    };
     let turn = tokio::time::timeout(CHECK_WITHIN, app.front.strangers.checks.acquire()).await;
     let Ok(Ok(turn)) = turn else { return Ok(None) };
     if is_socket || request.uri().path() == METRICS_PATH {
@@ -127,7 +140,7 @@ async fn if_known(app: &App, request: Request, next: Next) -> ApiResult<Option<R
     if crate::auth::identify(app, headers).await?.is_none() {
         return Ok(None);
     }
-    drop(turn);
+    drop((turn, place));
     Ok(Some(next.run(request).await))
 }
 

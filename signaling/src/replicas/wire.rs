@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::pending;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
@@ -25,7 +25,7 @@ use tokio::time::timeout;
 
 use super::{Replicas, lock, questions};
 use crate::app::{App, AppState};
-use crate::http::{Remote, Secure, Via};
+use crate::http::{Remote, Secure, Slots, Via, network_of};
 use crate::storage::{Replica, TokenHash};
 
 const SECRET: &str = "deskside-replica";
@@ -38,6 +38,9 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(2);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 /// The dialler lets an idle connection go well before this.
 const HEAD_WITHIN: Duration = Duration::from_secs(10);
+/// Connections from addresses that no replica gave out, until they show the secret.
+const MAX_UNPROVEN: usize = 128;
+const MAX_UNPROVEN_PER_ADDRESS: usize = 32;
 
 pub(super) type Client = legacy::Client<HttpConnector, Body>;
 
@@ -169,16 +172,20 @@ pub(super) async fn serve(
     let (slots, secret) = (Arc::new(Semaphore::new(max_connections)), &replicas.me.secret);
     // Closed when this ends, so that the others are refused at once and take the nodes.
     let Some(listener) = lock(&replicas.listener).take() else { return pending().await };
+    let unproven = Slots::new(MAX_UNPROVEN, MAX_UNPROVEN_PER_ADDRESS);
     loop {
         let slot = slots.clone().acquire_owned().await;
-        let accepted = listener.accept().await.and_then(|(stream, _)| {
+        let accepted = listener.accept().await.and_then(|(stream, peer)| {
             stream.set_nodelay(true)?;
-            Ok((Via(stream.local_addr()?.ip().to_canonical()), stream))
+            Ok((Via(stream.local_addr()?.ip().to_canonical()), peer.ip().to_canonical(), stream))
         });
-        let Ok((via, stream)) = accepted else {
+        let Ok((via, peer, stream)) = accepted else {
             tokio::time::sleep(CONNECT_WITHIN / 8).await;
             continue;
         };
+        let is_known = lock(&replicas.others).iter().any(|other| other.address.ip() == peer);
+        let trial = (!is_known).then(|| unproven.take(Some(network_of(peer)))).transpose();
+        let Ok(trial) = trial.map(Mutex::new) else { continue };
         let (own, public, secret) = (own.clone(), public.clone(), TokenHash::of(secret));
         let service = service_fn(move |mut request: hyper::Request<Incoming>| {
             let text = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
@@ -188,6 +195,7 @@ pub(super) async fn serve(
                 let refusal = (StatusCode::MISDIRECTED_REQUEST, close, refusal).into_response();
                 return Either::Left(std::future::ready(Ok(refusal)));
             }
+            lock(&trial).take();
             let Some(client) = text(CLIENT).and_then(|address| address.parse().ok()) else {
                 return Either::Right(own.call(request));
             };

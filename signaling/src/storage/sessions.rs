@@ -140,6 +140,15 @@ impl Store {
             text(node).unwrap_or_default(),
         );
         let rows = open.fetch_all(&self.reader).await?;
+        if let (Some(node), Some(row)) = (node, rows.first()) {
+            // Another replica may have taken the node meanwhile, and these may be its sessions.
+            let mut ledger = self.ledger(row.parse("organization_id")?).await?;
+            let is_home = self.is_home(&mut ledger, node).await?;
+            ledger.commit().await?;
+            if !is_home {
+                return Ok(0);
+            }
+        }
         let count = rows.len();
         for row in rows {
             self.close_session(row.parse("organization_id")?, row.parse("id")?, reason, now)
