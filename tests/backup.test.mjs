@@ -43,7 +43,10 @@ test("backup and restore refuse what would lose something, and say why", async (
       await writeFile(other, bytes);
       await refused(t, words, ["restore", other, "--check"]);
       await refused(t, words, ["restore", other, "--data", into]);
-      assert.doesNotMatch(String(await readdir(into)), /deskside\.db|vault|tokens/);
+      assert.doesNotMatch(
+        String(await readdir(into)),
+        /deskside\.db|vault|tokens|recordings|journal/,
+      );
     }
     await rm(other);
     await report(t, ["restore", file, "--data", into]);

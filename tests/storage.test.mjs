@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { test } from "node:test";
 import { barePage } from "./support/bare-page.mjs";
-import { addPerson } from "./support/fleet.mjs";
+import { addPerson, serve } from "./support/fleet.mjs";
 import { BINARY, defer, serveSite, until, up } from "./support/index.mjs";
 import {
   assertChainsHold,
@@ -226,6 +226,41 @@ test("an installation on Postgres and a bucket", async (t) => {
     assert.ok((await store.keys(`moved/recordings/${again.id}/`)).length > 0);
     assert.ok(!existsSync(join(kept.data, "recordings")));
     assert.ok(!desk.process.stderr.includes(moved.settings.s3_secret_access_key));
+  });
+
+  await t.test("a bucket in use is restored into only if told, and survives a move", async (t) => {
+    // Rows from before a recording's parts were joined, beside a bucket from after.
+    const [old, data] = [await fixture(t), await emptyFolder(t)];
+    const [{ id }, file] = [kept.showed.recordings.at(-1), join(await emptyFolder(t), "backup")];
+    await report(t, ["backup", file, "--without-recordings", "--data", old.data]);
+    const { database_url, ...bucket } = moved.settings;
+    await database.sql("UPDATE recordings SET touched_at = 0", database_url);
+    const tidying = await serve(t, moved);
+    const parts = () => store.keys(`moved/recordings/${id}/`);
+    await until("the parts to be deleted", async () => (await parts()).length === 0);
+    await tidying.process.stop();
+
+    const [keys, options] = [await store.keys("moved/"), { data, settings: bucket }];
+    const trial = ["restore", old.backup, "--data", data];
+    await refused(t, /already holds recordings.*--adopt-recordings/, trial, options);
+    assert.deepEqual(await store.keys("moved/"), keys);
+    await report(t, ["restore", file, "--data", data, "--adopt-recordings"], options);
+
+    const again = await remote("again", data);
+    again.settings.s3_bucket = bucket.s3_bucket;
+    const { code, said } = await command(t, ["move-to-postgres", "--data", data], again);
+    assert.ok(code === 0 && /stay there/.test(said) && !/Missing|not copied/.test(said), said);
+    const sql = (statement) => database.sql(statement, again.settings.database_url);
+    const layout = () => sql(`SELECT layout FROM recordings WHERE id = '${id}'`);
+    await sql(`UPDATE recordings SET touched_at = ${2 ** 50}`);
+    const reading = await serve(t, again);
+    assertHolds((await portrait(reading, kept.agent)).files, kept.showed.files);
+    assert.equal(await layout(), "parts");
+    await reading.process.stop();
+    await sql("UPDATE recordings SET touched_at = 0");
+    const sweeping = await serve(t, again);
+    await until("the sweep to find it joined", async () => (await layout()) === "both");
+    assertHolds((await portrait(sweeping, kept.agent)).files, kept.showed.files);
   });
 
   await t.test("a backup taken under load restores to the same rows and recordings", async (t) => {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Subcommand;
-use deskside_signaling::backup::{self, Contents, Installation, Summary};
+use deskside_signaling::backup::{self, Contents, Installation, Summary, UsedStore};
 use deskside_signaling::storage::Database;
 use deskside_signaling::{Blobs, DATABASE_FILE};
 use tokio::io::AsyncRead;
@@ -42,6 +42,9 @@ pub enum Command {
         /// Only check that the backup is whole
         #[arg(long)]
         check: bool,
+        /// Go on with the recordings and frames that are already there, of a server that is gone
+        #[arg(long, conflicts_with = "check")]
+        adopt_recordings: bool,
         #[command(flatten)]
         flags: DatabaseFlags,
     },
@@ -66,11 +69,12 @@ pub fn run(command: Command) -> Result<ExitCode, Vec<String>> {
             let report: &mut dyn io::Write = if is_stream(&file) { &mut err } else { &mut out };
             flags.run(report, |settings| until_stopped(save(settings, &file, contents)))
         }
-        Command::Restore { file, check: true, flags } => {
+        Command::Restore { file, check: true, flags, .. } => {
             flags.run(&mut out, |_| until_stopped(check(&file)))
         }
-        Command::Restore { file, flags, .. } => {
-            flags.run(&mut out, |settings| until_stopped(restore(settings, &file)))
+        Command::Restore { file, adopt_recordings, flags, .. } => {
+            let used = if adopt_recordings { UsedStore::Adopt } else { UsedStore::Refuse };
+            flags.run(&mut out, |settings| until_stopped(restore(settings, &file, used)))
         }
         Command::MoveToPostgres { flags } => {
             flags.run(&mut out, |settings| until_stopped(move_to_postgres(settings)))
@@ -99,7 +103,7 @@ fn report(lead: &str, summary: &Summary, notes: &[String]) -> Result<Report> {
     let mut lines = vec![
         lead.to_owned(),
         format!("  As of       {taken_at}\n  Rows        {rows}\n  Recordings  {recordings}"),
-        format!("  Frames      {frames}\n  Their size  {megabytes:.1} MB"),
+        format!("  Frames      {frames}\n  Files       {megabytes:.2} MB"),
     ];
     if *missing > 0 {
         lines.push(format!("  Missing     {missing}, which had expired or the store had lost"));
@@ -152,13 +156,13 @@ async fn check(file: &Path) -> Result<Report> {
     report("The backup is whole.", &backup::check(open(file).await?).await?, &[])
 }
 
-async fn restore(settings: &Settings, file: &Path) -> Result<Report> {
+async fn restore(settings: &Settings, file: &Path, used: UsedStore) -> Result<Report> {
     let backup = open(file).await?;
     let data = stores::hold_folder(settings)?;
     let to = stores::installation(settings, stores::database(settings)?)?;
     let sqlite = data.path().join(DATABASE_FILE);
     let was_there = sqlite.exists();
-    let summary = backup::restore(&to, backup).await.map_err(|why| {
+    let summary = backup::restore(&to, used, backup).await.map_err(|why| {
         if !was_there {
             let _ = fs::remove_file(&sqlite);
         }
@@ -183,8 +187,14 @@ async fn move_to_postgres(settings: &Settings) -> Result<Report> {
     let (database, blobs) = (Database::Sqlite(file.clone()), Blobs::on_disk(&folder)?);
     let from = Installation { folder: folder.clone(), database, blobs };
     let has_bucket = settings.s3.bucket.is_some();
-    let summary = backup::copy(&from, &to, has_bucket).await;
-    let summary = summary.map_err(|why| anyhow!("nothing was moved to {}: {why}", to.database))?;
+    let moving = async {
+        // The server may have had its bucket before, for all of its recordings or the later ones.
+        let had_bucket = has_bucket && to.blobs.is_in_use().await?;
+        let objects = has_bucket && from.blobs.is_in_use().await?;
+        Ok::<_, backup::Error>((backup::copy(&from, &to, objects).await?, had_bucket, objects))
+    };
+    let unmoved = |why| anyhow!("nothing was moved to {}: {why}", to.database);
+    let (mut summary, had_bucket, objects) = moving.await.map_err(unmoved)?;
 
     // The log is there only if something still reads the database, and belongs with it.
     for suffix in ["-wal", ""] {
@@ -195,9 +205,15 @@ async fn move_to_postgres(settings: &Settings) -> Result<Report> {
             fs::rename(old, new).map_err(stuck)?;
         }
     }
-    let (rest, spare) = match has_bucket {
-        true => ("", ", recordings/ and journal/"),
-        false => (" Recordings and frames stay in the data folder.", ""),
+    let spare = if objects { ", recordings/ and journal/" } else { "" };
+    let rest = match (has_bucket, had_bucket) {
+        (true, true) => {
+            // That the folder lacks them is then no loss.
+            summary.missing = 0;
+            " The recordings and frames that were in the bucket stay there."
+        }
+        (true, false) => "",
+        (false, _) => " Recordings and frames stay in the data folder.",
     };
     let lead = format!("Moved to {}, and read back.{rest}", to.database);
     let note = format!(

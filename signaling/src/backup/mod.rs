@@ -8,7 +8,7 @@ mod save;
 use std::io;
 use std::path::PathBuf;
 
-pub use restore::{check, restore};
+pub use restore::{UsedStore, check, restore};
 pub use save::{Contents, save};
 use serde::Serialize;
 
@@ -68,6 +68,12 @@ pub enum Error {
     Damaged,
     #[error("{0} is not empty. Give a new data folder, or a new database")]
     Occupied(String),
+    #[error(
+        "the bucket or folder already holds recordings or frames, which a restored server would \
+         rewrite and delete as its own. Give another `s3_bucket` prefix or --data. If the server \
+         that made them is gone for good, add --adopt-recordings"
+    )]
+    StoreInUse,
     #[error("{} holds another key. Move it away, or give a new data folder", .0.display())]
     OtherKey(PathBuf),
     #[error("`{0}` did not read back as it was written")]
@@ -80,7 +86,7 @@ type Result<T> = std::result::Result<T, Error>;
 pub async fn copy(from: &Installation, to: &Installation, objects: bool) -> Result<Summary> {
     let (writer, reader) = tokio::io::duplex(1 << 20);
     let contents = Contents { objects, secrets: false };
-    match tokio::join!(save(from, contents, writer), restore(to, reader)) {
+    match tokio::join!(save(from, contents, writer), restore(to, UsedStore::Adopt, reader)) {
         // Each side's failure breaks the pipe for the other.
         (Err(error), Err(Error::CutShort | Error::Foreign)) | (_, Err(error)) => Err(error),
         (_, Ok(summary)) => Ok(summary),

@@ -42,16 +42,35 @@ pub async fn check(from: impl AsyncRead + Unpin) -> Result<Summary> {
     }
 }
 
-pub async fn restore(to: &Installation, from: impl AsyncRead + Unpin) -> Result<Summary> {
+/// What to do about a store that already holds recordings or frames.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UsedStore {
+    Refuse,
+    Adopt,
+}
+
+pub async fn restore(
+    to: &Installation,
+    used: UsedStore,
+    from: impl AsyncRead + Unpin,
+) -> Result<Summary> {
     let (mut reader, head) = Reader::begin(from).await?;
     let mut target = Target::open(&to.database).await?;
+    let mut written = Vec::new();
     let filled = async {
         let filling = target.begin(head.schema).await?;
         let filling = filling.ok_or_else(|| Error::Occupied(to.database.to_string()))?;
-        fill(to, filling, &mut reader, summary(head)).await
+        if used == UsedStore::Refuse && to.blobs.is_in_use().await? {
+            return Err(Error::StoreInUse);
+        }
+        fill(to, filling, &mut reader, summary(head), &mut written).await
     };
     let outcome = filled.await;
     target.close().await;
+    // They would stand in the way of the next try. In an adopted store they may be the only copy.
+    if outcome.is_err() && used == UsedStore::Refuse {
+        let _ = to.blobs.delete(written).await;
+    }
     // The row may have been damaged, which only the next sum can show.
     if let Err(Error::Row { .. }) = outcome {
         while !matches!(reader.next().await?, Entry::Sum(_) | Entry::End(_)) {}
@@ -64,6 +83,7 @@ async fn fill(
     mut filling: Filling<'_>,
     reader: &mut Reader<impl AsyncRead + Unpin>,
     mut summary: Summary,
+    written: &mut Vec<String>,
 ) -> Result<Summary> {
     let (mut secrets, mut entry) = (Vec::new(), reader.next().await?);
     loop {
@@ -81,10 +101,13 @@ async fn fill(
                 entry = table(&mut filling, reader, name, &columns, &mut summary).await?;
                 continue;
             }
-            Entry::Object(key) if is_ours(&key) => match object(&to.blobs, reader, &key).await? {
-                Some(bytes) => summary.count(&key, bytes),
-                None => summary.missing += 1,
-            },
+            Entry::Object(key) if is_ours(&key) => {
+                written.push(key.clone());
+                match object(&to.blobs, reader, &key).await? {
+                    Some(bytes) => summary.count(&key, bytes),
+                    None => summary.missing += 1,
+                }
+            }
             Entry::End(_) => break,
             _ => return Err(Error::Damaged),
         }

@@ -122,7 +122,7 @@ impl<W: AsyncWrite + Unpin> Saving<'_, W> {
 
     async fn end_object(&mut self, key: &str, bytes: Option<u64>) -> Result<()> {
         let Some(bytes) = bytes else {
-            tracing::warn!(key, "left out: it has just expired, or the store has lost it");
+            tracing::warn!(key, "not copied: it is not there");
             self.summary.missing += 1;
             return self.writer.put(&Entry::Missing).await;
         };

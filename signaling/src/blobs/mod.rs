@@ -119,6 +119,13 @@ impl Blobs {
         self.list("probe").await.map(drop)
     }
 
+    /// Whether it has any recording or frame.
+    pub async fn is_in_use(&self) -> Result<bool, BlobError> {
+        let [recordings, frames] =
+            ["recordings", "journal"].map(|it| self.store.list(Some(&it.into())));
+        Ok(self.within(ANSWER_WITHIN, "list", recordings.chain(frames).try_next()).await?.is_some())
+    }
+
     /// Finds out whether the store allows all that is asked of it, and leaves nothing there.
     pub async fn try_out(&self) -> Result<(), BlobError> {
         let key = format!("probe/{}", uuid::Uuid::new_v4());

@@ -47,9 +47,17 @@ pub async fn probe(blobs: &Blobs, reel: &Reel) -> Result<(), BlobError> {
 
 /// Fails at once if the start of the range cannot be read.
 pub async fn read(blobs: &Blobs, reel: &Reel, range: Range<u64>) -> Result<Chunks, BlobError> {
-    if reel.layout != Layout::Parts {
-        return blobs.read(&file_key(reel), range).await;
+    if reel.layout == Layout::Parts {
+        match read_parts(blobs, reel, range.clone()).await {
+            // A restored row may be from before its parts were joined.
+            Err(BlobError::Incomplete) => {}
+            outcome => return outcome,
+        }
     }
+    blobs.read(&file_key(reel), range).await
+}
+
+async fn read_parts(blobs: &Blobs, reel: &Reel, range: Range<u64>) -> Result<Chunks, BlobError> {
     let sizes: HashMap<_, _> = blobs.list(&parts_key(reel)).await?.into_iter().collect();
     let (mut wanted, mut offset) = (Vec::new(), 0);
     while offset < range.end {
@@ -69,7 +77,13 @@ pub async fn read(blobs: &Blobs, reel: &Reel, range: Range<u64>) -> Result<Chunk
 }
 
 pub async fn join(blobs: &Blobs, reel: &Reel) -> Result<(), BlobError> {
-    blobs.put_all(&file_key(reel), read(blobs, reel, 0..reel.bytes).await?).await
+    match read_parts(blobs, reel, 0..reel.bytes).await {
+        // Already joined, if the file reaches that far.
+        Err(BlobError::Incomplete) => {
+            blobs.read(&file_key(reel), reel.bytes.saturating_sub(1)..reel.bytes).await.map(drop)
+        }
+        parts => blobs.put_all(&file_key(reel), parts?).await,
+    }
 }
 
 pub async fn delete_parts(blobs: &Blobs, reel: &Reel) -> Result<(), BlobError> {
