@@ -209,6 +209,7 @@ impl Pipeline {
             running.inc();
             span.in_scope(|| Worker::new(shared, layer).run(&inbox, &frames));
             running.dec();
+            crate::platform::release_memory();
         };
         let thread = std::thread::Builder::new().name(format!("encode-{layer}")).spawn(run);
         thread

@@ -49,6 +49,17 @@ pub(crate) fn capabilities(config: &Config, terminal: bool) -> Capabilities {
     }
 }
 
+/// Hands freed memory back to the system. glibc keeps it in the arena of the thread that used it, so
+/// encoders that come and go would leave their pictures' worth in one arena after another.
+#[allow(unsafe_code)]
+pub(crate) fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and locks each arena itself.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// The folder that an environment variable names.
 fn folder(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
