@@ -89,7 +89,7 @@ async function save(results) {
 }
 
 async function runSome(rig, chosen, options, results) {
-  const { minutes, only, binary, tester, profile } = options;
+  const { minutes, only, binary, tester, profile, signalled } = options;
   const run = {
     date: new Date().toISOString().slice(0, 10),
     machine: `${availableParallelism()} cores of ${cpus()[0].model.trim()}, ${type()}`,
@@ -103,7 +103,7 @@ async function runSome(rig, chosen, options, results) {
       console.error(`${name} ${round + 1}/${rounds} ${route}: ${numbers.join(" ")}`);
     };
     const programs = { binary, tester, profile };
-    const how = { rounds, minutes, only, programs, output: OUTPUT, progress };
+    const how = { rounds, minutes, only, programs, output: OUTPUT, progress, signalled };
     const figures = await measure(rig, benchmark, how);
     results[name] = { title, run: { ...run, ...(!long && { rounds }) }, ...figures };
     await writeJson(join(OUTPUT, "last.json"), results);
@@ -121,15 +121,17 @@ async function runAll(options) {
     if (chosen.length === 0) continue;
     const work = async (scope) => {
       const rig = standalone ? undefined : await startRig(scope, options.binary);
-      await runSome(rig, chosen, options, results);
+      await runSome(rig, chosen, { ...options, signalled }, results);
     };
-    await scoped((scope) => Promise.race([work(scope), signalled]));
+    // A standalone trial ends itself at a signal, and is given the time to clear up.
+    await scoped(standalone ? work : (scope) => Promise.race([work(scope), signalled]));
   }
   if (!options.only) console.log(`\n${TABLES.targets(results)}`);
   if (results["fleet/scale"]) console.log(TABLES.fleet(results));
   if (results.soak) console.log(TABLES.soak(results));
   console.log(`All figures, and frames to look at: ${OUTPUT}`);
   if (results.soak?.deskside.growing.max > 0) throw new Error("The soak did not end flat");
+  if (results.soak?.deskside.failures.max > 0) throw new Error("Some of the soak's visits failed");
 }
 
 try {

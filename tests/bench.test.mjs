@@ -74,11 +74,21 @@ test("a soak is flat despite warming up and a blip, and not with a leak in each 
   const growing = (change) => {
     const usual = { memoryMb: 50, threads: 9, descriptors: 30, children: 8 };
     const rounds = Array.from({ length: 30 }, (_, round) => [{ ...usual, ...change(round) }]);
-    return judge(rounds).flatMap(({ figure, flat }) => (flat ? [] : figure));
+    const names = (verdicts) => verdicts.flatMap(({ figure, flat }) => (flat ? [] : figure));
+    assert.deepEqual(names(judge(rounds, true)), names(judge(rounds)));
+    return names(judge(rounds));
   };
-  const settles = (round) => ({ memoryMb: Math.min(round, 9) * 10, threads: round === 28 ? 99 : 9 });
+  const settles = (round) => ({
+    memoryMb: Math.min(round, 9) * 10,
+    threads: round === 28 ? 99 : 9,
+  });
   assert.deepEqual(growing(settles), []);
-  const leaks = (round) => ({ memoryMb: 50 + round, threads: round, descriptors: round, children: round });
+  const leaks = (round) => ({
+    memoryMb: 50 + round,
+    threads: round,
+    descriptors: round,
+    children: round,
+  });
   assert.deepEqual(growing(leaks), ["memoryMb", "threads", "descriptors", "children"]);
 });
 

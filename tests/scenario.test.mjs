@@ -31,7 +31,7 @@ test("scenarios run against a server, and leave nothing on it", async (t) => {
     assert.ok((await items("sessions")).every(({ state }) => state === "ended"));
     assert.equal(await rows("control.granted"), await rows("control.released"));
   }
-  /** Two releases mean that the take-over and the terminal have each had a turn. */
+  /** They queue for one seat, so of four turns the take-over and the terminal have each had some. */
   async function untilBothHadTurns(load) {
     const before = await rows("control.released");
     const done = async () => load.process.ended || (await rows("control.released")) >= before + 4;
@@ -45,6 +45,9 @@ test("scenarios run against a server, and leave nothing on it", async (t) => {
     const load = await run(t, fleet + VISITS + stages + stage("soak", 600, ""));
     await untilBothHadTurns(load);
     assert.equal((await items("nodes")).filter(({ online }) => online).length, 20);
+    const [agent] = await items("agents");
+    const few = await items(`agents/${agent.id}/nodes?newest=2`);
+    assert.deepEqual([few[0].id, few.length], [agent.node_id, 3]);
     const { times_ms, decoded_frames, counts, stages: each } = await load.interrupt();
     for (const time of [...MEASURED, "delay"]) assert.ok(times_ms[time]?.samples > 0, time);
     assert.deepEqual([times_ms.node_return.samples, counts.node_drops], [20, 0]);

@@ -1,10 +1,11 @@
 // A server with many nodes and a long history. The nodes are deskside-load's simulated ones.
 
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addPerson, serve } from "../../tests/support/fleet.mjs";
-import { defer, scoped, until } from "../../tests/support/index.mjs";
+import { defer, until } from "../../tests/support/index.mjs";
 import { meterCpu, residentMb } from "../fan-out/usage.mjs";
 import { median } from "../rig/numbers.mjs";
 import { runScenario } from "../rig/scenario.mjs";
@@ -14,6 +15,7 @@ const SIZES = { small: { nodes: 100, rows: 100_000 }, large: { nodes: 1000, rows
 const SETTINGS = { sessions_per_organization: 50, session_opens_per_minute: 10_000 };
 const SAMPLES = 41;
 const WINDOW_MS = 6000;
+const BACK_WITHIN_MS = 120_000;
 const DAY_MS = 86_400_000;
 
 const hold = (more = "") => `[[stage]]\nshape = "hold"\nseconds = 86400\n${more}`;
@@ -22,6 +24,7 @@ const hold = (more = "") => `[[stage]]\nshape = "hold"\nseconds = 86400\n${more}
 export const CALLS = {
   open: "Open a session",
   openAsMember: "Open a session, as a member",
+  firstNodes: "The nodes that an agent's page reads first",
   nodes: "List nodes",
   agents: "List agents",
   sessions: "List sessions",
@@ -42,14 +45,20 @@ async function timed(work) {
   return [performance.now() - start, value];
 }
 
+async function startFleet(scope, tester, server, text) {
+  const load = await runScenario(scope, tester, server, text);
+  // Its cleaning up would take longer than deleting the server's folder.
+  defer(scope, () => load.process.stop("SIGKILL"));
+  await load.says(/stage 1/);
+  return load;
+}
+
 /** A server of one size, with its nodes online, and a function for each of `CALLS`. */
 async function installation(scope, { binary, tester }, { nodes, rows }) {
   const server = await serve(scope, { binary, settings: SETTINGS });
   const fleet = `[fleet]\nsimulated_nodes = ${nodes}\nagents = ${Math.max(nodes / 2, 51)}\n`;
-  const load = await runScenario(scope, tester, server, fleet + hold());
-  // Its cleaning up would take longer than deleting the server's folder.
-  defer(scope, () => load.process.stop("SIGKILL"));
-  await load.says(/stage 1/);
+  const load = await startFleet(scope, tester, server, fleet + hold());
+  console.error(`${nodes} nodes are online. Writing ${rows} audit rows`);
   const [member, me] = [await addPerson(server, "Member"), await server.api("me")];
   const people = { owner: me.user.id, member: member.id };
   const start = await seed(join(server.data, "deskside.db"), { rows, ...people });
@@ -74,6 +83,7 @@ async function installation(scope, { binary, tester }, { nodes, rows }) {
   const calls = {
     open: open(server, newest),
     openAsMember: open(member.desk, oldest),
+    firstNodes: list(server, `agents/${oldest.id}/nodes?newest=20`, 21),
     nodes: list(server, "nodes"),
     agents: list(server, "agents"),
     sessions: list(server, "sessions"),
@@ -97,19 +107,28 @@ async function reconnect(scope, { binary }, { server, load, calls }) {
   await server.process.stop("SIGKILL");
   const [data, listen] = [server.data, new URL(server.url).host];
   const again = await serve(scope, { binary, settings: SETTINGS, data, listen });
+  const slowest = { list: 0, change: 0 };
+  const [{ id }] = (await server.api("nodes?limit=1")).items;
+  const rename = () => server.api(`nodes/${id}`, { method: "PATCH", json: { name: randomUUID() } });
+  const offline = async () =>
+    nodes - (await server.api("nodes?limit=1000")).items.filter((node) => node.online).length;
   process.kill(load.process.pid, "SIGCONT");
-  const waits = [];
-  const online = async () => {
-    waits.push(await calls.nodes());
-    return (await again.metrics()).sum("deskside_nodes_online") === nodes;
-  };
-  const [ms] = await timed(() => until("every node to be back", online, 120_000));
-  const { items } = await server.api("nodes?limit=1000");
-  await calls.open();
+  const start = performance.now();
+  let back = false;
+  while (!back && performance.now() - start < BACK_WITHIN_MS) {
+    const [list, [change]] = await Promise.all([calls.nodes(), timed(rename), sleep(50)]);
+    slowest.list = Math.max(slowest.list, list);
+    slowest.change = Math.max(slowest.change, change);
+    // The metric is the cheaper to read, and counts a link a moment before it can be used.
+    back = (await again.metrics()).sum("deskside_nodes_online") === nodes && !(await offline());
+  }
+  const backSeconds = (performance.now() - start) / 1e3;
+  if (back) await calls.open();
   return {
-    backSeconds: ms / 1e3,
-    offline: nodes - items.filter((node) => node.online).length,
-    slowestListMs: Math.max(...waits),
+    backSeconds,
+    offline: await offline(),
+    slowestListMs: slowest.list,
+    slowestChangeMs: slowest.change,
   };
 }
 
@@ -129,6 +148,9 @@ async function scaleTrial({ scope, programs }) {
       }
     }
     const [small, large] = [median(times.small), median(times.large)];
+    console.error(
+      `${call}: ${small.toFixed(2)} ms, and ${large.toFixed(2)} ms at ten times the size`,
+    );
     figures[`${call}SmallMs`] = small;
     figures[`${call}LargeMs`] = large;
     figures[`${call}Ratio`] = large / small;
@@ -138,38 +160,42 @@ async function scaleTrial({ scope, programs }) {
 }
 
 /** What a fresh server gains in memory and CPU from a scenario that has settled. */
-function cost({ binary, tester }, text, check) {
-  return scoped(async (scope) => {
-    const server = await serve(scope, { binary, settings: SETTINGS });
-    const { pid } = server.process;
-    const use = async (ms) => {
-      const meter = meterCpu(pid);
-      await sleep(ms);
-      return { cpuMs: meter() * 1e3, mb: residentMb(pid) };
-    };
-    const before = await use(1000);
-    const load = await runScenario(scope, tester, server, text);
-    defer(scope, () => load.process.stop("SIGKILL"));
-    await load.says(/stage 1/);
-    await sleep(4000);
-    const after = await use(WINDOW_MS);
-    await check(server, load);
-    return { cpuMs: after.cpuMs - before.cpuMs, mb: after.mb - before.mb };
-  });
+async function cost(scope, { binary, tester }, text, isWhole) {
+  const server = await serve(scope, { binary, settings: SETTINGS });
+  const { pid } = server.process;
+  const use = async (ms) => {
+    const meter = meterCpu(pid);
+    await sleep(ms);
+    return { cpuMs: meter() * 1e3, mb: residentMb(pid) };
+  };
+  const before = await use(1000);
+  const load = await startFleet(scope, tester, server, text);
+  await until("the load to be whole", () => isWhole(server), BACK_WITHIN_MS);
+  await sleep(4000);
+  const after = await use(WINDOW_MS);
+  assert.ok(await isWhole(server), "The load did not last");
+  assert.match(load.process.stderr, / 0 failed\n$/);
+  for (const { process } of [server, load]) await process.stop("SIGKILL");
+  return { cpuMs: after.cpuMs - before.cpuMs, mb: after.mb - before.mb };
 }
 
-async function costTrial({ programs }) {
+async function costTrial({ scope, programs }) {
   const [idleNodes, publishers] = [1000, 50];
   const idle = await cost(
+    scope,
     programs,
     `[fleet]\nsimulated_nodes = ${idleNodes}\nagents = 1\n${hold()}`,
-    async (server) => assert.equal((await server.metrics()).sum("deskside_nodes_online"), idleNodes),
+    async (server) => (await server.metrics()).sum("deskside_nodes_online") === idleNodes,
   );
   const publishing = await cost(
+    scope,
     programs,
     `[fleet]\nsimulated_nodes = ${publishers}\nagents = ${publishers}\nkbps = 1500
-     [visits]\ndecoders = 0\n${hold(`viewers = ${publishers}`)}`,
-    async (_, load) => assert.equal((await load.interrupt()).times_ms.first_frame.samples, publishers),
+     [visits]\ndecoders = 0\ntimeout_seconds = 60\n${hold(`viewers = ${publishers}`)}`,
+    async (server) => {
+      const { items } = await server.api("sessions");
+      return items.filter(({ state }) => state === "live").length === publishers;
+    },
   );
   return {
     idleCpuMs: idle.cpuMs / idleNodes,

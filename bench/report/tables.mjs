@@ -226,6 +226,7 @@ export const TABLES = {
     [
       ["All back after, s", "backSeconds", 1],
       ["Slowest list of nodes meanwhile, ms", "slowestListMs", 0],
+      ["Slowest audited change meanwhile, ms", "slowestChangeMs", 0],
     ],
     ONLY_OURS,
   ),

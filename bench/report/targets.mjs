@@ -165,6 +165,7 @@ export const TARGETS = [
     target: "flat for 30 minutes",
     figures: [
       ["deskside.growing", "# growing", 0, atMost(0)],
+      ["deskside.failures", "# visits failed", 0, atMost(0)],
       ["deskside.minutes", "in # minutes", 0, atLeast(30)],
     ],
   },

@@ -15,9 +15,9 @@ function summarise(rounds) {
 
 /**
  * Runs one benchmark. The routes take turns, and so does which of them goes first. With `only`,
- * one route runs and nothing is compared.
+ * one route runs and nothing is compared. When `signalled` rejects, the trial's scope ends.
  */
-export async function measure(rig, benchmark, { rounds, only, progress, ...shared }) {
+export async function measure(rig, benchmark, { rounds, only, progress, signalled, ...shared }) {
   const { routes: all = Object.keys(rig.routes), prepare, trial, compare } = benchmark;
   const routes = all.filter((name) => !only || name === only);
   const prepared = await scoped((scope) => prepare?.({ rig, scope }));
@@ -27,9 +27,10 @@ export async function measure(rig, benchmark, { rounds, only, progress, ...share
     const each = {};
     for (const name of round % 2 ? routes.toReversed() : routes) {
       const route = rig?.routes[name] ?? name;
-      each[name] = await scoped((scope) =>
-        trial({ rig, scope, route, round, prepared, ...shared }),
-      );
+      each[name] = await scoped((scope) => {
+        const running = trial({ rig, scope, route, round, prepared, ...shared });
+        return signalled ? Promise.race([running, signalled]) : running;
+      });
       await rig?.rest(route);
       trials[name].push(each[name]);
       progress(round, name, each[name]);

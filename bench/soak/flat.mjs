@@ -37,13 +37,15 @@ export const sample = (pid) => ({
 
 /**
  * `rounds` holds each round's samples. The first third is warming up. Each figure's median over the
- * last third may be only so much above that over the middle third.
+ * last third may be only so much above that over the middle third. At rest the allocator may or may
+ * not have handed a session's memory back, so there the least counts: a leak raises that too.
  */
-export function judge(rounds) {
+export function judge(rounds, resting = false) {
   const third = Math.floor(rounds.length / 3);
   const thirds = [rounds.slice(-2 * third, -third), rounds.slice(-third)];
   return Object.entries(ALLOWED).map(([figure, allowed]) => {
-    const [before, after] = thirds.map((part) => median(part.flat().map((one) => one[figure])));
+    const pick = resting && figure === "memoryMb" ? (values) => Math.min(...values) : median;
+    const [before, after] = thirds.map((part) => pick(part.flat().map((one) => one[figure])));
     return { figure, before, after, flat: after - before <= allowed(before) };
   });
 }

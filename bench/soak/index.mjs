@@ -5,7 +5,6 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addAgent, enrolNode, serve } from "../../tests/support/fleet.mjs";
-import { scoped } from "../../tests/support/index.mjs";
 import { meterCpu } from "../fan-out/usage.mjs";
 import { Tab } from "../rig/cdp.mjs";
 import { runScenario } from "../rig/scenario.mjs";
@@ -29,7 +28,9 @@ const scenario = (seconds) => `
   viewers = 3
   take_overs = 1
   terminals = 1
-  agent_clients = 1`;
+  agent_clients = 1
+  [thresholds]
+  failures = 1e9 # They are judged at the end, so that one does not cut the soak short.`;
 
 /** A new page each round, which changes once a second: enough to encode, and cheap. */
 async function showPage(cdpUrl) {
@@ -59,16 +60,16 @@ async function trial({ scope, programs, output, minutes }) {
 
   const rounds = Math.max(6, Math.round(minutes / 3) * 3);
   const text = scenario(Math.max(2, Math.round((minutes * 60) / rounds) - REST_SECONDS));
-  const totals = { visits: 0, takeOvers: 0, terminals: 0 };
+  const totals = { visits: 0, failures: 0, takeOvers: 0, terminals: 0 };
   for (let round = 1; round <= rounds; round++) {
     await showPage(agent.cdp_url);
-    const { visits, times_ms } = await scoped(async (scope) => {
-      const args = ["--agent", agent.id, "--cdp-url", agent.cdp_url];
-      const load = await runScenario(scope, tester, server, text, args);
-      await watch("busy", () => load.process.ended);
-      return load.report();
-    });
+    const args = ["--agent", agent.id, "--cdp-url", agent.cdp_url];
+    const load = await runScenario(scope, tester, server, text, args);
+    await watch("busy", () => load.process.ended);
+    const { visits, counts, failures, times_ms } = await load.report();
+    for (const [reason, count] of Object.entries(failures)) console.error(`${count} × ${reason}`);
     totals.visits += visits;
+    totals.failures += counts.failures;
     totals.takeOvers += times_ms.take_over?.samples ?? 0;
     totals.terminals += times_ms.terminal_open?.samples ?? 0;
     const [session] = (await server.api("sessions?limit=1")).items;
@@ -87,12 +88,14 @@ async function trial({ scope, programs, output, minutes }) {
   const figures = { minutes, ...totals, serverPercent, nodePercent, growing: 0 };
   for (const [name, states] of Object.entries(series)) {
     for (const [state, samples] of Object.entries(states)) {
-      for (const { figure, before, after, flat } of judge(samples)) {
+      for (const { figure, before, after, flat } of judge(samples, state === "resting")) {
         figures[`${name}-${state}-${figure}-before`] = before;
         figures[`${name}-${state}-${figure}-after`] = after;
         if (flat) continue;
         figures.growing++;
-        console.error(`Not flat: the ${name}'s ${figure}, ${state}, went from ${before} to ${after}`);
+        console.error(
+          `Not flat: the ${name}'s ${figure}, ${state}, went from ${before} to ${after}`,
+        );
       }
     }
   }

@@ -15,7 +15,12 @@ export async function enrolNode(scope, server, options = {}) {
   const { name = "node", settings, env, namespace: prefix, token, url = server.url } = options;
   const data = join(await temporaryFolder(scope), "node");
   const run = (...args) =>
-    launch(scope, ["node", ...args, "--data", data], { settings, env, prefix, binary: options.binary });
+    launch(scope, ["node", ...args, "--data", data], {
+      settings,
+      env,
+      prefix,
+      binary: options.binary,
+    });
   const { code } = await server.api("node-enrolments", { json: { name }, token });
   const enrolling = run("enrol", url, code, "--json");
   assert.equal((await enrolling.exit()).code, 0, enrolling.stderr);
