@@ -168,7 +168,8 @@ async function cost(scope, { binary, tester }, text, isWhole) {
     await sleep(ms);
     return { cpuMs: meter() * 1e3, mb: residentMb(pid) };
   };
-  const before = await use(1000);
+  await sleep(2000); // Starting up is not part of an idle server's use.
+  const before = await use(2000);
   const load = await startFleet(scope, tester, server, text);
   await until("the load to be whole", () => isWhole(server), BACK_WITHIN_MS);
   await sleep(4000);
