@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deskside_media::Sfu;
+use deskside_protocol::agents::ScreenKind;
+use deskside_protocol::api::Person;
 use deskside_protocol::{AgentId, CloseReason, Limits, NodeId, ReleaseReason};
 use jiff::Timestamp;
 use prometheus::Registry;
@@ -22,7 +24,7 @@ use crate::auth::{self, Credentials};
 use crate::desk::{Desks, Services};
 use crate::http::{self, Addresses};
 use crate::metrics::Metrics;
-use crate::storage::{DatabaseUrl, Home, Names, StorageError, Store};
+use crate::storage::{AgentAct, AgentEdit, DatabaseUrl, Home, Names, StorageError, Store};
 use crate::{Asset, VaultKey, replicas, runs};
 
 /// In the data folder.
@@ -282,6 +284,24 @@ impl Server {
     pub async fn agent_name(&self, agent: AgentId) -> Result<String, ServerError> {
         let agent = self.app.store.any_agent(self.home().await?.org, agent).await?;
         Ok(agent.ok_or(ServerError::Missing)?.name)
+    }
+
+    /// Gives the first agent the `chosen` screen, in the owner's name, and says which it now has.
+    /// For before its node links.
+    pub async fn settle_screen(
+        &self,
+        chosen: Option<ScreenKind>,
+    ) -> Result<ScreenKind, ServerError> {
+        let (store, Home { org, agent, node, .. }) = (&self.app.store, self.home().await?);
+        if let Some(screen) = chosen {
+            let owner = store.owners(org).await?.into_iter().next().ok_or(ServerError::Missing)?;
+            let by = Person { id: owner.id, name: owner.name };
+            let act = AgentAct { org, agent, by, at: Timestamp::now() };
+            if store.edit_agent(&act, vec![AgentEdit::Screen(screen)]).await?.is_err() {
+                tracing::warn!("the screen setting was not applied: its agent is archived");
+            }
+        }
+        Ok(store.screen_on(agent, node).await?)
     }
 
     /// Resolves once the node's link is up.

@@ -89,6 +89,7 @@ export const rights = ({ watchers, controllers }) => [
   ["DELETE agents/{id}", ADMINS, { on: "spareAgent" }],
   ["POST agents/{id}/restore", ADMINS, { on: "archivedAgent" }],
   ["POST agents/{id}/sleep", ["agent", ...controllers]],
+  ["POST agents/{id}/restart", ["agent", ...controllers]],
   ["POST agents/{id}/wake", ["agent", ...watchers]],
   ["PUT agents/{id}/file", ["agent", ...controllers], { ...file, body: "A note" }],
   ["GET agents/{id}/file", ["agent", ...controllers], file],

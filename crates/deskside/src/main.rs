@@ -28,7 +28,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::background::Launch;
 use crate::settings::{Loaded, LogFormat, Settings, Sources};
 
-/// Watch an AI agent's browser live, over WebRTC.
+/// Watch an AI agent's browser or desktop live, over WebRTC.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -43,7 +43,7 @@ enum Command {
         after_help = "Every other setting is a key in the --config file, or DESKSIDE_<NAME> \
                             in the environment: see docs/settings.md."
     )]
-    Up(StartFlags),
+    Up(UpFlags),
     /// Run the server alone, for nodes on other machines to join
     #[command(after_help = "See docs/fleet.md, and docs/settings.md for every other setting.")]
     Serve(StartFlags),
@@ -135,6 +135,15 @@ struct StartFlags {
     launch: Launch,
 }
 
+#[derive(Args)]
+struct UpFlags {
+    #[command(flatten)]
+    start: StartFlags,
+    /// What the agent works on: browser, desktop, machine or own-browser. It is remembered
+    #[arg(long, value_name = "KIND")]
+    screen: Option<String>,
+}
+
 /// As clap exits for a bad command line.
 const BAD_SETTINGS: u8 = 2;
 /// Not 1, so that a script can tell a check that failed from one that was never made.
@@ -146,8 +155,8 @@ fn main() -> ExitCode {
         Command::Remote(command) => {
             return remote::run(command, <Cli as clap::CommandFactory>::command());
         }
-        Command::Up(flags) => start(flags, up::run),
-        Command::Serve(flags) => start(flags, serve::run),
+        Command::Up(flags) => start(flags.start, vec![("screen", flags.screen)], up::run),
+        Command::Serve(flags) => start(flags, Vec::new(), serve::run),
         Command::Background(command) => background::run(command),
         Command::Mcp { url } => return remote::bridge::run(&url),
         Command::Node(command) => node::run(command),
@@ -175,9 +184,10 @@ fn main() -> ExitCode {
 
 fn start(
     StartFlags { server: ServerFlags { data, listen, config, json }, launch }: StartFlags,
+    more: Vec<(&'static str, Option<String>)>,
     run: fn(Settings, bool, Launch) -> anyhow::Result<()>,
 ) -> Result<ExitCode, Vec<String>> {
-    let settings = configure(config, [("data", data), ("listen", listen)])?;
+    let settings = configure(config, [("data", data), ("listen", listen)].into_iter().chain(more))?;
     Ok(launch.start(settings, |settings| {
         if let Some(warning) = exposure::warning(&settings) {
             tracing::warn!("{warning}. {}", exposure::WAY_OUT);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::{AgentId, NodeId};
 use serde::Serialize;
 
@@ -23,6 +24,7 @@ pub struct Agent {
     pub cdp_url: String,
     pub mcp_url: String,
     pub files: PathBuf,
+    pub screen: ScreenKind,
 }
 
 #[derive(Serialize)]
@@ -31,17 +33,23 @@ pub struct Node {
 }
 
 impl Ready {
-    /// `no_browser` is why there is no browser to run, if there is none.
-    pub fn banner(&self, tokens: &Path, no_browser: Option<&str>) -> String {
+    /// `obstacle` is why the agent's screen cannot run, if it cannot.
+    pub fn banner(&self, tokens: &Path, obstacle: Option<&str>) -> String {
         let Self {
             url,
             login_url,
-            agent: Agent { name, watch_url, cdp_url, mcp_url, files, .. },
+            agent: Agent { name, watch_url, cdp_url, mcp_url, files, screen, .. },
             ..
         } = self;
         let (version, files, tokens) =
             (env!("CARGO_PKG_VERSION"), files.display(), tokens.display());
-        let warning = no_browser
+        let watched = match screen {
+            ScreenKind::Browser => "'s browser",
+            ScreenKind::Desktop => "'s desktop",
+            ScreenKind::Machine => " on this machine's screen",
+            ScreenKind::OwnBrowser => "'s tabs in your browser",
+        };
+        let warning = obstacle
             .map(|cause| format!("  There is nothing to watch yet: {cause}\n\n"))
             .unwrap_or_default();
         format!(
@@ -51,7 +59,7 @@ impl Ready {
   1. Sign in (this link works once):
      {login_url}
 
-  2. Watch {name}'s browser:
+  2. Watch {name}{watched}:
      {watch_url}
 
   3. Drive it with Playwright's connectOverCDP or Puppeteer's connect:

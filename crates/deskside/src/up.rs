@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::{AgentId, NodeId};
 use deskside_signaling::{Credentials, Names, Server};
 use prometheus::Registry;
@@ -19,7 +20,10 @@ use crate::{node, serve};
 const LINK_WITHIN: Duration = Duration::from_secs(30);
 
 #[tokio::main]
-pub async fn run(settings: Settings, json: bool, launch: Launch) -> Result<()> {
+pub async fn run(mut settings: Settings, json: bool, launch: Launch) -> Result<()> {
+    // Whoever names one of these at this start is the machine's owner, and so consents.
+    settings.own_screen |= settings.screen == Some(ScreenKind::Machine);
+    settings.browser.own |= settings.screen == Some(ScreenKind::OwnBrowser);
     let mut parts = Parts::new()?;
     let data = crate::stores::hold_folder(&settings)?;
     let registry = Registry::new();
@@ -27,19 +31,22 @@ pub async fn run(settings: Settings, json: bool, launch: Launch) -> Result<()> {
     let server = Server::bind(serve::config(&settings, &data), &registry).await?;
     let _address = crate::remote::announce(data.path(), server.loopback_url().as_str())?;
     let credentials = bootstrap(&server, &settings, &data).await?;
+    let screen = server.settle_screen(settings.screen).await?;
+    let is_shared = if screen.is_display() { settings.own_screen } else { settings.browser.own };
     let node = deskside_node::Config {
         attend: true,
-        warm: vec![credentials.agent_id],
+        // The node learns of any other screen only once it has linked.
+        warm: Vec::from_iter((screen == ScreenKind::Browser).then_some(credentials.agent_id)),
         ..node::config(settings, &data, server.loopback_url(), credentials.node_token.clone())
     };
 
-    let no_browser = deskside_node::find_browser(&node.browser).err().map(|why| why.to_string());
-    let ready = describe(&server, &node, &credentials).await?;
+    let obstacle = obstacle(&node, screen, is_shared);
+    let ready = describe(&server, &node, &credentials, screen).await?;
     let announcement = if json {
-        no_browser.inspect(|why| tracing::warn!("{why}"));
+        obstacle.inspect(|why| tracing::warn!("{why}"));
         serde_json::to_string(&ready)?
     } else {
-        ready.banner(&data.tokens_path(), no_browser.as_deref())
+        ready.banner(&data.tokens_path(), obstacle.as_deref())
     };
     let linked = server.node_linked(credentials.node_id);
     parts.start(|stop| async move { Ok(server.run(stop).await?) });
@@ -50,6 +57,21 @@ pub async fn run(settings: Settings, json: bool, launch: Launch) -> Result<()> {
         Ok(hand_over(launch, announcement))
     };
     parts.run(ready).await
+}
+
+/// Why the agent's screen cannot run here, as far as is known before it is tried.
+fn obstacle(node: &deskside_node::Config, screen: ScreenKind, is_shared: bool) -> Option<String> {
+    let no_browser = || deskside_node::find_browser(&node.browser).err().map(|why| why.to_string());
+    match screen {
+        ScreenKind::Browser => no_browser(),
+        ScreenKind::Desktop => deskside_node::desktop_lacks(&node.sandbox).or_else(no_browser),
+        ScreenKind::Machine | ScreenKind::OwnBrowser => (!is_shared).then(|| {
+            format!(
+                "the agent's screen is `{screen}`, which this start does not share. \
+                 Start with --screen {screen}, or with --screen browser"
+            )
+        }),
+    }
 }
 
 /// The tokens file, as `up` or `serve` left it.
@@ -96,6 +118,7 @@ async fn describe(
     server: &Server,
     node: &deskside_node::Config,
     credentials: &Credentials,
+    screen: ScreenKind,
 ) -> Result<Ready> {
     let id = credentials.agent_id;
     Ok(Ready {
@@ -110,6 +133,7 @@ async fn describe(
             cdp_url: server.cdp_url(credentials),
             mcp_url: server.mcp_url(id),
             files: node.file_root(id),
+            screen,
         },
         node: ready::Node { id: credentials.node_id },
     })

@@ -48,6 +48,40 @@ crate::closed_set! {
     }
 }
 
+crate::closed_set! {
+    /// What an agent works on, and so what its viewers see.
+    #[derive(Default)]
+    ScreenKind {
+        /// One tab at a time of a headless browser of its own.
+        #[default]
+        Browser = "browser",
+        /// An X display of its own, with its browser in a window.
+        Desktop = "desktop",
+        /// The screen of the person at its node.
+        Machine = "machine",
+        /// The tabs that it opens in that person's browser.
+        OwnBrowser = "own-browser",
+    }
+}
+
+impl ScreenKind {
+    /// Whether a whole display is captured, and not a browser's tab.
+    pub const fn is_display(self) -> bool {
+        matches!(self, Self::Desktop | Self::Machine)
+    }
+
+    /// Whether it belongs to the person at the node.
+    pub const fn is_personal(self) -> bool {
+        matches!(self, Self::Machine | Self::OwnBrowser)
+    }
+
+    /// What holds on one node. An agent can be watched on any, but what is personal was given to
+    /// it only on the one that it is pinned to.
+    pub fn on(self, node: NodeId, pinned_to: Option<NodeId>) -> Self {
+        if self.is_personal() && pinned_to != Some(node) { Self::Browser } else { self }
+    }
+}
+
 crate::wire! {
     /// An option that is left out follows the node's settings.
     #[derive(Default, Eq)]
@@ -72,6 +106,8 @@ crate::wire! {
         pub node_id: Option<NodeId>,
         #[ts(optional)]
         pub browser: Option<BrowserOptions>,
+        #[ts(optional)]
+        pub screen: Option<ScreenKind>,
     }
 
     /// What is left out stays as it is.
@@ -85,6 +121,9 @@ crate::wire! {
         /// Replaces all of the options.
         #[ts(optional)]
         pub browser: Option<BrowserOptions>,
+        /// Another kind ends the agent's sessions, and closes what it has open.
+        #[ts(optional)]
+        pub screen: Option<ScreenKind>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -108,9 +147,16 @@ crate::wire! {
     /// What the server asks a node to do for one agent.
     #[serde(tag = "do", rename_all = "kebab-case")]
     pub enum AgentOrder {
-        /// Said on each link, for agents that have ever had either, and at each change.
-        Configure { options: BrowserOptions, paused: bool },
+        /// Said on each link, for agents that have ever had any of these, and at each change.
+        Configure {
+            options: BrowserOptions,
+            paused: bool,
+            #[serde(default)]
+            screen: ScreenKind,
+        },
         Wake,
+        /// Stop its browser and its desktop and start them again, once nobody has control.
+        Restart,
         /// Stop the browser as soon as nobody uses it.
         Sleep,
         /// The agent was archived, or moved to another node: stop what runs for it.

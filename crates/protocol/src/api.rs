@@ -91,6 +91,8 @@ wire! {
         pub paused: bool,
         pub archived_at: Option<String>,
         pub browser: agents::BrowserOptions,
+        #[serde(default)]
+        pub screen: agents::ScreenKind,
         pub browser_state: agents::BrowserState,
         /// This and the next two are left empty for a caller who may not watch its node.
         pub ask: Option<control::Ask>,

@@ -1,5 +1,6 @@
 //! Nodes as members of a fleet: what they can do, how they join, and the switch that stops them.
 
+use crate::agents::ScreenKind;
 use crate::api::Person;
 use crate::profile::Isolation;
 use crate::{Channel, EnrolmentId, NodeId, Policy};
@@ -46,6 +47,18 @@ crate::wire! {
         /// What it captures has somewhere to draw. A headless browser always has.
         pub display: bool,
         pub terminal: bool,
+        /// It can give an agent a desktop.
+        #[serde(default)]
+        pub desktop: bool,
+        /// Its owner shares its own screen.
+        #[serde(default)]
+        pub own_screen: bool,
+        /// Its owner shares their own browser.
+        #[serde(default)]
+        pub own_browser: bool,
+        /// It can run contained computers.
+        #[serde(default)]
+        pub containers: bool,
         pub isolation: Isolation,
         /// For people: `Debian`, `macOS`, `Kubernetes`.
         pub system: String,
@@ -153,6 +166,16 @@ impl Unwatchable {
 }
 
 impl Capabilities {
+    /// A missing browser is a matter for [`Unwatchable`]: an agent may need only the shell.
+    pub fn offers(&self, screen: ScreenKind) -> bool {
+        match screen {
+            ScreenKind::Browser => true,
+            ScreenKind::Desktop => self.desktop,
+            ScreenKind::Machine => self.own_screen,
+            ScreenKind::OwnBrowser => self.own_browser,
+        }
+    }
+
     /// What can be known of a node that says only whether it has a browser.
     pub fn assumed(browser: bool, system: String, version: String) -> Self {
         Self {
@@ -161,6 +184,10 @@ impl Capabilities {
             browser,
             display: true,
             terminal: false,
+            desktop: false,
+            own_screen: false,
+            own_browser: false,
+            containers: false,
             isolation: Isolation::None,
             system,
             version,

@@ -13,6 +13,8 @@ crate::closed_set! {
         AccessRevoked = "access-revoked",
         Abandoned = "abandoned",
         Error = "error",
+        /// The agent was given another kind of screen.
+        ScreenChanged = "screen-changed",
     }
 }
 
@@ -132,6 +134,7 @@ crate::closed_set! {
         AgentRenamed = "agent.renamed",
         AgentPinned = "agent.pinned",
         AgentConfigured = "agent.configured",
+        AgentScreenChanged = "agent.screen-changed",
         AgentToolsChanged = "agent.tools-changed",
         AgentPaused = "agent.paused",
         AgentResumed = "agent.resumed",
@@ -166,6 +169,7 @@ crate::closed_set! {
     Restarted {
         Browser = "browser",
         Capture = "capture",
+        Desktop = "desktop",
     }
 }
 
@@ -217,6 +221,8 @@ crate::closed_set! {
         NotAttended = "not-attended",
         ClusterNode = "cluster-node",
         NoDisplay = "no-display",
+        /// The node does not offer the agent's kind of screen.
+        ScreenUnavailable = "screen-unavailable",
         CodeUnknown = "code-unknown",
         CodeUsed = "code-used",
         CodeExpired = "code-expired",

@@ -96,6 +96,9 @@ crate::wire! {
         pub node_id: NodeId,
         pub node_name: String,
         pub channel: Channel,
+        /// What was captured. Secrets are masked only in a browser.
+        #[serde(default)]
+        pub screen: crate::agents::ScreenKind,
         pub state: RecordingState,
         pub why: Option<NotRecorded>,
         /// The moment at which it starts to play.

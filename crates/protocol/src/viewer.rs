@@ -101,6 +101,9 @@ crate::wire! {
     pub struct View {
         pub state: SessionState,
         pub channel: Channel,
+        /// What the screen channel captures. It stays the same for a whole session.
+        #[serde(default)]
+        pub screen: crate::agents::ScreenKind,
         /// The tier that this viewer asked for.
         pub chosen: Quality,
         /// The tier that it is sent: lower than `chosen` while its connection is slow.

@@ -36,7 +36,7 @@ fn the_pages_types_match_the_wire_types() {
         channel::FromViewer, channel::ToViewer,
         terminal::TerminalId, terminal::ToTerminal, terminal::FromTerminal, terminal::TerminalError,
         agents::AgentState, agents::BrowserState, agents::BrowserOptions, agents::NewAgent,
-        agents::AgentChange, agents::AgentWithTokens,
+        agents::AgentChange, agents::AgentWithTokens, agents::ScreenKind,
         RecordingId, DemonstrationId, SkillId, DecisionId, MessageId,
         recording::RecordingState, recording::NotRecorded, recording::RecordingView,
         recording::Recording, recording::Receipt, recording::ReceiptSession, recording::Cost,

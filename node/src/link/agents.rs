@@ -15,10 +15,11 @@ use crate::tools::{self, Computer};
 impl Link<'_> {
     pub(super) fn obey_for(&mut self, agent: AgentId, order: AgentOrder) {
         let outcome = match order {
-            AgentOrder::Configure { options, paused } => {
+            AgentOrder::Configure { options, paused, screen: _ } => {
                 self.browsers.configure(agent, options, paused)
             }
             AgentOrder::Wake => self.browsers.of(agent).map(drop),
+            AgentOrder::Restart => self.browsers.restart(agent),
             AgentOrder::Sleep => return self.browsers.dismiss(agent),
             AgentOrder::Leave => {
                 self.computers.remove(&agent);

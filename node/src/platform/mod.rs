@@ -43,6 +43,10 @@ pub(crate) fn capabilities(config: &Config, terminal: bool) -> Capabilities {
         // The browser is headless.
         display: true,
         terminal,
+        desktop: false,
+        own_screen: false,
+        own_browser: false,
+        containers: false,
         isolation: config.sandbox.isolation(),
         system: if in_kubernetes { "Kubernetes".into() } else { SYSTEM.clone() },
         version: env!("CARGO_PKG_VERSION").into(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use deskside_protocol::agents::{
-    AgentChange, AgentOrder, AgentPin, AgentWithTokens, MAX_AGENTS, NewAgent,
+    AgentChange, AgentOrder, AgentPin, AgentWithTokens, MAX_AGENTS, NewAgent, ScreenKind,
 };
 use deskside_protocol::api::Agent;
 use deskside_protocol::{AgentId, CloseReason, NodeId, ProblemCode, Role};
@@ -17,6 +17,7 @@ use super::state::{describe, find};
 use crate::app::{App, AppState};
 use crate::auth::{SignedIn, new_secret};
 use crate::desk::Whose;
+use crate::fleet::refusal::unless_offered;
 use crate::http::{ApiError, ApiResult, Json, Path};
 use crate::people::require_admin;
 use crate::replicas::{News, announce};
@@ -44,13 +45,15 @@ pub async fn create_agent(
         None => only_host(&app, &who, role).await?,
     };
     let (name, options) = (name(new.name)?, options::checked(new.browser.unwrap_or_default())?);
+    let screen = new.screen.unwrap_or_default();
+    check_screen(&app, &who, node, screen).await?;
     let (act, secrets) = (act(&who, AgentId::generate()), Secrets::new());
-    app.store.create_agent(&act, &name, node, &options, secrets.hashes()).await??;
+    app.store.create_agent(&act, &name, node, &options, screen, secrets.hashes()).await??;
     announce(&app, News::AgentMade { agent: act.agent }).await?;
     Ok(secrets.reveal(&app, describe(&app, &who, act.agent).await?))
 }
 
-/// Renames, pauses or resumes an agent, or sets its browser's options.
+/// Renames, pauses or resumes an agent, or sets its kind of screen or its browser's options.
 #[utoipa::path(
     patch, path = "/api/v1/agents/{id}",
     request_body = AgentChange, responses((status = 200, body = Agent))
@@ -66,9 +69,13 @@ pub async fn change_agent(
     if let (Some(_), Some(node)) = (&change.browser, agent.node_id) {
         controlled(&app, &who, node).await?;
     }
+    if let Some(screen) = change.screen {
+        check_screen(&app, &who, agent.node_id, screen).await?;
+    }
     let edits = [
         change.name.map(name).transpose()?.map(AgentEdit::Rename),
         change.browser.map(options::checked).transpose()?.map(AgentEdit::Configure),
+        change.screen.map(AgentEdit::Screen),
         change.paused.map(AgentEdit::Pause),
     ];
     edit(&app, &who, agent, edits.into_iter().flatten().collect()).await.map(Json)
@@ -94,6 +101,7 @@ pub async fn pin_agent(
     if let Some(node) = node_id {
         host(&app, &who, node).await?;
     }
+    check_screen(&app, &who, node_id, agent.screen).await?;
     edit(&app, &who, agent, vec![AgentEdit::Pin(node_id)]).await.map(Json)
 }
 
@@ -211,6 +219,17 @@ async fn host(app: &App, who: &SignedIn, node: NodeId) -> ApiResult<NodeId> {
         return Err(ApiError::bad_request(detail));
     }
     Ok(node)
+}
+
+/// Choosing a screen takes the right to control the node, which must offer it.
+async fn check_screen(
+    app: &App,
+    who: &SignedIn,
+    node: Option<NodeId>,
+    screen: ScreenKind,
+) -> ApiResult<()> {
+    let Some(node) = node else { return Ok(()) };
+    unless_offered(screen, controlled(app, who, node).await?.capabilities.as_ref())
 }
 
 async fn only_host(app: &App, who: &SignedIn, role: Role) -> ApiResult<Option<NodeId>> {

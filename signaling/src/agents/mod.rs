@@ -24,6 +24,7 @@ pub fn routes() -> Routes {
         .routes(routes!(manage::replace_agent_tokens))
         .routes(routes!(state::wake_browser))
         .routes(routes!(state::sleep_browser))
+        .routes(routes!(state::restart_screen))
         .routes(routes!(load::read_computer))
         .routes(routes!(files::list_files))
         .routes(routes!(files::get_file, files::put_file, files::delete_file))

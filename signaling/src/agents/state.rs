@@ -79,6 +79,21 @@ pub async fn sleep_browser(
     Ok(StatusCode::ACCEPTED)
 }
 
+/// Stops the agent's browser and desktop and starts them again, once nobody has control.
+#[utoipa::path(
+    post, path = "/api/v1/agents/{id}/restart",
+    responses((status = 202, description = "One that is not running is left as it is"))
+)]
+pub async fn restart_screen(
+    app: AppState,
+    caller: Caller,
+    Path(id): Path<AgentId>,
+) -> ApiResult<StatusCode> {
+    let node = computer(&app, &caller, id, Need::Control).await?;
+    app.desks.of(node).order_for(id, AgentOrder::Restart).await?;
+    Ok(StatusCode::ACCEPTED)
+}
+
 pub async fn find(app: &App, who: &SignedIn, id: AgentId) -> ApiResult<Agent> {
     app.store.any_agent(who.org, id).await?.ok_or_else(|| ApiError::not_found("agent"))
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use deskside_arbiter::session::Refusal;
-use deskside_protocol::agents::{AgentOrder, BrowserReport, BrowserState, no_room};
+use deskside_protocol::agents::{AgentOrder, BrowserReport, BrowserState, ScreenKind, no_room};
 use deskside_protocol::files::FileRequest;
 use deskside_protocol::link::ToNode;
-use deskside_protocol::{AgentId, ProblemCode, TunnelId};
+use deskside_protocol::{AgentId, CloseReason, ProblemCode, TunnelId};
 use tokio::sync::{Semaphore, oneshot};
 
 use super::handle::on_desk;
+use super::sessions::Session;
 use super::task::State;
 use super::{Desk, Tunnel};
 use crate::http::{ApiError, ApiResult};
@@ -61,9 +62,14 @@ impl State {
         match self.services.store.configured_agents(self.node, only).await {
             Ok(agents) => {
                 for agent in agents {
-                    let order =
-                        AgentOrder::Configure { options: agent.browser, paused: agent.paused };
-                    self.tell_node(ToNode::Agent { agent: agent.id, order });
+                    let (id, screen) = (agent.id, agent.screen.on(self.node, agent.node_id));
+                    let (options, paused) = (agent.browser, agent.paused);
+                    let order = AgentOrder::Configure { options, paused, screen };
+                    self.tell_node(ToNode::Agent { agent: id, order });
+                    if self.external.is_none() {
+                        let outdated = |open: &Session| open.agent == id && open.screen != screen;
+                        self.close_sessions(outdated, CloseReason::ScreenChanged).await;
+                    }
                 }
             }
             Err(error) => {
@@ -71,6 +77,14 @@ impl State {
                 self.drop_outbox();
             }
         }
+    }
+
+    /// An external screen has no kind of its own, and counts as the default.
+    pub(super) async fn screen_of(&mut self, agent: AgentId) -> ApiResult<ScreenKind> {
+        if self.external.is_some() {
+            return Ok(ScreenKind::default());
+        }
+        Ok(self.services.store.screen_on(agent, self.node).await?)
     }
 
     pub(super) fn order_for(&mut self, agent: AgentId, order: AgentOrder) -> ApiResult<()> {

@@ -127,11 +127,11 @@ impl State {
         left: Duration,
     ) -> ApiResult<RecordOrder> {
         let open = self.sessions.get(&session).ok_or_else(|| ApiError::session_ended(None))?;
-        let (org, agent) = (open.org, open.agent);
+        let (org, agent, screen) = (open.org, open.agent, open.screen);
         let node = self.read_node(org).await?.node.name;
         let (store, brand) = (&self.services.store, &self.services.brand);
         let name = store.any_agent(org, agent).await?.map(|agent| agent.name).unwrap_or_default();
-        store.begin_recording(id, session, channel, Timestamp::now()).await?;
+        store.begin_recording(id, session, channel, screen, Timestamp::now()).await?;
         Ok(RecordOrder {
             id,
             agent,

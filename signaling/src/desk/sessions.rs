@@ -3,6 +3,7 @@
 use deskside_arbiter::control;
 use deskside_arbiter::rate::{RateLimiter, TooOften};
 use deskside_arbiter::session::{Admission, Event, Refusal};
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::api::{self, Person};
 use deskside_protocol::{AgentId, Channel, CloseReason, OpenReason, OrgId, ProblemCode};
 use deskside_protocol::{Role, SessionId, StreamId, UserId};
@@ -35,6 +36,8 @@ pub(super) struct Session {
     pub agent: AgentId,
     /// The one that it was last on.
     pub channel: Channel,
+    /// It ends if the agent is given another.
+    pub screen: ScreenKind,
     pub tickets: Tickets,
     /// Video sent to its viewers since it opened.
     pub bytes: u64,
@@ -114,6 +117,7 @@ impl State {
         let Watcher { org, agent, person, role } = watcher.clone();
         let user = person.id;
         let brief = self.services.store.brief(org, agent).await?;
+        let screen = self.screen_of(agent).await?;
         let session = SessionId::generate();
         let too_often =
             |refusal: TooOften| ApiError::too_often("sessions opened", refusal.retry_after);
@@ -143,7 +147,7 @@ impl State {
         let tickets =
             Tickets::new(self.services.limits.viewers_per_session as usize + SPARE_TICKETS);
         let (bytes, recorded) = Default::default();
-        let open = Session { org, person, role, agent, channel, tickets, bytes, recorded };
+        let open = Session { org, person, role, agent, channel, screen, tickets, bytes, recorded };
         self.sessions.insert(session, open);
         self.services.metrics.sessions.inc();
         self.services.metrics.sessions_opened.inc();

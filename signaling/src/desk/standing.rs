@@ -96,7 +96,13 @@ impl State {
         let (capabilities, online) =
             (reported.or(node.capabilities), self.heard_at.borrow().is_some());
         match Unwatchable::of(channel, state, online, capabilities.as_ref()) {
-            None if channel == Channel::Screen => self.check_room(watcher.agent),
+            None if channel == Channel::Screen => {
+                refusal::unless_offered(
+                    self.screen_of(watcher.agent).await?,
+                    capabilities.as_ref(),
+                )?;
+                self.check_room(watcher.agent)
+            }
             None => Ok(()),
             Some(Unwatchable::Offline) => {
                 Err(self.explain(deskside_arbiter::session::Refusal::NodeOffline))

@@ -38,6 +38,7 @@ impl State {
             has_browser: self.standing.report.borrow().as_ref().map(|it| it.capabilities.browser),
             grant: self.control.grant_of(viewer),
             channel: self.viewers[&viewer].channel,
+            screen: self.sessions[&session].screen,
             last: self.lessons.get(&session).map(|lesson| lesson.shown.state),
         };
         let (grant, intent) = (start.admit()?, crate::teach::intent(intent)?);

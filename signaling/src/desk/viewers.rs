@@ -319,6 +319,7 @@ impl State {
         View {
             state: self.arbiter.state(viewer.session),
             channel: viewer.channel,
+            screen: self.sessions.get(&viewer.session).map(|it| it.screen).unwrap_or_default(),
             chosen: viewer.tier.chosen(),
             active: viewer.tier.active(),
             qualities: self.external.as_ref().map_or(&Quality::ALL[..], |e| e.qualities).to_vec(),

@@ -1,9 +1,10 @@
 //! The words with which a node's standing refuses a person or an agent.
 
 use deskside_protocol::ProblemCode;
-use deskside_protocol::fleet::{FleetStop, NodeState, Unwatchable};
+use deskside_protocol::agents::ScreenKind;
+use deskside_protocol::fleet::{Capabilities, FleetStop, NodeState, Unwatchable};
 
-use crate::http::ApiError;
+use crate::http::{ApiError, ApiResult};
 
 pub fn stopped(stop: &FleetStop) -> ApiError {
     let detail = format!(
@@ -21,6 +22,27 @@ pub fn of_new_work(stop: Option<&FleetStop>, state: NodeState) -> Option<ApiErro
         NodeState::Draining => Some(Unwatchable::Draining),
     };
     stop.map(stopped).or(reason.map(because))
+}
+
+/// A node that has not yet said what it can do is asked again when it is watched.
+pub fn unless_offered(screen: ScreenKind, capabilities: Option<&Capabilities>) -> ApiResult<()> {
+    let detail = match screen {
+        ScreenKind::Browser => return Ok(()),
+        _ if capabilities.is_none_or(|can| can.offers(screen)) => return Ok(()),
+        ScreenKind::Desktop => {
+            "This computer cannot run desktops. To see what it lacks, run this there: \
+             deskside doctor"
+        }
+        ScreenKind::Machine => {
+            "This computer does not share its own screen. Its owner can start Deskside with \
+             --own-screen, in an X11 session."
+        }
+        ScreenKind::OwnBrowser => {
+            "This computer does not share its owner's browser. They can turn on its remote \
+             debugging, and start Deskside with --own-browser."
+        }
+    };
+    Err(ApiError::new(ProblemCode::ScreenUnavailable, detail))
 }
 
 pub fn because(reason: Unwatchable) -> ApiError {

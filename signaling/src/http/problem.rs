@@ -131,7 +131,7 @@ fn status(code: ProblemCode) -> StatusCode {
         RunLive => StatusCode::CONFLICT,
         SessionEnded => StatusCode::GONE,
         FleetStopped | NodePaused | NodeDisabled | NodeDraining | NotAttended | ClusterNode
-        | NoDisplay => StatusCode::CONFLICT,
+        | NoDisplay | ScreenUnavailable => StatusCode::CONFLICT,
         CodeUnknown => StatusCode::NOT_FOUND,
         CodeUsed | CodeExpired => StatusCode::GONE,
         PreconditionFailed => StatusCode::PRECONDITION_FAILED,

@@ -1,6 +1,6 @@
 //! Agents. Each change stands or falls with its audit row.
 
-use deskside_protocol::agents::{AgentState, BrowserOptions, BrowserState, MAX_AGENTS};
+use deskside_protocol::agents::{AgentState, BrowserOptions, BrowserState, MAX_AGENTS, ScreenKind};
 use deskside_protocol::api::{Agent, List, Person};
 use deskside_protocol::{AgentId, AuditId, AuditKind, NodeId, OrgId};
 use jiff::Timestamp;
@@ -17,6 +17,7 @@ pub enum AgentEdit {
     Rename(String),
     Pin(Option<NodeId>),
     Configure(BrowserOptions),
+    Screen(ScreenKind),
     Pause(bool),
     /// Also revokes its tokens and cancels its Runs.
     Archive,
@@ -82,7 +83,21 @@ impl AgentAct {
         Ok(())
     }
 
-    /// Gives the kind of audit row that the edit deserves, unless it changes nothing.
+    async fn set_screen(
+        &self,
+        ledger: &mut Ledger,
+        node: Option<NodeId>,
+        screen: ScreenKind,
+    ) -> Result<()> {
+        let update = query("UPDATE agents SET screen = $2, configured_at = $3 WHERE id = $1");
+        let update = update.bind(self.agent.to_string()).bind(screen.as_str());
+        update.bind(self.at.as_millisecond()).execute(ledger.connection()).await?;
+        let detail = Some(json!({ "subject": screen }));
+        let entry = AuditEntry { detail, ..self.entry(AuditKind::AgentScreenChanged, node) };
+        ledger.append(entry).await
+    }
+
+    /// Gives the kind of audit row that the edit still needs, if any.
     async fn apply(
         &self,
         ledger: &mut Ledger,
@@ -105,6 +120,10 @@ impl AgentAct {
                 let update =
                     set("UPDATE agents SET browser = $2, configured_at = $3 WHERE id = $1");
                 (AuditKind::AgentConfigured, update.bind(json!(options).to_string()).bind(now))
+            }
+            AgentEdit::Screen(screen) if screen != agent.screen => {
+                self.set_screen(ledger, agent.node_id, screen).await?;
+                return Ok(None);
             }
             AgentEdit::Pause(paused) if paused != agent.paused => {
                 let kind = if paused { AuditKind::AgentPaused } else { AuditKind::AgentResumed };
@@ -152,6 +171,7 @@ impl Store {
         name: &str,
         node: Option<NodeId>,
         options: &BrowserOptions,
+        screen: ScreenKind,
         tokens: AgentTokens,
     ) -> Result<Result<(), AgentRefusal>> {
         let mut ledger = self.ledger(act.org).await?;
@@ -161,6 +181,9 @@ impl Store {
         insert(ledger.connection(), (act.org, act.agent), node, name, options, act.at).await?;
         act.set_tokens(&mut ledger, Some(tokens)).await?;
         ledger.append(act.entry(AuditKind::AgentCreated, node)).await?;
+        if screen != ScreenKind::Browser {
+            act.set_screen(&mut ledger, node, screen).await?;
+        }
         ledger.commit().await.map(Ok)
     }
 
@@ -224,6 +247,14 @@ impl Store {
             agents.push(Agent { brief: self.brief(org, agent.id).await?, ..agent });
         }
         Ok(paging.list(agents, |agent| agent.id))
+    }
+
+    /// The kind of screen that the agent has on that node.
+    pub async fn screen_on(&self, agent: AgentId, node: NodeId) -> Result<ScreenKind> {
+        let select = query("SELECT screen, node_id FROM agents WHERE id = $1");
+        let row = select.bind(agent.to_string()).fetch_optional(&self.reader).await?;
+        let Some(row) = row else { return Ok(ScreenKind::Browser) };
+        Ok(row.parse::<ScreenKind>("screen")?.on(node, row.maybe("node_id")?))
     }
 
     /// Whether nodes must be told about it.
@@ -302,6 +333,7 @@ fn agent(row: &AnyRow) -> Result<Agent> {
         paused: row.maybe_time("paused_at")?.is_some(),
         archived_at: row.maybe_time("archived_at")?,
         browser: browser.map_err(|error| sqlx::Error::Decode(error.into()))?,
+        screen: row.parse("screen")?,
         browser_state: BrowserState::default(),
         ask: None,
         watchers: Vec::new(),

@@ -1,5 +1,6 @@
 //! What is known of each recording. Its bytes are in the object store.
 
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::api::{List, Person};
 use deskside_protocol::recording::{NotRecorded, Recording, RecordingState};
 use deskside_protocol::{AgentId, AuditId, AuditKind, Channel, NodeId, OrgId, RecordingId};
@@ -97,18 +98,21 @@ impl Store {
         id: RecordingId,
         session: SessionId,
         channel: Channel,
+        screen: ScreenKind,
         now: Timestamp,
     ) -> Result<()> {
         query(
             "INSERT INTO recordings (id, organization_id, session_id, node_id, agent_id, channel,
-                                     state, layout, bytes, duration_ms, started_at, touched_at)
-             SELECT $1, organization_id, id, node_id, agent_id, $3, 'recording', 'parts', 0, 0, $4, $4
+                screen, state, layout, bytes, duration_ms, started_at, touched_at)
+             SELECT $1, organization_id, id, node_id, agent_id, $3,
+                $5, 'recording', 'parts', 0, 0, $4, $4
              FROM sessions WHERE id = $2",
         )
         .bind(id.to_string())
         .bind(session.to_string())
         .bind(channel.as_str())
         .bind(now.as_millisecond())
+        .bind(screen.as_str())
         .execute(&self.writer)
         .await?;
         Ok(())
@@ -343,6 +347,7 @@ fn recording(row: &AnyRow) -> Result<Recording> {
         node_id: node,
         node_name: row.parse("node_name")?,
         channel,
+        screen: row.parse("screen")?,
         state,
         why: match state {
             RecordingState::Expired => Some(NotRecorded::Expired),

@@ -18,6 +18,11 @@ impl From<Refusal> for ApiError {
                 "Teaching needs the agent's own browser, and this computer has none. \
                  Install Chromium, Chrome or Edge there.",
             ),
+            Refusal::NotABrowser => (
+                ProblemCode::NoBrowser,
+                "Teaching needs the agent's own browser, and this is a whole desktop. \
+                 Set its screen to the browser on its Capabilities tab.",
+            ),
             Refusal::NotInControl => (
                 ProblemCode::NotInControl,
                 "Only the page that has control can record a demonstration. Take over first.",

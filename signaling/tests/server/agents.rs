@@ -22,7 +22,7 @@ async fn each_change_to_an_agent_is_kept_and_audited_once() {
         let (act, plain) = (act(home, AgentId::generate()), BrowserOptions::default());
         let edit = async |edits| store.edit_agent(&act, edits).await.unwrap();
         let works = async |name| store.token(&TokenHash::of(name), at(2)).await.unwrap().is_some();
-        store.create_agent(&act, "Fin", None, &plain, tokens("old")).await.unwrap().unwrap();
+        store.create_agent(&act, "Fin", None, &plain, Default::default(), tokens("old")).await.unwrap().unwrap();
         assert!(store.configured_agents(home.node, None).await.unwrap().is_empty());
 
         let options = BrowserOptions { locale: Some("de".into()), width: Some(800), ..plain };
@@ -81,7 +81,7 @@ async fn a_full_organization_can_neither_add_nor_restore_an_agent() {
         }
         filling.commit().await.unwrap();
         let (new, plain) = (act(home, AgentId::generate()), BrowserOptions::default());
-        let added = store.create_agent(&new, "Fin", None, &plain, tokens("a")).await.unwrap();
+        let added = store.create_agent(&new, "Fin", None, &plain, Default::default(), tokens("a")).await.unwrap();
         let restored = store.edit_agent(&own, vec![AgentEdit::Restore]).await.unwrap();
         assert_eq!([added, restored], [Err(AgentRefusal::Full); 2]);
     })

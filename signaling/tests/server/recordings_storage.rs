@@ -18,7 +18,10 @@ async fn a_recording_grows_from_where_it_stands_ends_once_and_expires_by_its_nod
         store.open_session(new, 5, at(0)).await.unwrap();
         let run = db.start(None, 0).await.unwrap().id;
         store.bind_run(org, session, run, at(0)).await.unwrap();
-        store.begin_recording(id, session, Channel::Screen, at(0)).await.unwrap();
+        store
+            .begin_recording(id, session, Channel::Screen, Default::default(), at(0))
+            .await
+            .unwrap();
         let advance = async |span, ms| store.advance_recording(id, span, ms, at(10)).await.unwrap();
         assert_eq!(advance((0, 7), 900).await.unwrap().session_bytes, 7);
         assert!(advance((0, 7), 900).await.is_none());

@@ -1,5 +1,6 @@
 import { dateLocale, locale, text } from "../messages.ts";
 import type { AuditRow } from "../protocol.ts";
+import { SCREENS } from "../screens.ts";
 
 const words = text.audit;
 
@@ -9,11 +10,14 @@ export const day = (instant: string): string =>
 export const clock = (instant: string): string =>
   new Date(instant).toLocaleTimeString(locale, { timeStyle: "medium", hourCycle: "h23" });
 
-/** A name, except that a session which was not recorded gives its channel. */
-export const subject = ({ kind, subject }: AuditRow): string | null =>
-  kind === "session.unrecorded" && (subject === "screen" || subject === "terminal")
+/** A name, except for a kind of screen, and the channel of a session that was not recorded. */
+export function subject({ kind, subject }: AuditRow): string | null {
+  const screen = kind === "agent.screen-changed" && SCREENS.find((name) => name === subject);
+  if (screen) return text.screens.names[screen];
+  return kind === "session.unrecorded" && (subject === "screen" || subject === "terminal")
     ? text.recordings.channels[subject]
     : subject;
+}
 
 /** A reason that has no words here is shown as it is stored. */
 const why = ({ kind, reason }: AuditRow): string | null =>

@@ -7,6 +7,7 @@ import { StopBanner } from "../home/StopBanner.tsx";
 import { text } from "../messages.ts";
 import { ProfilePanel } from "../profile/ProfilePanel.tsx";
 import type { Channel, Me } from "../protocol.ts";
+import { screenOn } from "../screens.ts";
 import { TeachButton, TeachDialog } from "../teach/TeachDialog.tsx";
 import { TeachStrip } from "../teach/TeachStrip.tsx";
 import { Icon } from "../ui/Icon.tsx";
@@ -83,6 +84,7 @@ function Computer({ me, first }: { me: Me; first: Roster }): VNode {
     nodes,
     stop: phase(state) === "stopped" ? stop : null,
     channel,
+    screen: (phase(state) !== "stopped" && state.view?.screen) || screenOn(agent, nodeId),
     vitals,
     brand: me.brand,
     model: me.model,

@@ -12,7 +12,7 @@ import { Restart } from "./ways.tsx";
 
 /** Says why the picture is not live, whenever it is not. */
 export function Overlay(surface: Surface): VNode | null {
-  const { state, nodeName } = surface;
+  const { state, nodeName, screen } = surface;
   if (phase(state) === "live") return null;
   const failure = state.channel === "screen" && !surface.stop && state.view?.failure;
   const { link } = state;
@@ -22,7 +22,11 @@ export function Overlay(surface: Surface): VNode | null {
         <Notice
           alert
           icon="warning"
-          title={text.waiting.browserFailed(nodeName)}
+          title={
+            screen === "browser"
+              ? text.waiting.browserFailed(nodeName)
+              : text.screens.failed(nodeName)[screen]
+          }
           body={format.sentence(failure)}
         >
           {link.step === "stopped" && <Restart {...surface} label={text.tryAgain} />}

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { text } from "../messages.ts";
+import { isDisplay } from "../screens.ts";
 import { canTeach } from "../teach/TeachDialog.tsx";
 import { useModal } from "../ui/Dialog.tsx";
 import { switchChannel } from "./ChannelSwitch.tsx";
@@ -84,7 +85,7 @@ export function useShortcuts(surface: Surface, driver: Driver): void {
   }, [driver]);
 }
 
-export function ShortcutSheet({ channel, show }: Surface): VNode {
+export function ShortcutSheet({ channel, screen, show }: Surface): VNode {
   const close = () => show(null);
   const modal = useModal(close);
   const terminal = channel === "terminal";
@@ -104,7 +105,7 @@ export function ShortcutSheet({ channel, show }: Surface): VNode {
       </dl>
       <div class="sheet-notes">
         <p>{words.inControl(release)}</p>
-        {!terminal && <p class="muted">{words.toolbar}</p>}
+        {!terminal && !isDisplay(screen) && <p class="muted">{words.toolbar}</p>}
         {!terminal && <p class="muted">{words.notForwarded(isMac)}</p>}
       </div>
       <button type="button" class="button" onClick={close}>

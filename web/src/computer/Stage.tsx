@@ -2,10 +2,12 @@ import type { ComponentChildren, VNode } from "preact";
 import { paths } from "../addresses.ts";
 import { text } from "../messages.ts";
 import type { Brief, Page } from "../protocol.ts";
+import { isDisplay } from "../screens.ts";
 import { TerminalPane } from "../terminal/Pane.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Cards } from "./Cards.tsx";
 import { takesInput } from "./control.ts";
+import { DisplayBar } from "./DisplayBar.tsx";
 import type { Driver } from "./driver.ts";
 import { InputLayer } from "./input/InputLayer.tsx";
 import { Overlay } from "./Overlay.tsx";
@@ -24,16 +26,18 @@ interface Props {
 }
 
 export function Stage({ surface, driver, children }: Props): VNode {
-  const { state, agent, nodeName, brand } = surface;
+  const { state, agent, nodeName, brand, screen } = surface;
   const inControl = yours(state) !== null;
   const label = text.computer.stage(agent.name, nodeName, inControl);
   const terminal = surface.channel === "terminal";
   const why = state.link.step === "stopped" ? state.link.why : null;
   const shutOut = why?.kind === "ended" && why.reason === "access-revoked";
-  const bar = terminal ? null : inControl ? (
-    <Toolbar {...surface} />
-  ) : surface.node?.external_agent_id ? (
+  const bar = terminal ? null : surface.node?.external_agent_id ? (
     <ExternalBar name={nodeName} />
+  ) : isDisplay(screen) ? (
+    <DisplayBar {...surface} screen={screen} />
+  ) : inControl ? (
+    <Toolbar {...surface} />
   ) : (
     <PageBar page={state.view?.page} />
   );

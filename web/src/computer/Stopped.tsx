@@ -25,7 +25,7 @@ const ICONS: Partial<Record<Unwatchable, IconName>> = {
 const { stopped, unwatchable } = text;
 
 export function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
-  const { state, agent, stop } = surface;
+  const { state, agent, stop, screen } = surface;
   if (why.kind === "no-computer") return <NoComputer {...surface} />;
   if (stop) return <Notice icon="blocked" {...unwatchable.fleetStopped} />;
   const reason = refusedFor(why);
@@ -34,7 +34,15 @@ export function Stopped({ why, ...surface }: Surface & { why: Stop }): VNode {
   if (why.kind === "ended") return <Ended {...surface} reason={why.reason} />;
   if (why.kind === "asleep") {
     const wake = <Restart {...surface} label={unwatchable.wake} />;
-    return <Notice icon="moon" {...unwatchable.asleep(agent.name)} actions={wake} />;
+    const { asleep, detached } = text.screens;
+    const usual = unwatchable.asleep(agent.name);
+    const words =
+      screen === "browser"
+        ? usual
+        : screen === "desktop"
+          ? { ...usual, title: asleep(agent.name) }
+          : { title: detached(agent.name) };
+    return <Notice icon="moon" {...words} actions={wake} />;
   }
   const words = {
     unreachable: state.picture.kind === "seen" ? stopped.cutOff : text.unreachable,
@@ -146,6 +154,16 @@ function Refused({ problem, ...surface }: Surface & { problem: Problem }): VNode
     case "forbidden":
       words = unwatchable.forbidden;
       actions = [again, another];
+      break;
+    case "screen-unavailable":
+      words = { ...words, title: text.screens.unavailable(nodeName) };
+      if (!surface.manages) break;
+      actions = [
+        again,
+        <a key="change" class="button" href={paths.agentTab(agent.id, "capabilities")}>
+          {text.screens.change}
+        </a>,
+      ];
       break;
     case "fleet-stopped":
       words = unwatchable.fleetStopped;

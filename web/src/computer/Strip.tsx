@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { text } from "../messages.ts";
+import { isDisplay } from "../screens.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Pictured } from "../ui/Pictured.tsx";
 import { nodeClock, phase, qualities, quality, yours } from "./readings.ts";
@@ -7,12 +8,16 @@ import type { Surface } from "./surface.ts";
 
 const DOT = " · ";
 
-export function Strip({ state, agent, node, nodeName, channel, show }: Surface): VNode {
+export function Strip({ state, agent, node, nodeName, channel, screen, show }: Surface): VNode {
   const clock = nodeClock(state);
   const isExternal = Boolean(node?.external_agent_id);
   const { active, lowered } = quality(state);
   const badge = text.strip.badges[phase(state)];
   const recording = phase(state) === "stopped" ? undefined : state.view?.recording;
+  const masking =
+    channel === "screen" && isDisplay(screen)
+      ? `${text.screens.recorded} ${text.screens.unmasked[screen]}`
+      : text.recordings.onHint;
   return (
     <section class="strip" aria-label={text.strip.label}>
       <p class="identity">
@@ -65,15 +70,15 @@ export function Strip({ state, agent, node, nodeName, channel, show }: Surface):
           </span>
         )}
         {channel === "screen" && node && !isExternal && (
-          <span class="chip" title={text.strip.sourceHint(agent.name)}>
-            {text.strip.source}
+          <span class="chip" title={text.screens.hints(agent.name, nodeName)[screen]}>
+            {text.screens.names[screen]}
           </span>
         )}
         <span class={`badge ${phase(state)}`} title={badge.hint}>
           {badge.word}
         </span>
         {recording?.type === "on" && (
-          <span class="badge recorded" title={text.recordings.onHint}>
+          <span class="badge recorded" title={masking}>
             {text.recordings.on}
           </span>
         )}

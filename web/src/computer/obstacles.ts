@@ -1,6 +1,7 @@
 // What keeps a view from opening, and when that has passed.
 
 import type { Channel, ProblemCode, Unwatchable } from "../protocol.ts";
+import { offers, screenOn } from "../screens.ts";
 import type { Roster } from "./roster.ts";
 import type { Stop } from "./state.ts";
 
@@ -47,14 +48,17 @@ export function hasPassed(
   nodeId: string | null,
   channel: Channel,
 ): boolean {
+  const unoffered = why.kind === "refused" && why.problem.code === "screen-unavailable";
   const passes =
     why.kind === "no-computer" ||
     why.kind === "asleep" ||
     refusedFor(why) !== undefined ||
     (why.kind === "refused" && why.problem.code === "fleet-stopped") ||
-    (why.kind === "ended" && why.reason === "node-unavailable");
+    unoffered ||
+    (why.kind === "ended" && ["node-unavailable", "screen-changed"].includes(why.reason));
   if (!passes || roster.stop) return false;
   if (why.kind === "asleep" && holdBack(roster, nodeId, channel)) return false;
   const node = roster.nodes.find(({ id }) => id === nodeId);
+  if (unoffered && !offers(node, screenOn(roster.agent, nodeId))) return false;
   return node?.may_watch === true && !node[channel];
 }

@@ -1,4 +1,4 @@
-import type { Agent, Channel, FleetStop, Node, Person } from "../protocol.ts";
+import type { Agent, Channel, FleetStop, Node, Person, ScreenKind } from "../protocol.ts";
 import type { Event, State } from "./state.ts";
 import type { Vitals } from "./Vitals.tsx";
 
@@ -17,6 +17,8 @@ export interface Surface {
   nodes: Node[];
   stop: FleetStop | null;
   channel: Channel;
+  /** What the screen channel captures. */
+  screen: ScreenKind;
   vitals: Vitals | null;
   brand: string;
   /** The model that words drafts, if one is set up. */

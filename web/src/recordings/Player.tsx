@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { locale, text } from "../messages.ts";
 import type { Recording } from "../protocol.ts";
+import { isDisplay } from "../screens.ts";
 import { Select } from "../ui/Field.tsx";
 import { Alert } from "../ui/Form.tsx";
 import { Icon } from "../ui/Icon.tsx";
@@ -14,7 +15,7 @@ const JUMPS: Record<string, number> = { PageUp: 10_000, PageDown: -10_000 };
 const words = text.recordings;
 
 export function Player({ recording }: { recording: Recording }): VNode {
-  const { channel, duration_ms: length } = recording;
+  const { channel, screen, duration_ms: length } = recording;
   const file = fileOf(recording);
   const room = useRef<HTMLDivElement>(null);
   const [playback, setPlayback] = useState<Playback | null>(null);
@@ -69,6 +70,9 @@ export function Player({ recording }: { recording: Recording }): VNode {
       <div class={channel === "screen" ? "player-screen" : "player-screen terminal-ground"}>
         <div ref={room} class={channel === "screen" ? undefined : "terminal-room"} />
       </div>
+      {channel === "screen" && isDisplay(screen) && (
+        <p class="warning">{text.screens.unmasked[screen]}</p>
+      )}
       <Alert>{failed && words.unplayable}</Alert>
       <div class="player-controls">
         <button

@@ -6,6 +6,7 @@ import { canTake, yours } from "../computer/readings.ts";
 import type { State } from "../computer/state.ts";
 import type { Surface } from "../computer/surface.ts";
 import { text } from "../messages.ts";
+import { isDisplay } from "../screens.ts";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Alert, Form } from "../ui/Form.tsx";
 import { Icon } from "../ui/Icon.tsx";
@@ -37,15 +38,18 @@ export function TeachButton(surface: Surface): VNode | null {
 }
 
 export function TeachDialog(surface: Surface): VNode {
-  const { agent, node, show } = surface;
+  const { agent, node, screen, show } = surface;
+  const refusal = isDisplay(screen)
+    ? text.screens.noTeaching
+    : node?.capabilities?.browser === false && words.noBrowser;
   const close = () => show(null);
   return (
     <Dialog title={words.title(agent.name)} onClose={close}>
-      {node?.capabilities?.browser === false ? (
+      {refusal ? (
         <>
           <p class="guard" role="alert">
             <Icon name="blocked" />
-            <span class="grow">{words.noBrowser(agent.name)}</span>
+            <span class="grow">{refusal(agent.name)}</span>
           </p>
           <div class="actions">
             <button type="button" class="button" onClick={close}>

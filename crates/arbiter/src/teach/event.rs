@@ -1,6 +1,7 @@
 //! What happens to a demonstration, and what is then to be done.
 
 use deskside_protocol::Channel;
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::control::Grant;
 use deskside_protocol::conversation::DecisionState;
 use deskside_protocol::steps::TeachOrder;
@@ -13,6 +14,7 @@ pub struct Start {
     pub has_browser: Option<bool>,
     pub grant: Option<Grant>,
     pub channel: Channel,
+    pub screen: ScreenKind,
     /// Of the session's newest demonstration.
     pub last: Option<DemonstrationState>,
 }
@@ -22,6 +24,9 @@ impl Start {
     pub fn admit(self) -> Result<Grant, Refusal> {
         if !self.has_browser.ok_or(Refusal::NodeOffline)? {
             return Err(Refusal::NoBrowser);
+        }
+        if self.screen.is_display() {
+            return Err(Refusal::NotABrowser);
         }
         let grant = self.grant.ok_or(Refusal::NotInControl)?;
         match (self.channel, self.last) {
@@ -90,6 +95,7 @@ pub enum Effect {
 pub enum Refusal {
     NodeOffline,
     NoBrowser,
+    NotABrowser,
     NotInControl,
     NotOnScreen,
     State(DemonstrationState),

@@ -1,3 +1,4 @@
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::control::{Epoch, Grant};
 use deskside_protocol::{AgentId, Channel};
 use proptest::prelude::*;
@@ -20,11 +21,13 @@ fn after(events: &[Event]) -> Lesson {
 fn starting_takes_a_browser_and_control_of_its_screen_and_no_other_recording() {
     let grant = Grant { agent: AgentId::generate(), epoch: Epoch(1) };
     let (has_browser, channel, last) = (Some(true), Channel::Screen, Some(Drafted));
-    let start = Start { has_browser, grant: Some(grant), channel, last };
+    let start =
+        Start { has_browser, grant: Some(grant), channel, screen: ScreenKind::Browser, last };
     assert_eq!(start.admit(), Ok(grant));
     for (start, refusal) in [
         (Start { has_browser: None, ..start }, Refusal::NodeOffline),
         (Start { has_browser: Some(false), grant: None, ..start }, Refusal::NoBrowser),
+        (Start { screen: ScreenKind::Desktop, ..start }, Refusal::NotABrowser),
         (Start { grant: None, ..start }, Refusal::NotInControl),
         (Start { channel: Channel::Terminal, ..start }, Refusal::NotOnScreen),
         (Start { last: Some(Recording), ..start }, Refusal::State(Recording)),

@@ -1,6 +1,8 @@
 //! `deskside agents`.
 
 use clap::Subcommand;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use deskside_protocol::agents::ScreenKind;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -26,6 +28,15 @@ pub enum Verb {
         /// The node to pin it to [default: the only one that you may control]
         #[arg(long)]
         node: Option<String>,
+        /// What it works on [default: browser]
+        #[arg(long, value_name = "KIND", ignore_case = true, value_parser = screens())]
+        screen: Option<ScreenKind>,
+    },
+    /// Change what an agent works on. This closes what it has open
+    Set {
+        agent: String,
+        #[arg(long, value_name = "KIND", ignore_case = true, value_parser = screens())]
+        screen: ScreenKind,
     },
     /// Give an agent another name
     Rename { agent: String, name: String },
@@ -37,8 +48,10 @@ pub enum Verb {
     Pause { agent: String },
     /// Let a paused agent work again
     Resume { agent: String },
-    /// Start an agent's browser
+    /// Start an agent's browser or desktop
     Wake { agent: String },
+    /// Stop an agent's browser or desktop and start it again, once nobody has control
+    Restart { agent: String },
     /// Stop an agent's browser once nobody uses it. Its profile is kept
     Sleep { agent: String },
     /// Replace an agent's token and CDP address, and print the new ones
@@ -49,6 +62,11 @@ pub enum Verb {
     Restore { agent: String },
 }
 
+fn screens() -> impl TypedValueParser<Value = ScreenKind> {
+    PossibleValuesParser::new(ScreenKind::ALL.map(ScreenKind::as_str))
+        .try_map(|name| name.to_ascii_lowercase().parse::<ScreenKind>())
+}
+
 const COLUMNS: [Column; 6] = [
     ("Id", |agent| field(agent, "/id")),
     ("Name", |agent| field(agent, "/name")),
@@ -57,7 +75,8 @@ const COLUMNS: [Column; 6] = [
     ("Watching", |agent| field(agent, "/watchers")),
     ("Task", |agent| field(agent, "/brief/title")),
 ];
-const DETAILS: [Column; 3] = [
+const DETAILS: [Column; 4] = [
+    ("Screen", |agent| field(agent, "/screen")),
     ("In control", |agent| field(agent, "/controller/name")),
     ("Asks", |agent| field(agent, "/ask/reason")),
     ("Browser", |agent| field(agent, "/browser_state")),
@@ -90,12 +109,22 @@ pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
             let answer = on(&agent, Method::POST, "/wake", None).await?;
             return Ok(Report::said(answer, "Its browser is starting."));
         }
+        Verb::Restart { agent } => {
+            let answer = on(&agent, Method::POST, "/restart", None).await?;
+            return Ok(Report::said(
+                answer,
+                "If it is running, it restarts once nobody has control.",
+            ));
+        }
         Verb::Sleep { agent } => {
             let answer = on(&agent, Method::POST, "/sleep", None).await?;
             return Ok(Report::said(answer, "Its browser stops once nobody uses it."));
         }
-        Verb::Add { name, node } => {
+        Verb::Add { name, node, screen } => {
             let mut new = json!({ "name": name });
+            if let Some(screen) = screen {
+                new["screen"] = json!(screen);
+            }
             if let Some(node) = node {
                 new["node_id"] = nodes::id_of(client, &node).await?.into();
             }
@@ -107,6 +136,7 @@ pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
         }
         Verb::Show { agent } => on(&agent, Method::GET, "", None).await?,
         Verb::Rename { agent, name } => change(&agent, json!({ "name": name })).await?,
+        Verb::Set { agent, screen } => change(&agent, json!({ "screen": screen })).await?,
         Verb::Pause { agent } => change(&agent, json!({ "paused": true })).await?,
         Verb::Resume { agent } => change(&agent, json!({ "paused": false })).await?,
         Verb::Pin { agent, node } => pin(&agent, Some(nodes::id_of(client, &node).await?)).await?,

@@ -16,6 +16,7 @@ use std::process::Command;
 
 use anyhow::Context;
 use deskside_node::BrowserConfig;
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::{Limits, WhilePaused};
 use tracing::Level;
 use url::Url;
@@ -42,6 +43,7 @@ pub struct Settings {
     pub brand: String,
     pub owner_name: String,
     pub agent_name: String,
+    pub screen: Option<ScreenKind>,
     node_name: Option<String>,
     pub browser: BrowserConfig,
     pub shell: Option<PathBuf>,
@@ -81,6 +83,7 @@ impl Default for Settings {
             brand: "DESKSIDE".into(),
             owner_name: "Owner".into(),
             agent_name: "Agent".into(),
+            screen: None,
             node_name: None,
             browser: BrowserConfig::default(),
             shell: None,

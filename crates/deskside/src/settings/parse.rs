@@ -232,6 +232,10 @@ pub fn scope(value: &Value) -> Option<deskside_protocol::Scope> {
     text(value)?.to_ascii_lowercase().parse().ok()
 }
 
+pub fn screen(value: &Value) -> Option<deskside_protocol::agents::ScreenKind> {
+    text(value)?.to_ascii_lowercase().replace(['_', ' '], "-").parse().ok()
+}
+
 pub fn sandbox(value: &Value) -> Option<deskside_node::sandbox::Mode> {
     use deskside_node::sandbox::Mode;
     match text(value)?.to_ascii_lowercase().as_str() {

@@ -87,6 +87,7 @@ macro_rules! allowed {
     (time_zone) => { "an IANA time zone, such as `Europe/Berlin`" };
     (switches) => { "a list of switches that each start with `-`, such as `[\"--force-dark-mode\"]`" };
     (scope) => { "`node` or `agent`" };
+    (screen) => { "`browser`, `desktop`, `machine` or `own-browser`" };
     (sandbox) => { "`auto`, `landlock` or `off`" };
     (places) => { "a list of absolute paths other than `/`, such as `[\"/srv/tools\"]`" };
     (while_paused) => { "`fail` or `wait`" };
@@ -168,6 +169,8 @@ general! {
     owner_name => owner_name, name, "`Owner`";
     /// The agent's name.
     agent_name => agent_name, name, "`Agent`";
+    /// The [screen](agents.md#its-screen) that `up` gives its agent at each start.
+    screen => screen, screen, "the one that it has, at first `browser`";
     /// The node's name.
     node_name => node_name, name, "the host's name";
     /// The Chromium, Chrome or Edge that agents use. A bare name is looked up on `PATH`.

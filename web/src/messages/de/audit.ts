@@ -64,6 +64,7 @@ export const audit: typeof english.audit = {
     "agent.pinned": "Computer eines Agenten geändert",
     "agent.tools-changed": "Werkzeuge des Agenten geändert",
     "agent.configured": "Browser-Optionen geändert",
+    "agent.screen-changed": "Bildschirm eines Agenten geändert",
     "agent.paused": "Agent pausiert",
     "agent.resumed": "Agent fortgesetzt",
     "agent.archived": "Agent archiviert",
@@ -149,6 +150,7 @@ export const audit: typeof english.audit = {
     "session.closed": {
       "closed-by-user": "Die Person hat die Sitzung beendet",
       "no-viewer": "Die Person ist gegangen",
+      "screen-changed": "Der Agent hat einen anderen Bildschirm erhalten",
       "session-ceiling": "Die Sitzung hat ihr Zeitlimit erreicht",
       stalled: "Die Übertragung stockte",
       "node-restarted": "Der Computer wurde neu gestartet",

@@ -45,8 +45,6 @@ export const strip: typeof english.strip = {
   noQuality: "—",
   readOnly: "nur lesbar",
   readOnlyHint: "Was Sie tippen, erreicht diese Shell erst, wenn Sie übernehmen.",
-  source: "Nur Browser",
-  sourceHint: (agent) => `Das ist ${owns(agent)} eigener Browser, nicht der ganze Desktop.`,
   lowered: (active) => `Auf „${quality[active]}“ gesenkt — die Verbindung ist langsam`,
   you: "✋ SIE",
   youHint: "Sie haben die Steuerung",
@@ -80,6 +78,7 @@ export const notes: typeof english.notes = {
   notEnded: "Die Sitzung ließ sich nicht beenden: Der Server hat nicht geantwortet.",
   restarted: {
     browser: "Der Browser wurde beendet und neu gestartet.",
+    desktop: "Der Desktop wurde beendet und neu gestartet. Seine Fenster wurden geschlossen.",
     capture: "Die Aufnahme wurde neu gestartet, um das Bild wiederherzustellen.",
   },
 };
@@ -162,6 +161,10 @@ export const stopped: typeof english.stopped = {
     abandoned: {
       title: `${node} hat nicht geantwortet`,
       body: "In 40 Sekunden kam kein Bild. Prüfen Sie, ob Deskside dort läuft, und lesen Sie sein Protokoll.",
+    },
+    "screen-changed": {
+      title: "Der Agent hat einen anderen Bildschirm erhalten",
+      body: "Die Ansicht kehrt von selbst zurück.",
     },
     error: {
       title: "Die Sitzung wurde unerwartet beendet",

@@ -117,8 +117,8 @@ export const toolbar: typeof english.toolbar = {
 
 export const typeText: typeof english.typeText = {
   open: "Text tippen…",
-  title: "In die Seite tippen",
-  help: "Fügen Sie ein Passwort oder anderen Text ein. Er wird an der Schreibmarke der Seite getippt und nicht gespeichert.",
+  title: "Auf dem Computer tippen",
+  help: "Fügen Sie ein Passwort oder anderen Text ein. Er wird an der Schreibmarke getippt und nicht gespeichert.",
   field: "Text",
   submit: "Tippen",
 };

@@ -15,6 +15,7 @@ export * from "./people.ts";
 export * from "./picker.ts";
 export * from "./profile.ts";
 export * from "./recordings.ts";
+export * from "./screens.ts";
 export * from "./signIn.ts";
 export * from "./task.ts";
 export * from "./teach.ts";

@@ -28,7 +28,7 @@ export const runs: typeof english.runs = {
 
 export const recordings: typeof english.recordings = {
   title: "Aufzeichnungen",
-  lead: "Jede Übernahme und jede Vorführung wird aufgezeichnet, mit verdeckten geheimen Feldern.",
+  lead: "Jede Übernahme und jede Vorführung wird aufgezeichnet. Geheime Felder in Webseiten sind verdeckt.",
   none: {
     title: "Es gibt keine Aufzeichnungen",
     body: "Übernehmen Sie den Computer eines Agenten, dann erscheint hier die Aufzeichnung.",

@@ -56,6 +56,7 @@ export const audit = {
     "agent.pinned": "Changed an agent's computer",
     "agent.tools-changed": "Changed what an agent may use",
     "agent.configured": "Changed browser options",
+    "agent.screen-changed": "Changed an agent's screen",
     "agent.paused": "Paused an agent",
     "agent.resumed": "Resumed an agent",
     "agent.archived": "Archived an agent",
@@ -144,6 +145,7 @@ export const audit = {
     "session.closed": {
       "closed-by-user": "They ended the session",
       "no-viewer": "They left",
+      "screen-changed": "The agent was given another screen",
       "session-ceiling": "The session reached its time limit",
       stalled: "The stream stalled",
       "node-restarted": "The node restarted",

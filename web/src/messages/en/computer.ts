@@ -46,8 +46,6 @@ export const strip = {
   noQuality: "—",
   readOnly: "read-only",
   readOnlyHint: "Nothing that you type reaches this shell until you take over.",
-  source: "Browser only",
-  sourceHint: (agent: string) => `This is ${owns(agent)} own browser, not the whole desktop.`,
   lowered: (active: Quality) => `Lowered to ${quality[active]} — the connection is slow`,
   you: "✋ YOU",
   youHint: "You have control",
@@ -81,6 +79,7 @@ export const notes = {
   notEnded: "The session could not be ended: the server did not answer.",
   restarted: {
     browser: "The browser stopped, and was started again.",
+    desktop: "The desktop stopped, and was started again. Its windows were closed.",
     capture: "The capture was restarted to recover the picture.",
   } satisfies Record<Restarted, string>,
 };
@@ -151,6 +150,10 @@ export const stopped = {
     abandoned: {
       title: `${node} did not answer`,
       body: "It sent no picture in 40 seconds. Check that Deskside is running there, and read its log.",
+    },
+    "screen-changed": {
+      title: "The agent was given another screen",
+      body: "The view returns by itself.",
     },
     error: {
       title: "The session ended unexpectedly",

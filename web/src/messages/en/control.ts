@@ -111,8 +111,8 @@ export const toolbar = {
 
 export const typeText = {
   open: "Type text…",
-  title: "Type into the page",
-  help: "Paste a password or other text. It is typed where the page's cursor is, and is not kept.",
+  title: "Type on the computer",
+  help: "Paste a password or other text. It is typed where the cursor is, and is not kept.",
   field: "Text",
   submit: "Type",
 };

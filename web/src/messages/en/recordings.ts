@@ -30,7 +30,7 @@ export const runs = {
 
 export const recordings = {
   title: "Recordings",
-  lead: "Each take-over and each demonstration is recorded, with secret fields masked.",
+  lead: "Each take-over and each demonstration is recorded, with secret fields in web pages masked.",
   none: {
     title: "There are no recordings",
     body: "Take over an agent's computer, and the recording appears here.",

@@ -5,12 +5,14 @@ import { Field, Select } from "../../ui/Field.tsx";
 import { Form } from "../../ui/Form.tsx";
 import { Section } from "../../ui/Section.tsx";
 import { change, pin } from "./api.ts";
+import { Screen } from "./Screen.tsx";
 import { barred, field, hosts, nodeOf, type View } from "./view.ts";
 
 export function Capabilities(view: View): VNode {
   return (
     <>
       <Pin {...view} />
+      <Screen {...view} />
       <Browser {...view} />
     </>
   );

@@ -5,6 +5,7 @@ import { text } from "../../messages.ts";
 import type { Agent, Node } from "../../protocol.ts";
 import { Alert, useAction } from "../../ui/Form.tsx";
 import { wake } from "./api.ts";
+import { RestartScreen } from "./Screen.tsx";
 import { nodeOf, type View } from "./view.ts";
 
 const WHILE_STARTING_MS = 1_000;
@@ -52,16 +53,23 @@ function Machine(view: View): VNode {
   const unnamed = agent.node_id ? text.agents.otherComputer : text.agents.noComputer(agent.name);
   const presence = node?.online ? text.agents.online : text.agents.offline;
   const system = node?.capabilities?.system ?? node?.platform;
+  const { names, states } = text.screens;
+  const own = { browser: text.agents.browserStates, desktop: states.desktop };
+  const words = { ...own, machine: states.shared, "own-browser": states.shared }[agent.screen];
+  const restarts = agent.screen in own && ["running", "failed"].includes(agent.browser_state);
   return (
     <section class="card">
       <h2 class="eyebrow">{text.agents.computer}</h2>
       <p class="lead">{node?.name ?? unnamed}</p>
-      {node && <p class="muted">{[presence, system].filter(Boolean).join(" · ")}</p>}
+      {node && (
+        <p class="muted">{[presence, system, names[agent.screen]].filter(Boolean).join(" · ")}</p>
+      )}
       {node?.online && (
         <div class="row">
           <p class="muted grow" aria-live="polite">
-            {text.agents.browserStates[agent.browser_state]}
+            {words[agent.browser_state]}
           </p>
+          {restarts && node.may_control && <RestartScreen {...view} />}
           {agent.browser_state === "asleep" && node.may_watch && (
             <button
               type="button"

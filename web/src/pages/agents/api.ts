@@ -9,4 +9,5 @@ export const archive = (id: string) => call<Agent>("DELETE", `agents/${id}`);
 export const restore = (id: string) => call<Agent>("POST", `agents/${id}/restore`);
 export const replaceTokens = (id: string) => call<AgentWithTokens>("POST", `agents/${id}/tokens`);
 export const wake = (id: string) => call<void>("POST", `agents/${id}/wake`);
+export const restart = (id: string) => call<void>("POST", `agents/${id}/restart`);
 export const archived = () => all<Agent>("agents?archived=true");
