@@ -23,6 +23,8 @@ pub struct Config {
     /// The terminal's shell: a path, a name on `PATH`, or `off`.
     pub shell: Option<PathBuf>,
     pub sandbox: crate::Sandbox,
+    pub desktops: crate::Desktops,
+    pub own_screen: crate::OwnScreen,
     /// Cisco's OpenH264 library, to use in place of the one built in.
     pub openh264: Option<PathBuf>,
     pub limits: Limits,
@@ -40,6 +42,10 @@ pub struct BrowserConfig {
     /// An IANA name, such as `Europe/Berlin`.
     pub time_zone: Option<String>,
     pub args: Vec<String>,
+    /// Whether agents may be given tabs in the browser of the person at this machine.
+    pub own: bool,
+    /// That browser's user data folder. Without it Chrome's, Edge's and Chromium's are tried.
+    pub own_data: Option<PathBuf>,
 }
 
 impl Config {

@@ -8,14 +8,18 @@ use std::{env, fs, io};
 use deskside_protocol::AgentId;
 use deskside_protocol::profile::Isolation;
 use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
 use crate::sandbox::{Guest, Sandbox, Tenancy, Wrapper};
-use crate::{Config, profile};
+use crate::{Config, Desktops, profile};
 
 /// All that a confined shell inherits, with `LC_*`: any other variable could be a credential.
 const FOR_SHELLS: &str = "PATH LANG LANGUAGE TZ USER LOGNAME SHELL SSL_CERT_FILE SSL_CERT_DIR \
                           HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
+
+/// How much of its standard error is kept, to say why a program did not start.
+const COMPLAINT_BYTES: u64 = 16 << 10;
 
 /// How to start a program in its sandbox. Keep it until the program has ended.
 ///
@@ -37,12 +41,36 @@ pub struct Launch {
 /// An agent's browser, which has its profile and its file root.
 pub async fn browser(config: &Config, agent: AgentId, program: &Path) -> io::Result<Launch> {
     let own = [config.profile_dir(agent), config.file_root(agent)];
-    for_agent(config, agent, Guest::Browser, program, &[&own[0], &own[1]]).await
+    let mut launch = for_agent(config, agent, Guest::Browser, program, &[&own[0], &own[1]]).await?;
+    Desktops::seat(config, agent).map_or(Ok(()), |seat| seat.admit(&mut launch))?;
+    Ok(launch)
 }
 
 /// An agent's shell, which has only its file root.
 pub async fn shell(config: &Config, agent: AgentId, program: &Path) -> io::Result<Launch> {
-    for_agent(config, agent, Guest::Shell, program, &[&config.file_root(agent)]).await
+    let seat = Desktops::seat(config, agent);
+    if seat.is_some() {
+        config.desktops.wake(agent).await;
+    }
+    let home = config.file_root(agent);
+    let mut launch = for_agent(config, agent, Guest::Shell, program, &[&home]).await?;
+    seat.map_or(Ok(()), |seat| seat.admit(&mut launch))?;
+    Ok(launch)
+}
+
+/// A program of an agent's desktop. Like a browser it has no terminal, and like a shell it
+/// inherits next to nothing.
+#[cfg(target_os = "linux")]
+pub async fn on_desktop(
+    config: &Config,
+    agent: AgentId,
+    program: &Path,
+    home: &Path,
+) -> io::Result<Launch> {
+    let mut launch = for_agent(config, agent, Guest::Browser, program, &[home]).await?;
+    launch.env.retain(|(name, _)| name == "HOME" || is_inherited(Guest::Shell, name));
+    launch.set([("LANG", "C.UTF-8"), ("SHELL", "/bin/sh")]);
+    Ok(launch)
 }
 
 /// A browser that belongs to no agent.
@@ -123,6 +151,29 @@ impl Launch {
         command
     }
 
+    pub fn set<'a>(&mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        self.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+    }
+
+    /// Shows `folder` at a `place` in the guest's own `/tmp`. Only for bubblewrap, whose `option`
+    /// says how.
+    pub fn mount(&mut self, option: &str, folder: &Path, place: &str) {
+        self.add_options([option.into(), folder.into(), place.into()]);
+    }
+
+    /// Lets the guest learn the ids that the node has for processes, and nothing else about them.
+    #[cfg(target_os = "linux")]
+    pub fn share_process_ids(&mut self) {
+        self.args.retain(|word| word != "--unshare-pid");
+        self.add_options(["--tmpfs".into(), "/proc".into()]);
+    }
+
+    /// The last two words are `--` and the program.
+    fn add_options<const N: usize>(&mut self, words: [OsString; N]) {
+        let end = self.args.len().saturating_sub(2);
+        self.args.splice(end..end, words);
+    }
+
     /// Resolves when a reset is waiting for this program to end.
     pub fn evicted(&self) -> impl Future<Output = ()> + use<> {
         let evicted = self.tenancy.as_ref().map(Tenancy::evicted);
@@ -175,6 +226,14 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command.process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
     command
+}
+
+/// Later output is read and dropped: it can quote a page.
+pub async fn first_bytes(mut stderr: impl AsyncRead + Unpin) -> Vec<u8> {
+    let mut first = Vec::new();
+    let _ = (&mut stderr).take(COMPLAINT_BYTES).read_to_end(&mut first).await;
+    let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
+    first
 }
 
 #[cfg(test)]

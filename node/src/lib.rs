@@ -11,6 +11,7 @@ mod browser;
 mod cdp;
 pub mod config;
 mod control;
+mod desktop;
 mod drive;
 mod files;
 mod launcher;
@@ -30,6 +31,7 @@ mod tools;
 
 pub use browser::{NoBrowser, Trial, find as find_browser, try_browser};
 pub use config::{BrowserConfig, Config};
+pub use desktop::{App, Desktops, OwnScreen, lacks as desktop_lacks};
 use prometheus::Registry;
 pub use sandbox::{Sandbox, SandboxConfig};
 pub use terminal::find_shell;
@@ -66,6 +68,7 @@ pub async fn run(
         let isolation = config.sandbox.isolation();
         tracing::warn!(%isolation, "agents are not fully kept apart: {why}. See docs/isolation.md");
     }
+    config.own_screen.reach().await;
     let metrics = metrics::Metrics::new(registry)?;
     let fence = control::Fence::new(metrics.clone());
     let publishing = publish::Context::new(&config, fence.clone(), registry)?;
@@ -87,6 +90,7 @@ pub async fn run(
     let linked = async {
         tokio::select! {
             error = linked => error,
+            never = config.own_screen.keep() => match never {},
             never = overload::pressure::follow(&config, &publishing.pressure, &metrics.pressure) => match never {},
         }
     };

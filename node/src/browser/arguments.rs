@@ -11,7 +11,6 @@ use crate::BrowserConfig;
 const TOOLBAR: u32 = 87;
 
 const ALWAYS: &[&str] = &[
-    "--headless",
     "--remote-debugging-pipe",
     // Sign-in pages refuse a browser that announces automation.
     "--disable-blink-features=AutomationControlled",
@@ -45,6 +44,14 @@ const ALWAYS: &[&str] = &[
     "--force-color-profile=srgb",
     "--mute-audio",
 ];
+const IN_A_WINDOW: &[&str] = &[
+    "--ozone-platform=x11",
+    "--start-maximized",
+    // The desktop's tools read pages as they read any other window.
+    "--force-renderer-accessibility",
+    // Or a bar that warns of the other switches would stay above every page.
+    "--test-type",
+];
 const FEATURES_OFF: &str = "AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,\
                             OptimizationHints,Translate,WebUIOmniboxAimPopup,WebUIOmniboxPopup";
 const RESERVED: &[&str] =
@@ -65,11 +72,16 @@ pub fn arguments(
     profile: &Path,
     version: &str,
     as_root: bool,
+    in_a_window: bool,
 ) -> Vec<OsString> {
     let (width, height) = (limits.window_width, limits.window_height + TOOLBAR);
     let mut all: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
-    all.push(format!("--window-size={width},{height}"));
-    all.push(format!("--screen-info={{{}x{}}}", width.max(1920), height.max(1080)));
+    if in_a_window {
+        all.extend(IN_A_WINDOW.iter().map(|&argument| argument.into()));
+    } else {
+        all.extend(["--headless".into(), format!("--window-size={width},{height}")]);
+        all.push(format!("--screen-info={{{}x{}}}", width.max(1920), height.max(1080)));
+    }
     if limits.agent_disk_mib > 0 {
         // The cache counts towards the limit, and an agent cannot delete it.
         let bytes = (u64::from(limits.agent_disk_mib) << 20) / 8;

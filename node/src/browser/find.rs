@@ -34,14 +34,20 @@ pub enum NoBrowser {
 pub fn find(config: &BrowserConfig) -> Result<PathBuf, NoBrowser> {
     match &config.program {
         Some(given) => {
-            let is_name = given.components().count() == 1;
-            let found = is_name.then(|| on_path(given)).flatten();
             let as_path = || std::path::absolute(given).ok().filter(|path| runnable(path));
-            found.or_else(as_path).ok_or_else(|| NoBrowser::NotThere(given.clone()))
+            locate(given).or_else(as_path).ok_or_else(|| NoBrowser::NotThere(given.clone()))
         }
         None => (NAMES.iter().find_map(|name| on_path(Path::new(name))))
             .or_else(|| (platform::current().browsers)().into_iter().find(|path| runnable(path)))
             .ok_or(NoBrowser::NoneInstalled),
+    }
+}
+
+/// The program with this name on `PATH`, or at this absolute path.
+pub fn locate(given: &Path) -> Option<PathBuf> {
+    match given.components().count() {
+        1 => on_path(given),
+        _ => (given.is_absolute() && runnable(given)).then(|| given.to_owned()),
     }
 }
 

@@ -16,9 +16,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use arguments::reserved_argument;
-use deskside_protocol::agents::{BrowserOptions, BrowserReport, MAX_AGENTS};
+use deskside_protocol::agents::{BrowserOptions, BrowserReport, MAX_AGENTS, ScreenKind};
 use deskside_protocol::{AgentId, WhilePaused};
-pub use find::{NoBrowser, find};
+pub use find::{NoBrowser, find, locate};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -27,9 +27,10 @@ pub use trial::{Trial, try_browser};
 
 use self::demand::{Demand, Use};
 use self::room::Room;
-use self::supervisor::Supervisor;
+use self::supervisor::{Plan, Supervisor};
 use crate::Config;
 use crate::cdp::Cdp;
+use crate::desktop::Display;
 use crate::metrics::Metrics;
 use crate::overload::Allowance;
 use crate::screen::Screen;
@@ -51,6 +52,7 @@ pub enum State {
 pub struct Browser {
     pub state: watch::Receiver<State>,
     pub screen: Arc<Screen>,
+    pub kind: watch::Receiver<ScreenKind>,
     /// Set during a take-over, so that a browser that restarts comes up with its gate closed.
     pub paused: watch::Sender<Option<WhilePaused>>,
     /// The agent's file root. It exists once the browser has run.
@@ -86,12 +88,33 @@ impl Browser {
             _ => Err("the node is stopping".into()),
         }
     }
+
+    /// Waits for the agent's display. It waits for the browser too, whose window would otherwise
+    /// open over whatever the caller does next.
+    pub async fn display(&self) -> Result<Arc<Display>, String> {
+        let (mut state, mut display) = (self.state.clone(), self.screen.display.subscribe());
+        loop {
+            let now = (state.borrow_and_update().clone(), display.borrow_and_update().clone());
+            match now {
+                _ if !self.kind.borrow().is_display() => {
+                    return Err("this agent's screen is not a desktop".into());
+                }
+                (State::Starting, _) | (State::Running(_), None) => {}
+                (_, Some(display)) => return Ok(display),
+                (State::Failed(why), None) => return Err(why),
+            }
+            tokio::select! {
+                changed = state.changed() => changed.map_err(|_| "the node is stopping")?,
+                _ = display.changed() => {}
+            }
+        }
+    }
 }
 
 struct Known {
     browser: Browser,
     demand: Demand,
-    options: watch::Sender<BrowserOptions>,
+    plan: watch::Sender<Plan>,
 }
 
 pub struct Browsers {
@@ -127,11 +150,27 @@ impl Browsers {
         agent: AgentId,
         options: BrowserOptions,
         halted: bool,
+        kind: ScreenKind,
     ) -> Result<(), String> {
         let known = self.know(agent)?;
-        known.options.send_replace(options);
+        known.plan.send_modify(|plan| {
+            plan.options = options;
+            if std::mem::replace(&mut plan.kind, kind) != kind {
+                plan.restarts += 1;
+                // At once, so that nothing takes the old display for one of the new kind.
+                known.browser.screen.display.send_replace(None);
+                known.browser.screen.kind.send_replace(kind);
+            }
+        });
         known.browser.halted.send_replace(halted);
         Ok(())
+    }
+
+    /// Starts the browser and any desktop afresh, once nobody has control of them.
+    pub fn restart(&mut self, agent: AgentId) -> Result<(), String> {
+        let known = self.know(agent)?;
+        known.plan.send_modify(|plan| plan.restarts += 1);
+        known.browser.wake().map(drop)
     }
 
     /// Stops the browser as soon as nobody uses it.
@@ -164,7 +203,7 @@ impl Browsers {
     fn supervise(&self, agent: AgentId) -> Known {
         let (state, watched) = watch::channel(State::Starting);
         let screen = Arc::new(Screen::new(self.metrics.clone()));
-        let (paused, options) = (watch::Sender::new(None), watch::Sender::default());
+        let (paused, plan) = (watch::Sender::new(None), watch::Sender::default());
         let demand = Demand::new(Duration::from_secs(60) * self.config.limits.browser_idle_minutes);
         let supervisor = Supervisor {
             config: self.config.clone(),
@@ -175,7 +214,7 @@ impl Browsers {
             screen: screen.clone(),
             paused: paused.subscribe(),
             demand: demand.clone(),
-            options: options.subscribe(),
+            plan: plan.subscribe(),
             reports: self.reports.clone(),
             stop: self.stop.clone(),
         };
@@ -184,6 +223,7 @@ impl Browsers {
         let (secrets, typing_until) = Default::default();
         let browser = Browser {
             state: watched,
+            kind: screen.kind.subscribe(),
             screen,
             paused,
             files,
@@ -194,7 +234,8 @@ impl Browsers {
             room: self.room.clone(),
             _use: None,
         };
-        Known { browser, demand, options }
+        self.config.desktops.enrol(agent, browser.clone());
+        Known { browser, demand, plan }
     }
 
     /// Lets each browser save its profile and exit.

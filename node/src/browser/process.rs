@@ -7,7 +7,6 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -16,8 +15,6 @@ use crate::BrowserConfig;
 use crate::launcher::{self, Launch};
 
 const VERSION_WITHIN: Duration = Duration::from_secs(10);
-/// How much of its standard error is kept, to say why a browser did not start.
-const COMPLAINT_BYTES: u64 = 16 << 10;
 const COMPLAINT_CHARS: usize = 300;
 
 pub struct Process {
@@ -48,7 +45,7 @@ impl Process {
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
-        let complaints = tokio::spawn(first_bytes(stderr));
+        let complaints = tokio::spawn(launcher::first_bytes(stderr));
         Ok((Self { child, complaints, _launch: launch }, reader, writer))
     }
 
@@ -71,14 +68,6 @@ impl Process {
         }
         why
     }
-}
-
-/// Later output is read and dropped: it can quote a page.
-async fn first_bytes(mut stderr: impl AsyncRead + Unpin) -> Vec<u8> {
-    let mut first = Vec::new();
-    let _ = (&mut stderr).take(COMPLAINT_BYTES).read_to_end(&mut first).await;
-    let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
-    first
 }
 
 /// Chromium wants its pipe on descriptors 3 and 4. A shell moves them there without `unsafe`.

@@ -1,10 +1,11 @@
-//! Runs an agent's browser while it is wanted, and starts it again when it exits or hangs.
+//! Runs an agent's browser and display while they are wanted, and starts them again when they fail.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use deskside_protocol::agents::{BrowserOptions, BrowserReport, BrowserState};
+use deskside_protocol::agents::{BrowserOptions, BrowserReport, BrowserState, ScreenKind};
 use deskside_protocol::{AgentId, Restarted, WhilePaused};
+use futures_util::FutureExt;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -17,6 +18,7 @@ use super::process::{self, Process};
 use super::{State, arguments, find, profile};
 use crate::backoff::Backoff;
 use crate::cdp::{Cdp, FileRoot, Hub};
+use crate::desktop::Session;
 use crate::metrics::{Counted, Metrics};
 use crate::overload::Allowance;
 use crate::sandbox::Family;
@@ -35,9 +37,38 @@ pub struct Supervisor {
     pub screen: Arc<Screen>,
     pub paused: watch::Receiver<Option<WhilePaused>>,
     pub demand: Demand,
-    pub options: watch::Receiver<BrowserOptions>,
+    pub plan: watch::Receiver<Plan>,
     pub reports: watch::Sender<Vec<BrowserReport>>,
     pub stop: CancellationToken,
+}
+
+/// What to run. Any change to it starts the browser again.
+#[derive(Clone, Default, PartialEq)]
+pub struct Plan {
+    pub options: BrowserOptions,
+    pub kind: ScreenKind,
+    /// Goes up when the display, too, is to start again.
+    pub restarts: u64,
+}
+
+/// A running display, and what it was started for.
+struct Stage {
+    session: Session,
+    plan: Plan,
+}
+
+impl Stage {
+    fn suits(&self, plan: &Plan) -> bool {
+        let shape = |plan: &Plan| (plan.restarts, plan.options.width, plan.options.height);
+        shape(&self.plan) == shape(plan) && self.session.ended().now_or_never().is_none()
+    }
+
+    async fn ended(stage: Option<&Self>) {
+        match stage {
+            Some(stage) => stage.session.ended().await,
+            None => std::future::pending().await,
+        }
+    }
 }
 
 struct Running {
@@ -58,27 +89,43 @@ impl Supervisor {
     async fn serve(&self) {
         while self.stop.run_until_cancelled(self.demand.wanted()).await.is_some() {
             self.set(State::Starting);
-            self.keep_running().await;
+            let mut stage = None;
+            self.keep_running(&mut stage).await;
+            if let Some(stage) = stage {
+                self.strike(stage).await;
+            }
             // The next user must wait for a new start, and not be given an old failure.
             self.state.send_replace(State::Starting);
             self.report(BrowserState::Asleep);
         }
     }
 
-    async fn keep_running(&self) {
+    /// A display outlasts its browser, so that closing that window costs no other program its work.
+    async fn keep_running(&self, stage: &mut Option<Stage>) {
         let mut backoff = Backoff::new(Duration::from_secs(15));
         let (mut has_run, mut last_failure) = (false, None);
+        let mut restarted = Restarted::Browser;
         while self.demand.is_wanted() {
-            let options = self.options.borrow().clone();
-            let start = self.start(&options, last_failure.is_some());
+            let plan = self.plan.borrow().clone();
+            if let Some(old) = stage.take_if(|stage| !stage.suits(&plan)) {
+                restarted = Restarted::Desktop;
+                self.strike(old).await;
+            }
+            let start = async {
+                if stage.is_none() && plan.kind.is_display() {
+                    *stage = Some(self.set_stage(&plan).await?);
+                }
+                self.start(&plan, last_failure.is_some()).await
+            };
             match self.stop.run_until_cancelled(start).await {
                 None => return,
                 Some(Ok(running)) => {
+                    let what = std::mem::replace(&mut restarted, Restarted::Browser);
                     if std::mem::replace(&mut has_run, true) {
-                        self.screen.restarted(Restarted::Browser);
+                        self.screen.restarted(what);
                     }
                     last_failure = None;
-                    self.attend(running, &options).await;
+                    self.attend(running, &plan, stage.as_ref()).await;
                 }
                 Some(Err(why)) => {
                     if last_failure.replace(why.clone()).as_ref() != Some(&why) {
@@ -87,13 +134,40 @@ impl Supervisor {
                     self.set(State::Failed(why));
                 }
             }
-            tokio::select! {
-                () = self.stop.cancelled() => return,
-                () = self.demand.unwanted() => return,
-                () = self.reconfigured(&options) => {}
-                () = sleep(backoff.next_delay()) => {}
+            let rest = sleep(backoff.next_delay());
+            tokio::pin!(rest);
+            loop {
+                tokio::select! {
+                    biased;
+                    () = self.stop.cancelled() => return,
+                    () = self.demand.unwanted() => return,
+                    () = Stage::ended(stage.as_ref()) => {}
+                    () = self.reconfigured(&plan) => break,
+                    () = &mut rest => break,
+                }
+                if let Some(old) = stage.take() {
+                    restarted = Restarted::Desktop;
+                    self.strike(old).await;
+                }
             }
         }
+    }
+
+    async fn set_stage(&self, plan: &Plan) -> Result<Stage, String> {
+        let config = self.config.with_options(&plan.options);
+        let session =
+            Session::start(&config, self.agent, plan.kind, self.allowance.clone()).await?;
+        // Held, so that the kind cannot change in between.
+        let latest = self.plan.borrow();
+        if latest.kind == plan.kind {
+            self.screen.display.send_replace(Some(session.display.clone()));
+        }
+        Ok(Stage { session, plan: plan.clone() })
+    }
+
+    async fn strike(&self, stage: Stage) {
+        self.screen.display.send_replace(None);
+        stage.session.close().await;
     }
 
     fn set(&self, state: State) {
@@ -112,21 +186,17 @@ impl Supervisor {
         });
     }
 
-    /// Waits for other options, and then for any take-over to end.
-    async fn reconfigured(&self, old: &BrowserOptions) {
-        let (mut options, mut paused) = (self.options.clone(), self.paused.clone());
-        if options.wait_for(|new| new != old).await.is_err() {
+    /// Waits for another plan, and then for any take-over to end.
+    async fn reconfigured(&self, old: &Plan) {
+        let (mut plan, mut paused) = (self.plan.clone(), self.paused.clone());
+        if plan.wait_for(|new| new != old).await.is_err() {
             return std::future::pending().await;
         }
         let _ = paused.wait_for(Option::is_none).await;
     }
 
-    async fn start(
-        &self,
-        options: &BrowserOptions,
-        failed_before: bool,
-    ) -> Result<Running, String> {
-        let config = &self.config.with_options(options);
+    async fn start(&self, plan: &Plan, failed_before: bool) -> Result<Running, String> {
+        let config = &self.config.with_options(&plan.options);
         let program = find(&config.browser).map_err(|why| why.to_string())?;
         let folder = config.agent_dir(self.agent);
         let unwritable = |error| {
@@ -154,8 +224,9 @@ impl Supervisor {
             );
         }
         let version = process::version(&program).await;
+        let (browser, in_a_window) = (&config.browser, plan.kind == ScreenKind::Desktop);
         let arguments =
-            arguments::arguments(&config.browser, &config.limits, &profile, &version, as_root);
+            arguments::arguments(browser, &config.limits, &profile, &version, as_root, in_a_window);
         let (process, reader, writer) = Process::start(launch, arguments, &config.browser)
             .map_err(|error| did_not_start(error.to_string()))?;
         let (hub, cdp, notices) =
@@ -193,7 +264,7 @@ impl Supervisor {
         }
     }
 
-    async fn attend(&self, running: Running, options: &BrowserOptions) {
+    async fn attend(&self, running: Running, plan: &Plan, stage: Option<&Stage>) {
         let Running { mut process, cdp, follower, _hub } = running;
         let _counted = Counted::new(&self.metrics.browsers);
         self.allowance.browser.send_replace(process.child.id().map(Family::unmarked).map(Arc::new));
@@ -205,7 +276,8 @@ impl Supervisor {
             biased;
             () = self.stop.cancelled() => None,
             () = self.demand.unwanted() => None,
-            () = self.reconfigured(options) => None,
+            () = self.reconfigured(plan) => None,
+            () = Stage::ended(stage) => None,
             () = crate::profile::attend(&self.config, self.agent, &cdp) => None,
             why = follow => Some(why.to_string()),
             _ = process.child.wait() => Some("the browser exited".into()),

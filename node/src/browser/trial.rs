@@ -31,7 +31,7 @@ pub async fn try_browser(
     }
     let profile = tempfile::tempdir().map_err(|error| format!("no temporary folder: {error}"))?;
     let (version, as_root) = (process::version(program).await, process::running_as_root());
-    let arguments = arguments(config, limits, profile.path(), &version, as_root);
+    let arguments = arguments(config, limits, profile.path(), &version, as_root, false);
     let sandboxed = !arguments.iter().any(|argument| argument == "--no-sandbox");
     let (mut process, mut reader, mut writer) = launcher::trial(sandbox, program, profile.path())
         .and_then(|launch| Process::start(launch, arguments, config))

@@ -15,8 +15,8 @@ use crate::tools::{self, Computer};
 impl Link<'_> {
     pub(super) fn obey_for(&mut self, agent: AgentId, order: AgentOrder) {
         let outcome = match order {
-            AgentOrder::Configure { options, paused, screen: _ } => {
-                self.browsers.configure(agent, options, paused)
+            AgentOrder::Configure { options, paused, screen } => {
+                self.browsers.configure(agent, options, paused, screen)
             }
             AgentOrder::Wake => self.browsers.of(agent).map(drop),
             AgentOrder::Restart => self.browsers.restart(agent),

@@ -1,8 +1,8 @@
 //! One agent's limits on tabs, memory and disk. The last two are measured, not reserved.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use deskside_protocol::AgentId;
@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 use crate::Config;
 use crate::metrics::Metrics;
 use crate::profile::usage;
-use crate::sandbox::Family;
+use crate::sandbox::{Crew, Family};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 /// A measurement that is slow is followed by this many times as much rest.
@@ -25,13 +25,15 @@ pub struct Allowance {
     metrics: Metrics,
     /// While it runs.
     pub browser: watch::Sender<Option<Arc<Family>>>,
+    /// The programs of its desktop.
+    pub desktop: Mutex<Crew>,
     disk_is_full: AtomicBool,
 }
 
 impl Allowance {
     pub fn new(config: Arc<Config>, agent: AgentId, metrics: Metrics) -> Self {
-        let (browser, disk_is_full) = Default::default();
-        Self { config, agent, metrics, browser, disk_is_full }
+        let (browser, desktop, disk_is_full) = Default::default();
+        Self { config, agent, metrics, browser, desktop, disk_is_full }
     }
 
     /// Whether a browser that has this many may keep one more.
@@ -64,6 +66,7 @@ impl Allowance {
             let began = Instant::now();
             let mut families = self.commands(limit).await;
             families.extend(self.browser.borrow().clone());
+            families.extend(self.desktop.lock().unwrap_or_else(PoisonError::into_inner).families());
             let killed = spawn_blocking(move || Family::kill_largest_over(&families, limit)).await;
             if let Ok(Some(used)) = killed {
                 self.metrics.hit_limit("memory");

@@ -43,8 +43,8 @@ pub(crate) fn capabilities(config: &Config, terminal: bool) -> Capabilities {
         // The browser is headless.
         display: true,
         terminal,
-        desktop: false,
-        own_screen: false,
+        desktop: crate::Desktops::are_offered(config),
+        own_screen: config.own_screen.is_offered(),
         own_browser: false,
         containers: false,
         isolation: config.sandbox.isolation(),

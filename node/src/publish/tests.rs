@@ -33,6 +33,8 @@ fn config() -> Config {
         browser: Default::default(),
         shell: None,
         sandbox: Default::default(),
+        desktops: Default::default(),
+        own_screen: Default::default(),
         openh264: None,
         limits: Limits::default(),
     }

@@ -2,6 +2,7 @@
 //!
 //! It leaves nothing changed, and calls only the database and the bucket, so it cannot see a firewall.
 
+mod desktop;
 mod machine;
 mod network;
 mod sandbox;
@@ -63,9 +64,11 @@ struct Report {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(settings: &Settings, json: bool) -> bool {
     let media = settings.media_listen.unwrap_or(settings.listen);
+    let confinement = settings.sandbox();
     let mut checks = vec![
         machine::browser(settings).await,
-        sandbox::check(&settings.sandbox()),
+        sandbox::check(&confinement),
+        desktop::check(settings, &confinement),
         machine::encoder(settings),
         machine::data(settings),
         storage::database(settings).await,

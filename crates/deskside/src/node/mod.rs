@@ -122,6 +122,8 @@ pub fn config(
         sandbox: settings.sandbox(),
         browser: settings.browser,
         shell: settings.shell,
+        desktops: deskside_node::Desktops::new(settings.desktop_apps),
+        own_screen: deskside_node::OwnScreen::new(settings.own_screen, data.path()),
         openh264: settings.openh264_library,
         limits: settings.limits,
         while_paused: settings.while_paused,

@@ -228,6 +228,25 @@ pub fn switches(value: &Value) -> Option<Vec<String>> {
     list.iter().all(|switch| switch.starts_with('-')).then_some(list)
 }
 
+pub fn apps(value: &Value) -> Option<Vec<deskside_node::App>> {
+    match value.as_str().map(str::trim).filter(|text| !text.starts_with('[')) {
+        // Only commas separate these, since a space comes before an argument.
+        Some(text) => {
+            let lines = text.split(',').filter(|line| !line.trim().is_empty());
+            deskside_node::App::list(&Vec::from_iter(lines))
+        }
+        None => deskside_node::App::list(&list(value)?),
+    }
+}
+
+pub fn yes_no(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| match text(value)?.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    })
+}
+
 pub fn scope(value: &Value) -> Option<deskside_protocol::Scope> {
     text(value)?.to_ascii_lowercase().parse().ok()
 }

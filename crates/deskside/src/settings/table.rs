@@ -86,6 +86,8 @@ macro_rules! allowed {
     (locale) => { "a language tag, such as `de-DE`" };
     (time_zone) => { "an IANA time zone, such as `Europe/Berlin`" };
     (switches) => { "a list of switches that each start with `-`, such as `[\"--force-dark-mode\"]`" };
+    (apps) => { "a list of up to 32 different programs, each a name or an absolute path and then any arguments, with no quotes, such as `[\"mousepad\", \"soffice --writer\"]`" };
+    (yes_no) => { "`true` or `false`" };
     (scope) => { "`node` or `agent`" };
     (screen) => { "`browser`, `desktop`, `machine` or `own-browser`" };
     (sandbox) => { "`auto`, `landlock` or `off`" };
@@ -185,6 +187,10 @@ general! {
     browser_args => browser.args, switches, "`[]`";
     /// The shell of the [terminal](terminal.md). With `off` this computer has no terminal.
     shell => shell, path, "bash, or else sh";
+    /// The programs that an agent, or a person in control, may start on a [desktop](desktop.md#programs).
+    desktop_apps => desktop_apps, apps, "`[\"mousepad\"]`";
+    /// Whether agents may be given [this machine's own screen](own-screen.md).
+    own_screen => own_screen, yes_no, "`false`";
     /// What [confines](isolation.md) agents' browsers and shells.
     sandbox => sandbox.mode, sandbox, "`auto`";
     /// What they may read besides the system's folders.
