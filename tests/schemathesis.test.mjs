@@ -29,7 +29,8 @@ async function configuration(desk, operations) {
   for (const { name, method, path, names, thing } of operations) {
     if (names.length === 0) continue;
     // What a route changes or removes is its own, and the other routes' things stay usable.
-    const alters = /^(PATCH|DELETE) \w+\/\{id\}$|\/(node|tokens?|reset|sleep|restart)$/.test(name);
+    const alters =
+      /^(PATCH|DELETE) \w+\/\{id\}$|\/(node|tokens?|container.*|reset|sleep|restart)$/.test(name);
     const ids = await make[(alters && SPARES[thing]) || thing]();
     const parameters = names.map((name, n) => `"path.${name}" = "${ids[n]}"`);
     if (/^GET .*\/(control|messages)$/.test(name)) parameters.push('"query.wait" = 0');

@@ -11,8 +11,8 @@ use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
-use crate::sandbox::{Guest, Sandbox, Tenancy, Wrapper};
-use crate::{Config, Desktops, profile};
+use crate::sandbox::{Guest, Sandbox, Tenancy, Walls, Wrapper};
+use crate::{Config, Desktops, container, profile};
 
 /// All that a confined shell inherits, with `LC_*`: any other variable could be a credential.
 const FOR_SHELLS: &str = "PATH LANG LANGUAGE TZ USER LOGNAME SHELL SSL_CERT_FILE SSL_CERT_DIR \
@@ -75,7 +75,7 @@ pub async fn on_desktop(
 
 /// A browser that belongs to no agent.
 pub fn trial(sandbox: &Sandbox, program: &Path, profile: &Path) -> io::Result<Launch> {
-    Launch::new(sandbox, Guest::Browser, program, &[profile], profile)
+    Launch::new(sandbox, Guest::Browser, program, &[profile], profile, None)
 }
 
 /// Waits for a reset that is under way.
@@ -89,7 +89,10 @@ async fn for_agent(
     let tenancy = config.sandbox.tenants.of(agent).enter().await;
     profile::note_use(config, agent);
     own.iter().try_for_each(|folder| prepare(folder))?;
-    let launch = Launch::new(&config.sandbox, guest, program, own, &config.data_dir)?;
+    // As a tenant, so that any later change to the container ends this program.
+    let walls = container::walls(config, agent, own)?;
+    let launch =
+        Launch::new(&config.sandbox, guest, program, own, &config.data_dir, walls.as_ref())?;
     Ok(Launch { tenancy: Some(tenancy), ..launch })
 }
 
@@ -113,13 +116,18 @@ impl Launch {
         program: &Path,
         own: &[&Path],
         data: &Path,
+        walls: Option<&Walls>,
     ) -> io::Result<Self> {
-        let Wrapper { words, scratch } = sandbox.wrap(guest, program, own, data)?;
+        let Wrapper { words, scratch } = sandbox.wrap(guest, program, own, data, walls)?;
         let is_confined = sandbox.isolation() != Isolation::None;
         let mut variables: Vec<_> = env::vars_os()
             .filter(|(name, _)| !is_setting(name) && (!is_confined || is_inherited(guest, name)))
             .map(without_proxy_credentials)
             .collect();
+        if walls.is_some() {
+            variables.retain(|(name, _)| is_inherited(Guest::Shell, name));
+            variables.extend(["USER", "LOGNAME"].map(|name| (name.into(), Walls::USER.into())));
+        }
         if is_confined {
             let temporary = scratch.as_ref().map_or(Path::new("/tmp"), TempDir::path);
             variables.push(("TMPDIR".into(), temporary.into()));

@@ -10,6 +10,7 @@ mod backoff;
 mod browser;
 mod cdp;
 pub mod config;
+mod container;
 mod control;
 mod desktop;
 mod drive;
@@ -90,6 +91,7 @@ pub async fn run(
     let linked = async {
         tokio::select! {
             error = linked => error,
+            never = container::keep_time(&config) => match never {},
             never = config.own_screen.keep() => match never {},
             never = overload::pressure::follow(&config, &publishing.pressure, &metrics.pressure) => match never {},
         }

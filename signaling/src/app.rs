@@ -88,6 +88,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .merge(people::routes())
         .merge(control::routes())
         .merge(crate::profiles::routes())
+        .merge(crate::containers::routes())
         .merge(crate::recordings::routes())
         .merge(runs::routes())
         .merge(crate::scripts::routes())

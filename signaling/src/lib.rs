@@ -9,6 +9,7 @@ mod audit;
 mod auth;
 pub mod backup;
 mod blobs;
+mod containers;
 mod control;
 mod desk;
 mod directory;

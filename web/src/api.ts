@@ -37,10 +37,15 @@ export function explain(error: unknown): string {
   return `${text.unreachable.title}. ${text.unreachable.body}`;
 }
 
-export async function call<T>(method: string, path: string, body?: object): Promise<T> {
+export async function call<T>(
+  method: string,
+  path: string,
+  body?: object,
+  patienceMs = TIMEOUT_MS,
+): Promise<T> {
   const response = await fetch(`/api/v1/${path}`, {
     method,
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: AbortSignal.timeout(patienceMs),
     ...(body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
   });
   if (response.ok) {

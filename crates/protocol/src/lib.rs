@@ -18,6 +18,7 @@
 pub mod agents;
 pub mod api;
 pub mod channel;
+pub mod containers;
 pub mod control;
 pub mod conversation;
 pub mod figures;

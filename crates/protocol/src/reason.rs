@@ -141,6 +141,10 @@ crate::closed_set! {
         AgentArchived = "agent.archived",
         AgentRestored = "agent.restored",
         AgentTokensReplaced = "agent.tokens-replaced",
+        ContainerCreated = "container.created",
+        ContainerStarted = "container.started",
+        ContainerStopped = "container.stopped",
+        ContainerRemoved = "container.removed",
         FileRead = "file.read",
         FileWritten = "file.written",
         FileDeleted = "file.deleted",
@@ -211,6 +215,8 @@ crate::closed_set! {
         AgentArchived = "agent-archived",
         /// What is at that path stands in the way.
         FileConflict = "file-conflict",
+        /// The agent's container, or its node's owner, does not allow that.
+        ContainerConflict = "container-conflict",
         NodeOffline = "node-offline",
         NoBrowser = "no-browser",
         NoTerminal = "no-terminal",

@@ -14,6 +14,7 @@ crate::wire! {
         /// Ends the agent's browser and shell, and deletes its logins and files.
         ResetProfile { agent: crate::AgentId },
         ReadComputer { agent: crate::AgentId },
+        Container { agent: crate::AgentId, order: crate::containers::ContainerOrder },
     }
 
     #[serde(tag = "type", rename_all = "kebab-case")]
@@ -21,6 +22,7 @@ crate::wire! {
         Done,
         Profile { profile: crate::profile::Profile },
         Computer { computer: ComputerNow },
+        Container { container: Option<crate::containers::Container> },
         /// `detail` names the cause and the way out.
         Failed { code: ProblemCode, detail: String },
     }

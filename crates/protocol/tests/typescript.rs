@@ -55,6 +55,8 @@ fn the_pages_types_match_the_wire_types() {
         journal::Script, journal::ScriptStep, journal::ReplayState, journal::Replay,
         journal::ReplayStop, conversation::NewArming,
         files::FileList, files::FileEntry, files::FileKind,
+        containers::WorkspaceMode, containers::ContainerState, containers::Workspace,
+        containers::NewContainer, containers::AgentContainer,
     };
     let types: String = types.lines().map(|line| format!("{}\n", line.trim_end())).collect();
     let expected = format!("// Generated from crates/protocol. Do not edit.\n\n{types}");

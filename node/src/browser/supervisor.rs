@@ -112,6 +112,7 @@ impl Supervisor {
                 self.strike(old).await;
             }
             let start = async {
+                crate::container::admit_screen(&self.config, self.agent, plan.kind)?;
                 if stage.is_none() && plan.kind.is_display() {
                     *stage = Some(self.set_stage(&plan).await?);
                 }
@@ -143,6 +144,9 @@ impl Supervisor {
                     () = self.demand.unwanted() => return,
                     () = Stage::ended(stage.as_ref()) => {}
                     () = self.reconfigured(&plan) => break,
+                    () = crate::container::admitted_again(&self.config, self.agent) => {
+                        break self.set(State::Starting);
+                    }
                     () = &mut rest => break,
                 }
                 if let Some(old) = stage.take() {

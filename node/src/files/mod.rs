@@ -3,6 +3,7 @@
 mod root;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use std::sync::Arc;
 
@@ -43,6 +44,9 @@ pub async fn serve(
             tokio::select! {
                 biased;
                 _ = taken_over, if by_agent => Err(Refusal::new(ProblemCode::AgentPaused, PAUSED)),
+                why = crate::container::refused(&config, agent), if by_agent => {
+                    Err(Refusal::new(ProblemCode::ContainerConflict, why))
+                }
                 outcome = carry_out(&mut socket, &config, agent, request) => outcome,
             }
         }
@@ -61,12 +65,12 @@ pub async fn serve(
 
 async fn carry_out(
     socket: &mut Socket,
-    config: &Config,
+    config: &Arc<Config>,
     agent: AgentId,
     request: FileRequest,
 ) -> Result<(), Refusal> {
-    let root = config.file_root(agent);
-    let root = blocking(move || Root::open(&root)).await?;
+    let shared = config.clone();
+    let root = blocking(move || Root::of(&shared, agent)).await?;
     match request {
         FileRequest::List { path, cursor, limit } => {
             let list = blocking(move || root.list(&path, cursor.as_deref(), limit)).await?;

@@ -7,9 +7,13 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, OpenOptions};
-use deskside_protocol::ProblemCode;
 use deskside_protocol::files::{FileEntry, FileKind, FileList, names};
+use deskside_protocol::{AgentId, ProblemCode};
 use jiff::Timestamp;
+
+use super::tree::Tree;
+use crate::sandbox::Mount;
+use crate::{Config, container};
 
 /// Starts the name of an upload that is still arriving.
 pub const DRAFT: &str = ".deskside-upload-";
@@ -51,6 +55,9 @@ impl From<io::Error> for Refusal {
             ErrorKind::DirectoryNotEmpty => {
                 conflict("That folder is not empty. Delete what it holds first.")
             }
+            ErrorKind::ReadOnlyFilesystem => {
+                conflict("That is in a read-only folder. Use a path outside it.")
+            }
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                 conflict("The computer's disk is full. Delete some files, then try again.")
             }
@@ -60,15 +67,22 @@ impl From<io::Error> for Refusal {
 }
 
 pub struct Root {
-    pub dir: Dir,
+    pub dir: Tree,
     pub path: PathBuf,
 }
 
 impl Root {
-    pub fn open(path: &Path) -> Result<Self, Refusal> {
+    /// The agent's file root, with its container's workspace.
+    pub fn of(config: &Config, agent: AgentId) -> Result<Self, Refusal> {
+        let mount = container::read(config, agent)
+            .and_then(|found| found.map_or(Ok(None), |it| container::mounted(config, &it)))
+            .map_err(|why| Refusal::new(ProblemCode::ContainerConflict, why))?;
+        Self::open(&config.file_root(agent), mount)
+    }
+
+    pub fn open(path: &Path, mount: Option<Mount>) -> Result<Self, Refusal> {
         std::fs::create_dir_all(path)?;
-        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
-        Ok(Self { dir, path: path.canonicalize()? })
+        Ok(Self { dir: Tree::open(path, mount)?, path: path.canonicalize()? })
     }
 
     /// Holds one page in memory, however large the folder. Names that are not UTF-8 are left out.
@@ -105,7 +119,8 @@ impl Root {
         // Opening a named pipe would otherwise wait for its writer.
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-        let file = self.dir.open_with(file_path(path)?, &options)?.into_std();
+        let (dir, path) = self.dir.at(file_path(path)?);
+        let file = dir.open_with(path, &options)?.into_std();
         match file.metadata()? {
             metadata if metadata.is_file() => Ok((file, metadata.len())),
             _ => Err(Refusal::new(
@@ -119,10 +134,12 @@ impl Root {
     pub fn draft(&self, path: &str) -> Result<(Draft, File), Refusal> {
         let path = file_path(path)?;
         let (folder, name) = path.rsplit_once('/').unwrap_or((".", &path));
-        if folder != "." {
-            self.dir.create_dir_all(folder)?;
+        self.dir.to_change(&path)?;
+        let (above, folder) = self.dir.at(folder);
+        if folder != Path::new(".") {
+            above.create_dir_all(&folder)?;
         }
-        let (dir, name) = (self.dir.open_dir(folder)?, name.to_owned());
+        let (dir, name) = (above.open_dir(folder)?, name.to_owned());
         if dir.symlink_metadata(&name).is_ok_and(|found| found.is_dir()) {
             return Err(io::Error::from(ErrorKind::IsADirectory).into());
         }
@@ -133,11 +150,11 @@ impl Root {
 
     /// Deletes a file, a link or an empty folder.
     pub fn delete(&self, path: &str) -> Result<(), Refusal> {
-        let path = file_path(path.trim_end_matches('/'))?;
-        if self.dir.symlink_metadata(&path)?.is_dir() {
-            Ok(self.dir.remove_dir(&path)?)
+        let (dir, path) = self.dir.to_change(&file_path(path.trim_end_matches('/'))?)?;
+        if dir.symlink_metadata(&path)?.is_dir() {
+            Ok(dir.remove_dir(&path)?)
         } else {
-            Ok(self.dir.remove_file(&path)?)
+            Ok(dir.remove_file(&path)?)
         }
     }
 }

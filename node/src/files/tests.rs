@@ -23,7 +23,7 @@ fn no_path_reads_or_changes_anything_outside_the_root() {
         symlink(outside.path(), inside.join("whole")).unwrap();
         symlink("../secret", inside.join("direct")).unwrap();
         symlink("loop", inside.join("loop")).unwrap();
-        let root = Root::open(&inside).unwrap();
+        let root = Root::open(&inside, None).unwrap();
         for _ in 0..50 {
             let names = (0..random.usize(1..4)).map(|_| NAMES[random.usize(..NAMES.len())]);
             let path = names.collect::<Vec<_>>().join("/");
@@ -52,7 +52,7 @@ fn no_path_reads_or_changes_anything_outside_the_root() {
 fn an_upload_that_is_given_up_leaves_the_old_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a"), "old").unwrap();
-    let root = Root::open(folder.path()).unwrap();
+    let root = Root::open(folder.path(), None).unwrap();
     assert!(root.draft("folder/").is_err());
     let (draft, mut file) = root.draft("a").unwrap();
     file.write_all(b"half of the new").unwrap();

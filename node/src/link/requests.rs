@@ -41,6 +41,14 @@ pub fn answer(
                 |load| Reply::Computer { computer: ComputerNow { load, acting, terminals } };
             platform::load(config.data_dir.clone()).map(computer).boxed()
         }
+        Request::Container { agent, order } => {
+            let config = config.clone();
+            let reply = |outcome: Result<_, String>| match outcome {
+                Ok(container) => Reply::Container { container },
+                Err(detail) => Reply::Failed { code: ProblemCode::ContainerConflict, detail },
+            };
+            async move { crate::container::obey(&config, agent, order).await }.map(reply).boxed()
+        }
         Request::Halt { why } => {
             halt.send_replace(why);
             ready(Reply::Done).boxed()

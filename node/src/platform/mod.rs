@@ -46,7 +46,7 @@ pub(crate) fn capabilities(config: &Config, terminal: bool) -> Capabilities {
         desktop: crate::Desktops::are_offered(config),
         own_screen: config.own_screen.is_offered(),
         own_browser: false,
-        containers: false,
+        containers: crate::container::is_offered(config),
         isolation: config.sandbox.isolation(),
         system: if in_kubernetes { "Kubernetes".into() } else { SYSTEM.clone() },
         version: env!("CARGO_PKG_VERSION").into(),

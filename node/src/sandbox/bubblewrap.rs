@@ -37,6 +37,13 @@ pub fn words(bwrap: &Path, guest: Guest, view: &View) -> Vec<OsString> {
     for (name, real) in &view.links {
         add("--symlink", &[real, name]);
     }
+    for (real, place, access) in &view.mounts {
+        add(if *access == Access::Write { "--bind" } else { "--ro-bind" }, &[real, place]);
+    }
+    if let Some(name) = view.host_name {
+        add("--unshare-uts", &[]);
+        add("--hostname", &[Path::new(name)]);
+    }
     add("--remount-ro", &[Path::new("/")]);
     add("--", &[]);
     words

@@ -6,6 +6,8 @@
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod contained;
 mod crew;
 mod family;
 #[cfg(target_os = "linux")]
@@ -22,11 +24,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use crew::{Crew, Crews};
+use deskside_protocol::AgentId;
 use deskside_protocol::profile::Isolation;
 pub(crate) use family::{Family, Signal};
 pub(crate) use presence::Presence;
 use tempfile::TempDir;
 pub(crate) use tenants::{Tenancy, Tenants};
+use tokio::sync::watch;
 
 use self::view::View;
 
@@ -46,6 +50,30 @@ pub struct SandboxConfig {
     pub readable: Vec<PathBuf>,
     /// What they may not read, wherever it is.
     pub hidden: Vec<PathBuf>,
+    /// Within which containers' workspaces must lie.
+    pub workspaces: Vec<PathBuf>,
+}
+
+/// A folder of the host, in a container.
+pub(crate) struct Mount {
+    pub folder: PathBuf,
+    pub is_writable: bool,
+}
+
+/// What sets one program's container apart from the ordinary sandbox.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub(crate) struct Walls {
+    pub agent: AgentId,
+    pub home: PathBuf,
+    /// Where to keep its own files of `/etc`.
+    pub settings: PathBuf,
+    pub is_browser: bool,
+    /// With the place where it appears.
+    pub workspace: Option<(Mount, PathBuf)>,
+}
+
+impl Walls {
+    pub const USER: &str = "agent";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,6 +101,8 @@ pub struct Sandbox {
     pub(crate) tenants: Tenants,
     pub(crate) crews: Crews,
     pub(crate) presence: Presence,
+    /// Changes when a container does.
+    pub(crate) containers: watch::Sender<()>,
 }
 
 /// What to put before a program to confine it.
@@ -119,6 +149,10 @@ impl Sandbox {
         self.shortfall.as_deref()
     }
 
+    pub(crate) fn settings(&self) -> &SandboxConfig {
+        &self.config
+    }
+
     /// `own` are the folders that the guest may write to. The rest of `data` is hidden.
     pub(crate) fn wrap(
         &self,
@@ -126,8 +160,17 @@ impl Sandbox {
         program: &Path,
         own: &[&Path],
         data: &Path,
+        walls: Option<&Walls>,
     ) -> io::Result<Wrapper> {
-        self.mechanism.wrap(guest, || View::of(&self.config, program, own, Some(data)))
+        match (walls, &self.mechanism) {
+            (None, any) => any.wrap(guest, || View::of(&self.config, program, own, Some(data))),
+            #[cfg(target_os = "linux")]
+            (Some(walls), bubblewrap @ Mechanism::Bubblewrap(_)) => {
+                let view = contained::view(&self.config, program, own, data, walls)?;
+                bubblewrap.wrap(guest, || view)
+            }
+            (Some(_), _) => Err(io::Error::other("a container needs bubblewrap")),
+        }
     }
 }
 

@@ -40,14 +40,26 @@ pub struct View {
     pub rules: Vec<(PathBuf, Access)>,
     /// Other names for those paths, and where each leads.
     pub links: Vec<(PathBuf, PathBuf)>,
+    /// A container's: a file or folder of the host, and the other place where it appears.
+    pub mounts: Vec<(PathBuf, PathBuf, Access)>,
+    pub host_name: Option<&'static str>,
 }
 
 impl View {
     pub fn of(config: &SandboxConfig, program: &Path, own: &[&Path], data: Option<&Path>) -> Self {
-        let readable = (SYSTEM.iter().map(PathBuf::from))
-            .chain(config.readable.iter().cloned())
-            .chain(installation(program))
-            .chain([program.to_owned()]);
+        let readable = SYSTEM.iter().map(PathBuf::from).chain(config.readable.iter().cloned());
+        Self::showing(readable.collect(), config, program, own, data)
+    }
+
+    /// With only the program and `readable` to read.
+    pub fn showing(
+        readable: Vec<PathBuf>,
+        config: &SandboxConfig,
+        program: &Path,
+        own: &[&Path],
+        data: Option<&Path>,
+    ) -> Self {
+        let readable = readable.into_iter().chain(installation(program)).chain([program.into()]);
         let hidden = (config.hidden.iter().cloned())
             .chain(data.map(Path::to_owned))
             .chain(closed_to_others(Path::new("/etc")));

@@ -210,7 +210,11 @@ impl Task {
                 self.failed_at.send_replace(None);
                 (self.shell, self.untouched_since) = (Some(shell), Some(Instant::now()));
             }
-            Err(detail) => self.fail(detail),
+            Err(detail) => match crate::container::admit(&self.config, self.agent) {
+                // No fault of the node's, which still serves other agents' terminals.
+                Err(why) => self.model.end(Change::Failure(why)),
+                Ok(_) => self.fail(detail),
+            },
         }
     }
 

@@ -1,5 +1,6 @@
 //! Tells an agent what a person who looks at its computer reads.
 
+use deskside_protocol::containers::{Container, WORKSPACE, Workspace};
 use deskside_protocol::profile::Isolation;
 use deskside_protocol::request::Actor;
 use deskside_protocol::tools::call::{Answer, Call};
@@ -19,8 +20,15 @@ pub async fn answer(computer: &Computer, call: &Call) -> Answer {
         row("Where", &platform::host_name().unwrap_or_else(|| std::env::consts::OS.into())),
         marked(row("Folder", &config.file_root(*agent).to_string_lossy()), "path"),
     ];
+    let container = crate::container::read(config, *agent).ok().flatten();
+    if let Some(Container { workspace, stops_at, .. }) = &container {
+        let whence = |it: &Workspace| format!("~/{WORKSPACE}, {}, from {}", it.mode, it.folder);
+        rows.extend(workspace.as_ref().map(|it| row("Workspace", &whence(it))));
+        rows.extend(stops_at.as_ref().map(|at| row("Stops at", at)));
+    }
     rows.extend(call.arguments["reaches"].as_str().map(|reaches| row("Reaches", reaches)));
     rows.push(match config.sandbox.isolation() {
+        Isolation::Full if container.is_some() => row("Isolation", "A container of its own"),
         Isolation::Full => row("Isolation", "A sandbox of its own"),
         Isolation::Partial => row("Isolation", "Partial: its files are confined to its folder"),
         Isolation::None => {

@@ -3,6 +3,8 @@
 mod about;
 mod act;
 mod browser;
+#[cfg(target_os = "linux")]
+mod desktop;
 mod files;
 mod socket;
 mod terminal;
@@ -10,6 +12,7 @@ mod terminal;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use deskside_protocol::AgentId;
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::request::Actor;
 use deskside_protocol::tools::call::{Act, Answer, Call, Content, Frames, ToolCode};
 use deskside_protocol::tools::{self, Part, Tool};
@@ -38,6 +41,8 @@ pub struct Computer {
 #[derive(Default)]
 pub struct Memory {
     browser: browser::Memory,
+    #[cfg(target_os = "linux")]
+    desktop: desktop::Memory,
     files: files::Memory,
     terminal: terminal::Memory,
 }
@@ -80,6 +85,11 @@ impl Computer {
         let is_among = |tools: &[Tool]| tools.iter().any(|tool| tool.name == call.tool);
         let running = async {
             let acted = |part| self.config.sandbox.presence.note(self.agent, Actor::Agent, part);
+            #[cfg(target_os = "linux")]
+            if is_among(tools::desktop::TOOLS) {
+                acted(Part::Browser);
+                return desktop::call(self, call, &begun).await;
+            }
             if call.tool == tools::files::ABOUT {
                 about::answer(self, call).await.into()
             } else if is_among(tools::files::TOOLS) {
@@ -128,9 +138,16 @@ impl Computer {
             (self.browser.paused.subscribe(), self.browser.halted.subscribe());
         let mut halt = self.halt.clone();
         let stopped = async { halt.wait_for(Option::is_some).await.ok()?.clone() };
+        let is_on_machine = *self.browser.kind.borrow() == ScreenKind::Machine;
         tokio::select! {
             biased;
             Some(why) = stopped => Answer::refusal(ToolCode::Stopped, why),
+            why = crate::container::refused(&self.config, self.agent) => {
+                Answer::refusal(ToolCode::Stopped, why)
+            }
+            why = self.config.own_screen.stopped(), if is_on_machine => {
+                Answer::refusal(ToolCode::Stopped, why)
+            }
             true = async { paused.wait_for(Option::is_some).await.is_ok() } => Answer::paused(),
             _ = async { halted.wait_for(|is| *is).await.is_ok() } => {
                 Answer::refusal(ToolCode::Paused, AGENT_PAUSED)

@@ -168,6 +168,7 @@ async fn edit(
         let archives = edits.iter().any(|edit| matches!(edit, AgentEdit::Archive));
         let moves =
             edits.iter().any(|edit| matches!(edit, AgentEdit::Pin(to) if *to != before.node_id));
+        crate::containers::allow(app, &before, &edits).await?;
         app.store.edit_agent(&act(&who, id), edits).await??;
         let left = before.node_id.filter(|_| archives || moves);
         announce(app, News::AgentChanged { agent: id, archived: archives, left }).await?;

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use deskside_arbiter::session::Refusal;
 use deskside_protocol::agents::{AgentOrder, BrowserReport, BrowserState, ScreenKind, no_room};
+use deskside_protocol::containers::{AgentContainer, ContainerOrder};
 use deskside_protocol::files::FileRequest;
 use deskside_protocol::link::ToNode;
-use deskside_protocol::{AgentId, CloseReason, ProblemCode, TunnelId};
+use deskside_protocol::request::Request;
+use deskside_protocol::{AgentId, CloseReason, ProblemCode, RequestId, TunnelId};
 use tokio::sync::{Semaphore, oneshot};
 
 use super::handle::on_desk;
@@ -85,6 +87,17 @@ impl State {
             return Ok(ScreenKind::default());
         }
         Ok(self.services.store.screen_on(agent, self.node).await?)
+    }
+
+    /// Nobody waits for the answers. A node that cannot be told loses its link, as above.
+    pub(super) async fn repeat_containers(&mut self) {
+        let Ok(containers) = self.services.store.containers_on(self.node).await else {
+            return self.drop_outbox();
+        };
+        for AgentContainer { agent_id: agent, container, .. } in containers {
+            let request = Request::Container { agent, order: ContainerOrder::Keep { container } };
+            self.tell_node(ToNode::Request { id: RequestId::generate(), request });
+        }
     }
 
     pub(super) fn order_for(&mut self, agent: AgentId, order: AgentOrder) -> ApiResult<()> {

@@ -93,6 +93,7 @@ impl State {
         self.hosted.browsers.clear();
         self.hosted.room = None;
         self.configure(None).await;
+        self.repeat_containers().await;
         self.node_reported(capabilities).await;
         self.note_control(control::Event::LinkUp { boot }).await;
         self.repeat_lessons();

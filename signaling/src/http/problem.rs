@@ -127,7 +127,7 @@ fn status(code: ProblemCode) -> StatusCode {
         | NodeOffline | NoBrowser | NoTerminal | ControlHeld | NotInControl | AlreadyExtended => {
             StatusCode::CONFLICT
         }
-        AgentPaused | AgentArchived | FileConflict => StatusCode::CONFLICT,
+        AgentPaused | AgentArchived | FileConflict | ContainerConflict => StatusCode::CONFLICT,
         RunLive => StatusCode::CONFLICT,
         SessionEnded => StatusCode::GONE,
         FleetStopped | NodePaused | NodeDisabled | NodeDraining | NotAttended | ClusterNode

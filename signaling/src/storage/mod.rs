@@ -31,6 +31,7 @@ macro_rules! select_decisions {
 mod address;
 mod agents;
 mod audit;
+mod containers;
 mod database;
 mod directory;
 mod enrolments;

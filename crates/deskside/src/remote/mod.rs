@@ -4,6 +4,7 @@ mod address;
 mod agents;
 pub mod bridge;
 mod client;
+mod containers;
 mod fleet;
 mod nodes;
 mod output;
@@ -28,6 +29,8 @@ use output::Report;
 pub enum Command {
     /// List, add and change a server's agents
     Agents(Verbs<agents::Verb>),
+    /// Create, list, stop, start and remove agents' contained computers
+    Containers(Verbs<containers::Verb>),
     /// List, add and change a server's nodes
     Nodes(Verbs<nodes::Verb>),
     /// See who is watching, and close your own sessions
@@ -74,6 +77,7 @@ struct Flags {
 pub fn run(command: Command, mut whole: clap::Command) -> ExitCode {
     match command {
         Command::Agents(verbs) => perform(verbs, agents::run),
+        Command::Containers(verbs) => perform(verbs, containers::run),
         Command::Nodes(verbs) => perform(verbs, nodes::run),
         Command::Sessions(verbs) => perform(verbs, sessions::run),
         Command::Skills(verbs) => perform(verbs, skills::run),

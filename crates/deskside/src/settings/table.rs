@@ -197,6 +197,8 @@ general! {
     sandbox_readable => sandbox.readable, places, "`[]`";
     /// What they may not read within those.
     sandbox_hidden => sandbox.hidden, places, "`[]`";
+    /// The folders within which an admin may choose a [container's workspace](containers.md#the-workspace).
+    workspace_folders => sandbox.workspaces, places, "`[]`";
     /// Cisco's OpenH264 library, to encode with in place of the one built in.
     openh264_library => openh264_library, path, "built in";
     /// Whether `sessions_per_node` and the rule of one controller apply to a whole node, or to [each agent on it](taking-over.md#many-agents-on-one-node).

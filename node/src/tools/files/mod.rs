@@ -49,11 +49,11 @@ pub async fn in_root<T: Send + 'static>(
     computer: &Computer,
     work: impl FnOnce(&Root) -> Result<T, Refused> + Send + 'static,
 ) -> Result<T, Refused> {
-    let path = computer.config.file_root(computer.agent);
+    let (config, agent) = (computer.config.clone(), computer.agent);
     let working = tokio::task::spawn_blocking(move || {
-        let mut root = Root::open(&path)?;
+        let mut root = Root::of(&config, agent)?;
         // As the agent knows it, which may be by way of a link.
-        root.path = path;
+        root.path = config.file_root(agent);
         work(&root)
     });
     working.await.map_err(|_| refused(ToolCode::Failed, "That broke off. Try again."))?

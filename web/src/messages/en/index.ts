@@ -4,6 +4,7 @@ export * from "./audit.ts";
 export * from "./common.ts";
 export * from "./computer.ts";
 export * from "./connection.ts";
+export * from "./container.ts";
 export * from "./control.ts";
 export * from "./conversation.ts";
 export * from "./external.ts";

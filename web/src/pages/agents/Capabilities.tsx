@@ -5,6 +5,7 @@ import { Field, Select } from "../../ui/Field.tsx";
 import { Form } from "../../ui/Form.tsx";
 import { Section } from "../../ui/Section.tsx";
 import { change, pin } from "./api.ts";
+import { Container } from "./Container.tsx";
 import { Screen } from "./Screen.tsx";
 import { barred, field, hosts, nodeOf, type View } from "./view.ts";
 
@@ -13,6 +14,7 @@ export function Capabilities(view: View): VNode {
     <>
       <Pin {...view} />
       <Screen {...view} />
+      <Container {...view} />
       <Browser {...view} />
     </>
   );
