@@ -61,6 +61,7 @@ test("what an agent may not use is neither listed nor callable", async (t) => {
 
   await t.test("raw CDP withholds the vault, and turning it off ends its connections", async () => {
     await offers(({ name }) => !name.startsWith("vault_"));
+    assert.match(await agent.refused("NOT_ALLOWED", "see"), /screen is a browser/);
     const socket = new WebSocket(desk.agent.cdp_url);
     await once(socket, "open");
     const [[, why]] = await Promise.all([once(socket, "close"), allow(desk, { raw_cdp: false })]);

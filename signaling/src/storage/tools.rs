@@ -1,5 +1,6 @@
 //! What each agent may use of its computer.
 
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::fleet::{Capabilities, NodeState};
 use deskside_protocol::tools::{AccessLevel, AgentToolsChange, Destructive};
 use deskside_protocol::tools::{Switches, SwitchesChange};
@@ -18,6 +19,7 @@ pub struct Permits {
     pub raw_cdp: bool,
     pub needs_approval: Vec<Destructive>,
     pub paused: bool,
+    pub screen: ScreenKind,
     pub node: Option<NodeId>,
     pub node_state: NodeState,
     /// All on, for an agent with no node.
@@ -30,7 +32,7 @@ impl Store {
     /// `None` if there is no such agent, or it is archived.
     pub async fn permits(&self, org: OrgId, agent: AgentId) -> Result<Option<Permits>> {
         let select = query(
-            "SELECT a.access, a.raw_cdp, a.needs_approval, a.paused_at, a.node_id,
+            "SELECT a.access, a.raw_cdp, a.needs_approval, a.paused_at, a.node_id, a.screen,
                 n.state, n.capabilities, n.browser_on, n.files_on, n.terminal_on
              FROM agents a LEFT JOIN nodes n ON n.id = a.node_id
              WHERE a.organization_id = $1 AND a.id = $2 AND a.archived_at IS NULL",
@@ -44,6 +46,7 @@ impl Store {
             raw_cdp: row.try_get::<i64, _>("raw_cdp")? != 0,
             needs_approval: classes.iter().filter_map(|class| class.parse().ok()).collect(),
             paused: row.maybe_time("paused_at")?.is_some(),
+            screen: row.maybe("screen")?.unwrap_or_default(),
             node: row.maybe("node_id")?,
             node_state: row.maybe("state")?.unwrap_or(NodeState::Active),
             switches: switches(&row)?,

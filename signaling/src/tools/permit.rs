@@ -19,13 +19,23 @@ impl Permits {
 
     /// The error says who can change that.
     pub(crate) fn allow(&self, tool: &Tool) -> Result<(), String> {
-        self.allow_parts(tool.level, tool.parts)?;
         let name = tool.name;
+        if tool.needs_display() && !self.screen.is_display() {
+            return Err(format!(
+                "{name} works a desktop, and this agent's screen is a browser. An admin can give \
+                 it one on the agent's page."
+            ));
+        }
+        self.allow_parts(tool.level, tool.parts)?;
         match self.vault_withheld().filter(|_| name.starts_with(VAULT_PREFIX)) {
             None => Ok(()),
             Some(VaultWithheld::RawCdp) => Err(format!(
                 "{name} is withheld from an agent with raw CDP, which could read a saved value \
                  back. An admin can turn that off on the agent's page."
+            )),
+            Some(VaultWithheld::Desktop) => Err(format!(
+                "{name} is withheld from an agent that works a desktop, where it could read a \
+                 saved value back. An admin can lower the agent's access on its page."
             )),
             Some(VaultWithheld::NoSandbox) => Err(format!(
                 "{name} is withheld from an agent with a shell on a computer that has no \
@@ -62,6 +72,8 @@ impl Permits {
         let has_shell = self.allow_parts(AccessLevel::Terminal, &[Part::Terminal]).is_ok();
         if self.raw_cdp {
             Some(VaultWithheld::RawCdp)
+        } else if has_shell && self.screen.is_display() {
+            Some(VaultWithheld::Desktop)
         } else if has_shell && isolation.is_none_or(|it| it == Isolation::None) {
             Some(VaultWithheld::NoSandbox)
         } else {

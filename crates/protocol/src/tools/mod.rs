@@ -1,10 +1,11 @@
 //! The tools that an agent calls over MCP: what there is, and who may use what.
 //!
-//! The server lists them and decides each call. Those of [`browser`], [`files`] and [`terminal`] run
-//! on the node, which gets them as a [`call`].
+//! The server lists them and decides each call. Those of [`browser`], [`desktop`], [`files`] and
+//! [`terminal`] run on the node, which gets them as a [`call`].
 
 pub mod browser;
 pub mod call;
+pub mod desktop;
 pub mod files;
 pub mod server;
 pub mod terminal;
@@ -99,6 +100,8 @@ crate::closed_set! {
         RawCdp = "raw-cdp",
         /// It has a shell, on a node whose sandbox does not keep that from the browser.
         NoSandbox = "no-sandbox",
+        /// It can see and work the browser's window, on its desktop.
+        Desktop = "desktop",
     }
 }
 
@@ -127,7 +130,8 @@ pub struct Tool {
 }
 
 pub fn catalog() -> impl Iterator<Item = &'static Tool> {
-    [browser::TOOLS, files::TOOLS, terminal::TOOLS, server::TOOLS].into_iter().flatten()
+    let all = [browser::TOOLS, desktop::TOOLS, files::TOOLS, terminal::TOOLS, server::TOOLS];
+    all.into_iter().flatten()
 }
 
 pub fn find(name: &str) -> Option<&'static Tool> {
@@ -135,6 +139,11 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 }
 
 impl Tool {
+    /// Whether only an agent whose screen is a whole display has it.
+    pub fn needs_display(&self) -> bool {
+        desktop::TOOLS.iter().any(|tool| tool.name == self.name)
+    }
+
     /// The JSON Schema of its arguments.
     pub fn schema(&self) -> Value {
         let mut schema = (self.arguments)();

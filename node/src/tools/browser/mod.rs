@@ -27,6 +27,9 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+#[cfg(target_os = "linux")]
+pub(super) use self::{bind::named, classes::of_text as classes_of_text};
+
 use self::client::Client;
 use self::pictures::Shot;
 use self::snapshot::Observation;

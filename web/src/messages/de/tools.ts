@@ -24,7 +24,10 @@ export const tools: typeof english.tools = {
       none: { label: "Keiner", hint: "Nur der Browser." },
       read: { label: "Lesen", hint: "Er liest, listet und durchsucht auch seine Dateien." },
       files: { label: "Dateien", hint: "Er bearbeitet auch seine Dateien." },
-      terminal: { label: "Terminal", hint: "Er führt auch Befehle aus." },
+      terminal: {
+        label: "Terminal",
+        hint: "Er führt auch Befehle aus und bedient seinen Desktop, falls er einen hat.",
+      },
     },
     rawCdp: "Direktes CDP erlauben",
     rawCdpHint:
@@ -45,6 +48,8 @@ export const tools: typeof english.tools = {
   withheld: {
     "raw-cdp": (agent) =>
       `${agent} kann gespeicherte Anmeldungen nicht nutzen, da direktes CDP sie auslesen könnte. Schalten Sie es ab, um vault_fill anzubieten.`,
+    desktop: (agent) =>
+      `${agent} kann gespeicherte Anmeldungen nicht nutzen, da sie sich auf dem Desktop auslesen ließen. Senken Sie den Zugriff oder wählen Sie einen Browser als Bildschirm.`,
     "no-sandbox": (agent) =>
       `${agent} kann gespeicherte Anmeldungen nicht nutzen, da die Shell sie auf einem Computer ohne Sandbox auslesen könnte. Senken Sie den Zugriff oder installieren Sie dort bubblewrap.`,
   },

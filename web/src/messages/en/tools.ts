@@ -27,7 +27,10 @@ export const tools = {
       none: { label: "None", hint: "The browser alone." },
       read: { label: "Read", hint: "It also reads, lists and searches its files." },
       files: { label: "Files", hint: "It also edits its files." },
-      terminal: { label: "Terminal", hint: "It also runs commands." },
+      terminal: {
+        label: "Terminal",
+        hint: "It also runs commands, and works its desktop if it has one.",
+      },
     } satisfies Record<AccessLevel, { label: string; hint: string }>,
     rawCdp: "Allow raw CDP",
     rawCdpHint:
@@ -48,6 +51,8 @@ export const tools = {
   withheld: {
     "raw-cdp": (agent: string) =>
       `${agent} cannot use saved logins, since raw CDP could read them back. Turn that off to offer vault_fill.`,
+    desktop: (agent: string) =>
+      `${agent} cannot use saved logins, since it could read them back on its desktop. Lower its access, or give it a browser as its screen.`,
     "no-sandbox": (agent: string) =>
       `${agent} cannot use saved logins, since its shell could read them back on a computer with no sandbox. Lower its access, or install bubblewrap there.`,
   } satisfies Record<VaultWithheld, (agent: string) => string>,
