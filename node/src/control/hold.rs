@@ -53,8 +53,27 @@ impl Hold {
         let (finish, finishing) = oneshot::channel();
         let recorder = Recorder::start(grant, browser.clone(), outlet);
         let notes = recorder.notes.clone();
-        let driving =
-            tokio::spawn(drive(browser.clone(), mode, inputs, finishing, notes, metrics.clone()));
+        let kind = *browser.kind.borrow();
+        let driving = match kind {
+            #[cfg(target_os = "linux")]
+            _ if kind.is_display() => {
+                let frozen = crews.of(grant.agent).await.families();
+                tokio::spawn(super::desktop::drive(
+                    browser.clone(),
+                    frozen,
+                    inputs,
+                    metrics.clone(),
+                ))
+            }
+            _ => tokio::spawn(drive(
+                browser.clone(),
+                mode,
+                inputs,
+                finishing,
+                notes,
+                metrics.clone(),
+            )),
+        };
         let (driving, _counted) = (AbortOnDropHandle::new(driving), Counted::new(&metrics.paused));
         Self { grant, recorder, browser, crews, finish, driving, _counted }
     }

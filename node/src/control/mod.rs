@@ -4,6 +4,8 @@
 //! Each computer in the server's scope has a keeper, on a task of its own, so that one agent's hung
 //! page delays no other agent's take-over.
 
+#[cfg(target_os = "linux")]
+mod desktop;
 mod fence;
 mod hold;
 mod keeper;

@@ -6,7 +6,7 @@
 //! The [`witness`] tells the recorder what the person did.
 
 mod apply;
-mod check;
+pub mod check;
 mod events;
 mod files;
 mod finish;

@@ -93,6 +93,17 @@ impl Family {
         });
     }
 
+    /// Whether the freeze that holds stopped this process.
+    #[cfg(target_os = "linux")]
+    pub fn has_frozen(&self, id: u32) -> bool {
+        self.stopped().contains(&(id as i32))
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn kill_frozen(&self, id: u32) {
+        self.stopped().extract_if(.., |it| *it == id as i32).for_each(|id| send(id, Signal::Kill));
+    }
+
     pub fn thaw(&self) {
         self.stopped().drain(..).rev().for_each(|id| send(id, Signal::Continue));
     }
