@@ -74,7 +74,8 @@ impl Apps {
             return Err(format!("{MAX_RUNNING} programs are open already. Close one first."));
         }
         // What it prints could quote a document.
-        let program = self.programs.spawn(launch, &list[at].args, Stdio::null).map_err(failed)?;
+        let unheard = [Stdio::null(), Stdio::null()];
+        let program = self.programs.spawn(launch, &list[at].args, unheard).map_err(failed)?;
         states[at].running += 1;
         states[at].failure = None;
         tasks.spawn(self.clone().attend(at, program).in_current_span());

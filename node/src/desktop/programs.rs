@@ -40,15 +40,14 @@ impl Programs {
         Ok(launch)
     }
 
-    /// `output` makes its standard output and error.
     pub fn spawn(
         &self,
         launch: Launch,
         args: &[String],
-        output: fn() -> Stdio,
+        [output, errors]: [Stdio; 2],
     ) -> io::Result<Program> {
         let mut command = launch.command_through(&[]);
-        let child = command.args(args).stdout(output()).stderr(output()).spawn()?;
+        let child = command.args(args).stdout(output).stderr(errors).spawn()?;
         let family = child.id().map(Family::unmarked).map(Arc::new);
         let mut counted = self.allowance.desktop.lock().unwrap_or_else(PoisonError::into_inner);
         family.iter().for_each(|family| counted.add(family));

@@ -183,7 +183,8 @@ impl Life {
             launch.share_process_ids();
         }
         let arguments = Vec::from_iter(arguments.split_whitespace().map(String::from));
-        let mut program = programs.spawn(launch, &arguments, Stdio::piped)?;
+        let output = if name == WINDOW_MANAGER.program { Stdio::piped() } else { Stdio::null() };
+        let mut program = programs.spawn(launch, &arguments, [output, Stdio::piped()])?;
         let output = program.child.stdout.take();
         let said = program.child.stderr.take().map(launcher::first_bytes).map(tokio::spawn);
         let (stop, failure) = (self.stop.clone(), self.failure.clone());
