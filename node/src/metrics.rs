@@ -45,7 +45,7 @@ impl Metrics {
             links: counter("node_links_total", "Times that the node has reached the server.")?,
             browsers: gauge("browsers", "Agents' browsers that are running.")?,
             restarts: register(registry, IntCounterVec::new(restarts, &["what"]))?,
-            captures: gauge("captures", "Tabs that are being captured.")?,
+            captures: gauge("captures", "Tabs and displays that are being captured.")?,
             frames: counter("screencast_frames_total", "Frames that browsers have sent.")?,
             clients: gauge("browser_cdp_clients", "CDP clients attached to agents' browsers.")?,
             refused: counter("gate_refusals_total", "Agents' commands refused while paused.")?,

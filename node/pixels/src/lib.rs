@@ -1,8 +1,9 @@
-//! The node's work on pixels: [`decode`] a JPEG to a [`Picture`], and ready it for a layer's
-//! encoder with a [`Fitter`].
+//! The node's work on pixels: [`decode`] a JPEG, or convert a display's pixels, to a [`Picture`],
+//! and ready it for a layer's encoder with a [`Fitter`].
 //!
 //! It is a crate of its own so that debug builds can optimise it and not the whole node.
 
+mod bgrx;
 mod decode;
 mod fitter;
 mod paint;

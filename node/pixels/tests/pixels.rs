@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -41,6 +42,15 @@ fn page(top: usize) -> impl Fn(usize, usize) -> u8 {
 
 fn luma(picture: &Picture, x: usize, y: usize) -> u8 {
     picture.planes[0].samples[y * picture.planes[0].stride + x]
+}
+
+#[test]
+fn a_pointer_is_blended_in_and_cut_off_at_the_edges() {
+    let (white, half_black, clear) = (0xffff_ffff, 0x8000_0000, 0);
+    let mut picture = Picture::grey(Size::new(16, 16), 116);
+    picture.overlay(&[white, white, half_black, clear].repeat(2), 4, -1, 15);
+    let row = |y| [0, 1, 2, 15].map(|x| luma(&picture, x, y));
+    assert_eq!([row(14), row(15)], [[116; 4], [235, 65, 116, 116]]);
 }
 
 #[test]
@@ -160,6 +170,42 @@ proptest! {
             prop_assert_eq!(fitted.planes[0].room(), scale::fit(size, max_width).coded());
             prop_assert!(fitted.planes[0].samples.iter().all(|luma| (16..=235).contains(luma)));
         }
+    }
+
+    #[test]
+    fn a_displays_colours_are_those_of_bt_601(blue: u8, green: u8, red: u8, side in 1..40usize) {
+        let pixels = [blue, green, red, 0].repeat(side * 3);
+        let picture = Picture::from_bgrx(&pixels, Size::new(side, 3));
+        let [red, green, blue] = [red, green, blue].map(|it| f64::from(it) / 255.0);
+        let y = 0.299 * red + 0.587 * green + 0.114 * blue;
+        let (cb, cr) = ((blue - y) / 1.772, (red - y) / 1.402);
+        let exact = [16.0 + 219.0 * y, 128.0 + 224.0 * cb, 128.0 + 224.0 * cr];
+        for (plane, exact) in picture.planes.iter().zip(exact) {
+            prop_assert!(plane.samples.iter().all(|it| (f64::from(*it) - exact).abs() < 1.5));
+        }
+    }
+
+    #[test]
+    fn patching_what_changed_gives_the_same_as_converting_everything(
+        (width, height) in (1..40usize, 1..40usize),
+        (left, top, across, down) in (0..20usize, 0..20usize, 1..20usize, 1..20usize),
+    ) {
+        let (left, top) = ((left * 2 % width) & !1, (top * 2 % height) & !1);
+        let (xs, ys) = (left..width.min(left + across * 2), top..height.min(top + down * 2));
+        let convert = |columns: Range<usize>, rows: Range<usize>, is_new: bool| {
+            let size = Size::new(columns.len(), rows.len());
+            let places = rows.flat_map(|y| columns.clone().map(move |x| (x, y)));
+            let pixel = |(x, y): (usize, usize)| {
+                let has_changed = is_new && xs.contains(&x) && ys.contains(&y);
+                [x as u8 * 6, y as u8 * 6, if has_changed { 200 } else { 0 }, 0]
+            };
+            Picture::from_bgrx(&Vec::from_iter(places.flat_map(pixel)), size)
+        };
+        let mut picture = convert(0..width, 0..height, false);
+        let part = convert(xs.clone(), ys.clone(), true);
+        prop_assert!(picture.patch(&part, left, top) && !picture.patch(&part, left, top));
+        let samples = |picture: Picture| picture.planes.map(|plane| plane.samples);
+        prop_assert_eq!(samples(picture), samples(convert(0..width, 0..height, true)));
     }
 
     #[test]

@@ -5,6 +5,8 @@
 //! surveyed before and after its picture is taken, and the picture counts only if both agree.
 
 mod area;
+#[cfg(target_os = "linux")]
+pub mod desktop;
 mod judge;
 mod snapshot;
 mod survey;
@@ -19,13 +21,14 @@ use serde_json::json;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use self::area::Area;
 pub use self::judge::Fields;
 pub use self::survey::Memory;
 use self::survey::{Masks, Survey};
 use crate::browser::Browser;
 use crate::cdp::CallError;
 
-const MASK_LUMA: u8 = 200;
+pub const MASK_LUMA: u8 = 200;
 /// Glyphs overhang their boxes, and JPEG smears them a little further.
 const MARGIN: f64 = 3.0;
 /// The widest scroll bars, with a gutter on each side.
@@ -127,18 +130,22 @@ fn paint(bare: &Bare, masks: &Masks) -> Result<Picture, Unmasked> {
     if !fits(picture.size().width, masks.width) || !fits(picture.size().height, masks.height) {
         return Err(Unmasked::Moved);
     }
-    let span = |from: f64, to: f64| (from - MARGIN) as usize..(to + MARGIN).ceil() as usize;
-    for area in &masks.areas {
-        picture.cover(span(area.left, area.right), span(area.top, area.bottom), MASK_LUMA);
-    }
+    cover(&mut picture, &masks.areas);
     Ok(picture)
 }
 
-fn small_jpeg(picture: Picture) -> Option<Vec<u8>> {
+fn cover(picture: &mut Picture, areas: &[Area]) {
+    let span = |from: f64, to: f64| (from - MARGIN) as usize..(to + MARGIN).ceil() as usize;
+    for area in areas {
+        picture.cover(span(area.left, area.right), span(area.top, area.bottom), MASK_LUMA);
+    }
+}
+
+pub fn small_jpeg(picture: Picture) -> Option<Vec<u8>> {
     jpeg_file(&picture.within(THUMBNAIL).ok()?, MAX_THUMBNAIL_BYTES)
 }
 
-fn jpeg_file(picture: &Picture, max_bytes: usize) -> Option<Vec<u8>> {
+pub fn jpeg_file(picture: &Picture, max_bytes: usize) -> Option<Vec<u8>> {
     let (samples, Size { width, height }) = (picture.interleaved(), picture.size());
     [75, 45, 15].into_iter().find_map(|quality| {
         let mut file = Vec::new();
@@ -152,7 +159,6 @@ fn jpeg_file(picture: &Picture, max_bytes: usize) -> Option<Vec<u8>> {
 mod tests {
     use base64::Engine;
 
-    use super::area::Area;
     use super::*;
     use crate::picture::testing::{jpeg, print};
 

@@ -23,7 +23,7 @@ const MAX_FRAMES: usize = 32;
 /// A frame whose process is busy for longer is masked whole, and does not hold up the rest.
 const FRAME_WITHIN: Duration = Duration::from_secs(3);
 /// An isolated world, which pages cannot see into.
-const WORLD: &str = "deskside-masks";
+pub const WORLD: &str = "deskside-masks";
 const FIND_ACTIVE: &str = "{
     let active = Reflect.get(Document.prototype, 'activeElement', document);
     while (active?.shadowRoot?.activeElement) active = active.shadowRoot.activeElement;

@@ -24,7 +24,10 @@ impl Shot {
     }
 
     pub fn picture(&self, timer: &Histogram) -> Result<Arc<Picture>, Unusable> {
-        let Pixels::Base64Jpeg(text) = &self.captured.pixels;
+        let text = match &self.captured.pixels {
+            Pixels::Base64Jpeg(text) => text,
+            Pixels::Planes(picture) => return Ok(picture.clone()),
+        };
         let decode = || decode(text).map(Arc::new);
         self.decoded.get_or_init(|| timer.observe_closure_duration(decode)).clone()
     }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use super::mailbox::{MAX_UNSENT_FRAMES, Mailbox, Shot, Unsent};
 use super::metrics::Metrics;
 use super::openh264::Library;
-use super::source::{Captured, Pixels, Source, Want};
+use super::source::{Captured, Source, Want};
 use super::worker::Worker;
 use crate::overload::pressure::Pace;
 
@@ -79,10 +79,7 @@ impl Shared {
         let metrics = &self.settings.metrics;
         metrics.captured.inc();
         let mut state = self.lock();
-        let Pixels::Base64Jpeg(new) = &captured.pixels;
-        // Chromium also sends a picture when it repaints the same pixels.
-        let same = |shot: &Arc<Shot>| matches!(&shot.captured.pixels, Pixels::Base64Jpeg(old) if old == new);
-        if state.newest.as_ref().is_some_and(same) {
+        if state.newest.as_ref().is_some_and(|old| captured.pixels.repeats(&old.captured.pixels)) {
             return metrics.identical.inc();
         }
         let shot = Arc::new(Shot::new(captured));

@@ -1,7 +1,9 @@
-//! Where pictures come from. A browser's screencast is one source; a desktop can be another.
+//! Where pictures come from. A browser's screencast is one source, and an X display another.
 
 use std::sync::Arc;
 use std::time::Instant;
+
+use deskside_pixels::Picture;
 
 /// One picture, as its source made it.
 pub struct Captured {
@@ -13,6 +15,15 @@ pub struct Captured {
 pub enum Pixels {
     /// A JPEG file in base64, as CDP carries it. Skipped pictures are never decoded.
     Base64Jpeg(String),
+    /// From a source that delivers only what has changed.
+    Planes(Arc<Picture>),
+}
+
+impl Pixels {
+    /// Chromium also sends a picture when it repaints the same pixels.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        matches!((self, earlier), (Self::Base64Jpeg(new), Self::Base64Jpeg(old)) if new == old)
+    }
 }
 
 /// Takes each new picture. It must return at once, keeping only the newest.

@@ -6,6 +6,7 @@ use std::sync::mpsc as sync;
 use std::time::Duration;
 
 use deskside_pixels::{Picture, Size};
+use deskside_protocol::agents::ScreenKind;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -34,9 +35,16 @@ pub async fn record(
     library: Library,
     metrics: &Metrics,
 ) -> End {
-    let viewport = *browser.screen.viewport.borrow();
+    let (viewport, kind) = (*browser.screen.viewport.borrow(), *browser.screen.kind.borrow());
     let size = Size::new(viewport.width as usize, viewport.height as usize);
+    #[cfg(target_os = "linux")]
+    let size = browser.screen.display_size().await.unwrap_or(size);
     let ((jobs, queue), watermark) = (sync::sync_channel(1), take.order.watermark.clone());
+    let watermark = match kind {
+        ScreenKind::Desktop => format!("Secrets outside web pages are not masked · {watermark}"),
+        ScreenKind::Machine => format!("Secrets are not masked · {watermark}"),
+        ScreenKind::Browser | ScreenKind::OwnBrowser => watermark,
+    };
     // An encoder stays on the thread that made it.
     let encoding = std::thread::Builder::new().name("record".into()).spawn(move || {
         let mut film = Film::new(library, size, &watermark);
@@ -50,7 +58,7 @@ pub async fn record(
     }
     let newest = watch::Sender::new(None);
     tokio::select! {
-        never = look(browser, &newest, metrics) => match never {},
+        never = look(browser, kind, &newest, metrics) => match never {},
         end = write(take, &newest, jobs) => end,
     }
 }
@@ -90,6 +98,7 @@ async fn write(
 /// Takes a masked picture whenever the page, or what is known to be secret, has changed.
 async fn look(
     browser: &Browser,
+    kind: ScreenKind,
     newest: &watch::Sender<Option<Picture>>,
     metrics: &Metrics,
 ) -> Infallible {
@@ -101,13 +110,18 @@ async fn look(
         let changed_at = *browser.screen.changed_at.borrow();
         // With no viewer receiving it, nothing tells of changes.
         let glance = match changed_at {
-            Some(_) => None,
-            None => mask::glance(browser).await.ok(),
+            None if !kind.is_display() => mask::glance(browser).await.ok(),
+            _ => None,
         };
         let now = Some((changed_at, glance));
-        if shown != now || secrets.has_changed().unwrap_or_default() {
+        let is_unknown = changed_at.is_none() && kind.is_display();
+        if is_unknown || shown != now || secrets.has_changed().unwrap_or_default() {
             secrets.mark_unchanged();
-            let picture = mask::picture(browser, Fields::Sensitive).await;
+            let picture = match kind {
+                #[cfg(target_os = "linux")]
+                ScreenKind::Desktop | ScreenKind::Machine => mask::desktop::picture(browser).await,
+                _ => mask::picture(browser, Fields::Sensitive).await,
+            };
             let outcome = match picture {
                 Ok(_) => "masked",
                 Err(Unmasked::Moved) => "moved",

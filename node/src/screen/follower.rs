@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::{Limits, Restarted};
 use futures_util::future::{BoxFuture, FutureExt, OptionFuture};
 use serde::Deserialize;
@@ -14,14 +15,13 @@ use tokio::time::{MissedTickBehavior, interval, sleep_until};
 
 use super::capture::{Capture, Frame};
 use super::tabs::{Tabs, TargetInfo};
-use super::{OpenDialog, Screen, TabStrip, Viewport};
+use super::{OpenDialog, Screen, TabStrip, UNRESPONSIVE_AFTER, Viewport};
 use crate::cdp::{CallError, Cdp, Event, FileRoot, Notice};
 use crate::overload::Allowance;
 use crate::picture::source::{Sink, Want};
 
 /// No event tells of a new title, so the tab in view is asked. The answer is the browser's pulse.
 const ASK_EVERY: Duration = Duration::from_secs(1);
-const UNRESPONSIVE_AFTER: Duration = Duration::from_secs(4);
 const HUNG_AFTER: Duration = Duration::from_secs(60);
 /// A page that keeps crashing is left for a blank one after this many.
 const MAX_RELOADS: u32 = 2;
@@ -98,8 +98,10 @@ impl Follower {
         self.screen.viewport.send_replace(Viewport { width: width.into(), height: height.into() });
         self.announce();
         let size = json!({ "windowId": window["windowId"], "width": width, "height": height });
-        // An older browser lacks this command, and is left with the size on its command line.
-        let _ = self.cdp.call::<IgnoredAny>(None, "Browser.setContentsSize", size).await;
+        if !self.has_window() {
+            // An older browser lacks this command, and is left with the size on its command line.
+            let _ = self.cdp.call::<IgnoredAny>(None, "Browser.setContentsSize", size).await;
+        }
         // A first page that is navigated and read before it has ever answered can crash.
         let anything = json!({ "expression": "0" });
         let _ = self.cdp.call::<IgnoredAny>(Some(&session), "Runtime.evaluate", anything).await;
@@ -124,7 +126,10 @@ impl Follower {
                         _ => self.capture = None,
                     }
                 }
-                Ok(()) = self.selected.changed() => self.tabs.bring_forward(&self.selected.borrow()),
+                Ok(()) = self.selected.changed() => {
+                    let target = self.selected.borrow().clone();
+                    self.show(&target);
+                }
                 () = self.screen.start_again.notified() => self.restart_capture(),
                 Some(()) = OptionFuture::from(due.map(|at| sleep_until(at.into()))) => {}
                 Some(()) = OptionFuture::from(self.capture.as_mut().map(Capture::started)) => {}
@@ -151,6 +156,7 @@ impl Follower {
     fn reconcile(&mut self) -> Option<Instant> {
         self.announce();
         let (now, tab) = (Instant::now(), self.tabs.current());
+        let tab = tab.filter(|_| !self.screen.is_display());
         self.capture.take_if(|capture| Some(&capture.session) != tab.map(|tab| &tab.session));
         if let (None, Some(tab)) = (&self.capture, tab) {
             let (cdp, metrics) = (self.cdp.clone(), &self.screen.metrics);
@@ -158,7 +164,9 @@ impl Follower {
             self.capture =
                 wanted.map(|wanted| Capture::start(cdp, tab.session.clone(), wanted, metrics));
         }
-        update(&self.screen.changed_at, self.capture.as_ref().and_then(|it| it.changed_at));
+        if !self.screen.is_display() {
+            update(&self.screen.changed_at, self.capture.as_ref().and_then(|it| it.changed_at));
+        }
         // A page that waits for an answer paints nothing, and has not stalled.
         let painting = self.capture.as_ref().filter(|_| tab.is_none_or(|tab| tab.dialog.is_none()));
         let overdue = painting.map_or(Duration::ZERO, |capture| capture.overdue(now));
@@ -174,7 +182,20 @@ impl Follower {
         }
         update(&self.screen.tabs, self.tabs.strip());
         update(&self.screen.session, tab.map(|tab| tab.session.clone()));
+        update(&self.screen.sessions, self.tabs.sessions());
         update(&self.screen.dialog, tab.and_then(|tab| tab.dialog.clone()));
+    }
+
+    fn has_window(&self) -> bool {
+        *self.screen.kind.borrow() == ScreenKind::Desktop
+    }
+
+    fn show(&mut self, target: &str) {
+        let is_other = self.tabs.current().is_some_and(|tab| tab.target != target);
+        if is_other && self.has_window() {
+            self.cdp.tell(None, "Target.activateTarget", json!({ "targetId": target }));
+        }
+        self.tabs.bring_forward(target);
     }
 
     fn ask(&mut self) {
@@ -191,7 +212,7 @@ impl Follower {
     fn on_notice(&mut self, notice: Notice) {
         match notice {
             Notice::Event(event) => self.on_event(&event),
-            Notice::Used(target) => self.tabs.bring_forward(&target),
+            Notice::Used(target) => self.show(&target),
             Notice::Resized => {
                 if let Some(capture) = &mut self.capture {
                     capture.pace.resized(Instant::now());
@@ -230,7 +251,8 @@ impl Follower {
                     }
                     // A tab in the background paints only while it believes that it has the focus.
                     // This stays on, watched or not, because turning it off blurs the agent's page.
-                    let on = json!({ "enabled": true });
+                    // In a window, the tab in use is truly in front, and masks must know which.
+                    let on = json!({ "enabled": !self.has_window() });
                     self.cdp.tell(Some(&session_id), "Emulation.setFocusEmulationEnabled", on);
                     // Only a session that saw a dialog open can answer it.
                     self.cdp.tell(Some(&session_id), "Page.enable", json!({}));
@@ -326,6 +348,7 @@ impl Drop for Follower {
         update(&self.screen.tabs, TabStrip::default());
         update(&self.screen.dialog, None);
         update(&self.screen.session, None);
+        update(&self.screen.sessions, Vec::new());
         update(&self.screen.changed_at, None);
     }
 }

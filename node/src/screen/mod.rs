@@ -121,7 +121,9 @@ impl Source for Screen {
 
     fn is_responsive(&self) -> bool {
         match self.is_display() {
-            true => self.display_answered.borrow().is_some_and(|at| at.elapsed() < UNRESPONSIVE_AFTER),
+            true => {
+                self.display_answered.borrow().is_some_and(|at| at.elapsed() < UNRESPONSIVE_AFTER)
+            }
             false => self.responsive.load(Relaxed),
         }
     }

@@ -86,6 +86,11 @@ impl Tabs {
         }
     }
 
+    /// Each tab's target, and the node's own session with it.
+    pub fn sessions(&self) -> Vec<(String, String)> {
+        self.all.iter().map(|tab| (tab.target.clone(), tab.session.clone())).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.all.len()
     }
