@@ -112,19 +112,19 @@ async function runSome(rig, chosen, options, results) {
   }
 }
 
-/** The rig is stopped before the standalone benchmarks, which need the cores to themselves. */
+/** Each rig is stopped before the next, and before the standalone benchmarks, to free the cores. */
 async function runAll(options) {
   await mkdir(OUTPUT, { recursive: true });
   const [results, signalled] = [{}, interrupted()];
-  for (const standalone of [false, true]) {
-    const chosen = options.chosen.filter((benchmark) => !!benchmark.standalone === standalone);
-    if (chosen.length === 0) continue;
+  const starter = (benchmark) => (benchmark.standalone ? null : (benchmark.startRig ?? startRig));
+  for (const start of new Set(options.chosen.map(starter))) {
+    const chosen = options.chosen.filter((benchmark) => starter(benchmark) === start);
     const work = async (scope) => {
-      const rig = standalone ? undefined : await startRig(scope, options.binary);
+      const rig = await start?.(scope, options.binary);
       await runSome(rig, chosen, { ...options, signalled }, results);
     };
     // A standalone trial ends itself at a signal, and is given the time to clear up.
-    await scoped(standalone ? work : (scope) => Promise.race([work(scope), signalled]));
+    await scoped(start ? (scope) => Promise.race([work(scope), signalled]) : work);
   }
   if (!options.only) console.log(`\n${TABLES.targets(results)}`);
   if (results["fleet/scale"]) console.log(TABLES.fleet(results));

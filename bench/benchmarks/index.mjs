@@ -3,6 +3,7 @@
 //   compare(ours, theirs, byRoute)  optional: ratios between a round's trials
 //   prepare({ rig, scope })  optional: runs once, and its result is `prepared`
 //   routes  optional: the names of its routes, if not both
+//   startRig(scope, binary)  optional: starts another rig than the usual, with routes of its own
 //   standalone  optional: it gets no rig, but the `programs` to run, and `route` is only a name
 //   long  optional: it runs only when named, once, and for `minutes`
 
@@ -11,6 +12,7 @@ import fleet from "../fleet/index.mjs";
 import soak from "../soak/index.mjs";
 import agent from "./agent.mjs";
 import bytes from "./bytes.mjs";
+import desktop from "./desktop.mjs";
 import echo from "./echo.mjs";
 import firstFrame from "./first-frame.mjs";
 import latency from "./latency.mjs";
@@ -27,6 +29,7 @@ export const BENCHMARKS = [
   ...unwatched,
   ...agent,
   ...tools,
+  ...desktop,
   ...fanOut,
   ...fleet,
   ...soak,

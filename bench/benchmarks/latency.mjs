@@ -8,15 +8,15 @@ import { change, click, clickInParts } from "./triggers.mjs";
 import { keepScrolling, SETTLE_MS } from "./workloads.mjs";
 
 const SAMPLES = 100;
-const PATIENCE_MS = 15_000;
+export const PATIENCE_MS = 15_000;
 const SLOW_LINK = { kbps: 5000, roundTripMs: 50 };
 export const PATCH = { x: 1180, y: 120, side: 80 };
-const COLOURS = [
+export const COLOURS = [
   [220, 40, 40],
   [40, 70, 220],
 ];
 
-function addPatch({ x, y, side }, colours) {
+export function addPatch({ x, y, side }, colours) {
   const patch = document.body.appendChild(document.createElement("div"));
   patch.style.cssText = `position: fixed; z-index: 999; width: ${side}px; height: ${side}px;
     left: ${x - side / 2}px; top: ${y - side / 2}px; user-select: none`;
@@ -38,20 +38,21 @@ function pause(random, sample) {
   return sample % 10 === 0 ? 400 + random() * 400 : 80 + (random() * 1000) / PICTURE.fps;
 }
 
-export function latency(name, title, { trigger, scrolling, link, routes }) {
+export function latency(name, title, { trigger, scrolling, link, routes, samples = SAMPLES }) {
   async function trial({ rig, scope, route, round }) {
     await route.tab.goto(rig.site.book());
     await route.tab.evaluate(addPatch, PATCH, COLOURS);
     const viewer = await rig.watch(scope, route, link && { ...link, seed: round + 1 });
     await sleep(SETTLE_MS);
     const animate = () => scrolling && keepScrolling(route.tab);
-    const { fire, finish } = await trigger({ route, viewer, patch: PATCH, animate });
+    const { press = PATCH, look = PATCH } = (await rig.locate?.(PATCH)) ?? {};
+    const { fire, finish } = await trigger({ route, viewer, patch: press, animate });
 
     const before = await route.stages?.();
     const random = seeded(round + 1);
     const [shownAt, shown, arrived] = [[], [], []];
-    for (let sample = 1; sample <= SAMPLES; sample++) {
-      const wanted = [PATCH, COLOURS[sample % COLOURS.length], PATIENCE_MS];
+    for (let sample = 1; sample <= samples; sample++) {
+      const wanted = [look, COLOURS[sample % COLOURS.length], PATIENCE_MS];
       await viewer.page.evaluate((wanted) => probe.expect(...wanted), wanted);
       // Asked for before the pause, so that the rig is idle while it measures.
       const [{ at, received, pressed }, fired] = await Promise.all([

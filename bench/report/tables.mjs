@@ -197,6 +197,15 @@ export const TABLES = {
     ],
     { jpeg: "Playwright MCP", deskside: "Deskside" },
   ),
+  desktop: byRoute(
+    /^desktop\/(click|scroll)/,
+    [
+      ["p50, ms", "p50Ms", 0],
+      ["p95, ms", "p95Ms", 0],
+      ["kB in all", "kB", 0],
+    ],
+    { vnc: "x11vnc and noVNC", deskside: "Deskside" },
+  ),
   "fan-out-plot": (results) =>
     results["fan-out/servers"]
       ? "![CPU, memory, delay and time to join on each server](../bench/results/fan-out.svg)"

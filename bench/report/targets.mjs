@@ -105,6 +105,27 @@ export const TARGETS = [
     ]),
   },
   {
+    name: "desktop/click",
+    what: "A desktop's click to picture, p95",
+    target: "at most VNC's",
+    figures: [["compared.p95", "#×", 2, atMost(1)]],
+  },
+  {
+    name: "desktop/scroll",
+    what: "Scrolling on a desktop",
+    target: "5× fewer bytes than VNC",
+    figures: [["compared.timesFewerBytes", "#× fewer", 1, atLeast(5)]],
+  },
+  {
+    name: "desktop/idle",
+    what: "An idle desktop",
+    target: "only heartbeats",
+    figures: [
+      ["deskside.otherFrames", "# other frames", 0, atMost(0)],
+      ["deskside.kbps", "# kbit/s", 2, Number.isFinite],
+    ],
+  },
+  {
     name: "fan-out/servers",
     what: "CPU per packet, 100 viewers",
     target: "at most 0.5× the better peer's",

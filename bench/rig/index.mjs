@@ -19,6 +19,10 @@ export async function startRig(scope, binary) {
   const site = await serveSite(scope);
   const deskside = await startDeskside(scope, binary);
   const jpeg = await startJpeg(scope, deskside.browserArgs, PICTURE);
+  return { site, routes: { jpeg, deskside }, ...(await startViewers(scope)) };
+}
+
+export async function startViewers(scope) {
   const browser = await launchChromium(scope);
 
   /** Opens a viewer and waits for its first picture, whose time is `firstFrameMs`. */
@@ -41,5 +45,5 @@ export async function startRig(scope, binary) {
     await until(`${route.name} to stop capturing`, route.stopped);
   }
 
-  return { site, browser, routes: { jpeg, deskside }, watch, rest };
+  return { browser, watch, rest };
 }

@@ -43,9 +43,14 @@ export async function startDeskside(scope, binary) {
   const sandbox_readable = [dirname(await realpath(findChromium()))];
   const settings = { browser, sandbox_readable, session_opens_per_minute: 1000 };
   const desk = await up(scope, { binary, settings });
+  const route = await routeOf(scope, desk);
+  const note = await readFile(join(desk.agent.files, "../profile", NOTE), "utf8");
+  return { ...route, browserArgs: note.split("\0").slice(0, -1) };
+}
+
+export async function routeOf(scope, desk) {
   const tab = await Tab.attach(desk.agent.cdp_url);
   defer(scope, () => tab.close());
-  const note = join(desk.agent.files, "../profile", NOTE);
 
   /** A series with labels is absent until its first use. */
   async function totals() {
@@ -66,7 +71,7 @@ export async function startDeskside(scope, binary) {
     desk,
     tab,
     cdpUrl: desk.agent.cdp_url,
-    browserArgs: (await readFile(note, "utf8")).split("\0").slice(0, -1),
+    totals,
     stopped: async () => (await totals())("encoders") === 0,
 
     /** The node's own counters, from which `stageTimes` works. */
