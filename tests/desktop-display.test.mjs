@@ -103,7 +103,7 @@ test("an agent's desktop", async (t) => {
     const session = Number(started.match(/^Session (\d+)/)[1]);
     process.kill(pidOf("Xvfb"), "SIGKILL");
     await until("a new desktop", async () => (await restarts("desktop")) === 1);
-    await logs(/the display ended: /);
+    await logs(/the display ended: Xvfb was ended by signal 9/);
     assert.equal(pidOf("mousepad"), undefined);
     const answer = await agent.call("write_stdin", { session, chars: "\n", yield_ms: 30_000 });
     assert.match(answer, /1280 720/);

@@ -80,8 +80,13 @@ struct Running {
 
 impl Supervisor {
     pub async fn run(self) {
+        #[cfg(target_os = "linux")]
+        let capture = self.screen.capture_displays();
+        #[cfg(not(target_os = "linux"))]
+        let capture = std::future::pending::<std::convert::Infallible>();
         tokio::select! {
             () = self.serve() => {}
+            never = capture => match never {},
             never = self.allowance.enforce() => match never {},
         }
     }
@@ -110,6 +115,13 @@ impl Supervisor {
             if let Some(old) = stage.take_if(|stage| !stage.suits(&plan)) {
                 restarted = Restarted::Desktop;
                 self.strike(old).await;
+            }
+            if plan.kind == ScreenKind::OwnBrowser {
+                self.stay_attached(&plan).await;
+                if self.stop.is_cancelled() {
+                    return;
+                }
+                continue;
             }
             let start = async {
                 crate::container::admit_screen(&self.config, self.agent, plan.kind)?;
@@ -174,7 +186,7 @@ impl Supervisor {
         stage.session.close().await;
     }
 
-    fn set(&self, state: State) {
+    pub(super) fn set(&self, state: State) {
         self.report(match state {
             State::Starting => BrowserState::Starting,
             State::Running(_) => BrowserState::Running,
@@ -191,7 +203,7 @@ impl Supervisor {
     }
 
     /// Waits for another plan, and then for any take-over to end.
-    async fn reconfigured(&self, old: &Plan) {
+    pub(super) async fn reconfigured(&self, old: &Plan) {
         let (mut plan, mut paused) = (self.plan.clone(), self.paused.clone());
         if plan.wait_for(|new| new != old).await.is_err() {
             return std::future::pending().await;
@@ -249,7 +261,7 @@ impl Supervisor {
     }
 
     /// Lets clients in, behind a gate that is closed if a person has control.
-    async fn open(&self, cdp: &Cdp) {
+    pub(super) async fn open(&self, cdp: &Cdp) {
         // The take-over may begin or end while this waits.
         let mut applied = None;
         loop {
@@ -281,7 +293,11 @@ impl Supervisor {
             () = self.stop.cancelled() => None,
             () = self.demand.unwanted() => None,
             () = self.reconfigured(plan) => None,
-            () = Stage::ended(stage) => None,
+            () = Stage::ended(stage) => {
+                // Its picture must stop now, not once the browser has closed.
+                self.screen.display.send_replace(None);
+                None
+            }
             () = crate::profile::attend(&self.config, self.agent, &cdp) => None,
             why = follow => Some(why.to_string()),
             _ = process.child.wait() => Some("the browser exited".into()),

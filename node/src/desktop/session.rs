@@ -34,6 +34,8 @@ use crate::{Config, launcher};
 
 const START_WITHIN: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// The X server takes its clients with it, so it has this long to be named as the cause.
+const BLAME_AFTER: Duration = Duration::from_millis(200);
 const EXTENSIONS: [&str; 4] = ["DAMAGE", "MIT-SHM", "XFIXES", "XTEST"];
 const MAX_NAME_BYTES: u64 = 256;
 const COMPLAINT_CHARS: usize = 300;
@@ -89,14 +91,18 @@ impl Life {
         let lease = config.own_screen.open().await?;
         let display =
             Display::borrowed(lease.name.clone(), lease.session_bus.clone(), lease.hands.clone());
+        self.end_with(async move { lease.ended().await });
+        Ok(display)
+    }
+
+    fn end_with(&self, cause: impl Future<Output = String> + Send + 'static) {
         let (stop, failure) = (self.stop.clone(), self.failure.clone());
         self.tasks.spawn(async move {
-            if let Some(why) = stop.run_until_cancelled(lease.ended()).await {
+            if let Some(why) = stop.run_until_cancelled(cause).await {
                 let _ = failure.set(why);
                 stop.cancel();
             }
         });
-        Ok(display)
     }
 
     async fn run_desktop(
@@ -146,6 +152,12 @@ impl Life {
             io::Result::Ok((Hands::start(opened.connect()?, 0)?, Arc::new(watcher)))
         })
         .await??;
+        let held = hands.clone();
+        self.end_with(async move {
+            held.lost().await;
+            sleep(BLAME_AFTER).await;
+            "the node lost its connection for input".to_owned()
+        });
         self.start(&programs, REGISTRY, "", None).await?;
         let menu =
             self.start(&programs, WINDOW_MANAGER, &format!("-f {etc}/jwm.xml"), None).await?;
@@ -190,7 +202,10 @@ impl Life {
         let (stop, failure) = (self.stop.clone(), self.failure.clone());
         self.tasks.spawn(async move {
             if let Some(status) = program.ended().await {
-                let said = timeout(LOOK_EVERY * 10, OptionFuture::from(said)).await;
+                if name != X_SERVER.program {
+                    sleep(BLAME_AFTER).await;
+                }
+                let said = timeout(BLAME_AFTER, OptionFuture::from(said)).await;
                 let said = said.ok().flatten().and_then(Result::ok).unwrap_or_default();
                 let _ = failure.set(format!("{name} {}{}", describe(status), last_words(&said)));
             }
