@@ -142,6 +142,12 @@ struct UpFlags {
     /// What the agent works on: browser, desktop, machine or own-browser. It is remembered
     #[arg(long, value_name = "KIND")]
     screen: Option<String>,
+    /// Let agents be given this machine's own screen, mouse and keyboard
+    #[arg(long)]
+    own_screen: bool,
+    /// Let agents be given tabs in your own Chrome or Edge
+    #[arg(long)]
+    own_browser: bool,
 }
 
 /// As clap exits for a bad command line.
@@ -155,7 +161,12 @@ fn main() -> ExitCode {
         Command::Remote(command) => {
             return remote::run(command, <Cli as clap::CommandFactory>::command());
         }
-        Command::Up(flags) => start(flags.start, vec![("screen", flags.screen)], up::run),
+        Command::Up(flags) => {
+            let shared = [("own_screen", flags.own_screen), ("own_browser", flags.own_browser)];
+            let mut more = Vec::from(shared.map(|(name, on)| (name, on.then(|| on.to_string()))));
+            more.push(("screen", flags.screen));
+            start(flags.start, more, up::run)
+        }
         Command::Serve(flags) => start(flags, Vec::new(), serve::run),
         Command::Background(command) => background::run(command),
         Command::Mcp { url } => return remote::bridge::run(&url),

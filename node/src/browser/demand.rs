@@ -15,6 +15,8 @@ pub struct Demand {
 #[derive(Clone, Copy, Default)]
 struct Wishes {
     users: usize,
+    /// How many uses have ever begun.
+    begun: u64,
     /// When it stops, once it has no users.
     until: Option<Instant>,
     /// Its present users are its last: it does not linger after them.
@@ -47,6 +49,7 @@ impl Demand {
     pub fn begin_use(&self) -> Use {
         self.wishes.send_modify(|wishes| {
             wishes.users += 1;
+            wishes.begun += 1;
             wishes.dismissed = false;
         });
         Use(self.clone())
@@ -67,6 +70,13 @@ impl Demand {
 
     pub async fn wanted(&self) {
         let _ = self.wishes.subscribe().wait_for(Wishes::is_wanted).await;
+    }
+
+    /// Waits for a use that begins after this call.
+    pub fn used_again(&self) -> impl Future<Output = ()> + use<> {
+        let mut wishes = self.wishes.subscribe();
+        let before = wishes.borrow().begun;
+        async move { drop(wishes.wait_for(|now| now.begun != before).await) }
     }
 
     pub async fn unwanted(&self) {

@@ -1,6 +1,7 @@
 //! One browser for each agent, which runs while it is in use.
 
 mod arguments;
+mod attach;
 mod demand;
 mod find;
 mod process;

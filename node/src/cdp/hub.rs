@@ -12,6 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
 use super::outbox::{Farewell, Outbox};
+use super::partition::Partition;
 use super::router::{Joined, Notice, Reply, Router};
 use super::sessions::ClientId;
 use super::splitter::{Piece, READ_BYTES, Splitter};
@@ -43,6 +44,7 @@ pub enum FromClient {
 
 pub struct Hub {
     router: Router,
+    partition: Option<Partition>,
     node: mpsc::Receiver<FromNode>,
     clients: mpsc::Receiver<FromClient>,
     notices: mpsc::Sender<Notice>,
@@ -60,7 +62,7 @@ impl Hub {
         let (client_sender, clients) = mpsc::channel(CLIENT_QUEUE);
         let (notices, noticed) = mpsc::channel(NODE_QUEUE);
         let router = Router::new(root, max_clients, metrics);
-        let hub = Self { router, node, clients, notices, closing: None };
+        let hub = Self { router, partition: None, node, clients, notices, closing: None };
         (hub, Cdp { node: node_sender, clients: client_sender }, noticed)
     }
 
@@ -70,7 +72,13 @@ impl Hub {
         self
     }
 
-    /// Runs until the browser closes its pipe.
+    /// For a browser that also holds a person's own tabs.
+    pub fn partitioned(mut self) -> Self {
+        self.partition = Some(Partition::new());
+        self
+    }
+
+    /// Runs until the browser closes its pipe, or its owner sends the agent away.
     pub async fn run(
         mut self,
         mut reader: impl AsyncRead + Unpin,
@@ -84,9 +92,10 @@ impl Hub {
                     if read? == 0 {
                         return Ok(());
                     }
-                    splitter.drain(|piece| match piece {
-                        Piece::Whole(text) => self.router.on_browser(text),
-                        Piece::Oversized(start) => self.router.on_oversized(start),
+                    splitter.drain(|piece| match (piece, &mut self.partition) {
+                        (Piece::Whole(text), None) => self.router.on_browser(text),
+                        (Piece::Whole(text), Some(it)) => it.on_browser(text, &mut self.router),
+                        (Piece::Oversized(start), _) => self.router.on_oversized(start),
                     });
                 }
                 Some(message) = self.node.recv() => self.on_node(message),
@@ -100,6 +109,11 @@ impl Hub {
                 Some(()) = OptionFuture::from(closes) => {}
             }
             self.finish_closing();
+            match &mut self.partition {
+                Some(partition) if partition.is_dismissed => return Ok(()),
+                Some(partition) => partition.sift(&mut self.router),
+                None => {}
+            }
             if !self.router.to_browser.is_empty() {
                 writer.write_all(&self.router.to_browser).await?;
                 self.router.to_browser.clear();

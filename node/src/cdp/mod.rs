@@ -2,6 +2,7 @@
 //!
 //! The [`router`] decides where each message goes, the [`policy`] what a client may ask, and the
 //! [`gate`] what it may while a person has control. The [`hub`] is the task that moves the bytes.
+//! In a person's own browser, the [`partition`] keeps all of them to the agent's tabs.
 
 mod downloads;
 mod file_root;
@@ -10,6 +11,7 @@ mod handle;
 mod hub;
 mod message;
 mod outbox;
+mod partition;
 mod policy;
 mod router;
 mod sessions;

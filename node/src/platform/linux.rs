@@ -1,4 +1,4 @@
-use super::{Platform, folder};
+use super::{Platform, folder, under};
 
 pub const PLATFORM: Platform = Platform {
     name: || {
@@ -6,6 +6,10 @@ pub const PLATFORM: Platform = Platform {
         distribution(&release).unwrap_or("Linux").into()
     },
     browsers: || BROWSERS.iter().map(Into::into).collect(),
+    own_browsers: || {
+        let config = folder("XDG_CONFIG_HOME").or_else(|| Some(folder("HOME")?.join(".config")));
+        under(&[config], &["google-chrome", "microsoft-edge", "chromium"])
+    },
     data_folder: || {
         folder("XDG_DATA_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/share")))
     },

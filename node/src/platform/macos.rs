@@ -3,6 +3,10 @@ use super::{Platform, folder, under};
 pub const PLATFORM: Platform = Platform {
     name: || "macOS".into(),
     browsers: || under(&[Some("/".into()), folder("HOME")], BROWSERS),
+    own_browsers: || {
+        let support = folder("HOME").map(|home| home.join("Library/Application Support"));
+        under(&[support], &["Google/Chrome", "Microsoft Edge", "Chromium"])
+    },
     data_folder: || Some(std::env::home_dir()?.join("Library/Application Support")),
 };
 

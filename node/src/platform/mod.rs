@@ -20,6 +20,8 @@ pub struct Platform {
     name: fn() -> String,
     /// Where Chromium, Chrome and Edge are installed, best first.
     pub browsers: fn() -> Vec<PathBuf>,
+    /// Where Chrome, Edge and Chromium keep this user's profiles, best first.
+    pub own_browsers: fn() -> Vec<PathBuf>,
     /// Where a program keeps this user's data.
     pub data_folder: fn() -> Option<PathBuf>,
 }
@@ -45,7 +47,7 @@ pub(crate) fn capabilities(config: &Config, terminal: bool) -> Capabilities {
         terminal,
         desktop: crate::Desktops::are_offered(config),
         own_screen: config.own_screen.is_offered(),
-        own_browser: false,
+        own_browser: config.browser.own,
         containers: crate::container::is_offered(config),
         isolation: config.sandbox.isolation(),
         system: if in_kubernetes { "Kubernetes".into() } else { SYSTEM.clone() },

@@ -5,9 +5,12 @@ pub const PLATFORM: Platform = Platform {
     browsers: || {
         under(&["ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"].map(folder), BROWSERS)
     },
+    own_browsers: || under(&[folder("LOCALAPPDATA")], PROFILES),
     data_folder: || folder("LOCALAPPDATA"),
 };
 
+const PROFILES: &[&str] =
+    &[r"Google\Chrome\User Data", r"Microsoft\Edge\User Data", r"Chromium\User Data"];
 const BROWSERS: &[&str] = &[
     r"Chromium\Application\chrome.exe",
     r"Google\Chrome\Application\chrome.exe",

@@ -42,6 +42,12 @@ pub enum Command {
         /// Run as a cluster's worker, which is listed but never watched
         #[arg(long, conflicts_with = "attend")]
         cluster: bool,
+        /// Let agents be given this machine's own screen, mouse and keyboard
+        #[arg(long)]
+        own_screen: bool,
+        /// Let agents be given tabs in your own Chrome or Edge
+        #[arg(long)]
+        own_browser: bool,
         #[command(flatten)]
         place: Place,
     },
@@ -67,7 +73,9 @@ struct Membership {
 
 pub fn run(command: Command) -> Result<ExitCode, Vec<String>> {
     let (Command::Enrol { place, .. } | Command::Start { place, .. }) = &command;
-    let settings = crate::configure(place.config.clone(), [("data", place.data.clone())])?;
+    let mut settings = crate::configure(place.config.clone(), [("data", place.data.clone())])?;
+    settings.own_screen |= matches!(command, Command::Start { own_screen: true, .. });
+    settings.browser.own |= matches!(command, Command::Start { own_browser: true, .. });
     Ok(crate::to_exit_code(settings, |settings| match command {
         Command::Enrol { url, code, replace, json, place } => {
             enrol::run(&settings, &url, code, replace).map(|enrolled| {

@@ -191,6 +191,10 @@ general! {
     desktop_apps => desktop_apps, apps, "`[\"mousepad\"]`";
     /// Whether agents may be given [this machine's own screen](own-screen.md).
     own_screen => own_screen, yes_no, "`false`";
+    /// Whether agents may be given tabs in [your own browser](own-browser.md).
+    own_browser => browser.own, yes_no, "`false`";
+    /// That browser's user data folder.
+    own_browser_data => browser.own_data, path, "Chrome's, Edge's or Chromium's";
     /// What [confines](isolation.md) agents' browsers and shells.
     sandbox => sandbox.mode, sandbox, "`auto`";
     /// What they may read besides the system's folders.

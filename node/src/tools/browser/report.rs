@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use deskside_protocol::agents::ScreenKind;
 use deskside_protocol::input::DialogKind;
 use deskside_protocol::tools::browser::{Snapshot, WaitFor};
 use deskside_protocol::tools::call::{Answer, Content, ToolCode};
@@ -117,6 +118,9 @@ impl Turn<'_> {
         let mut lines = Vec::new();
         self.client.heard.send_modify(|heard| {
             lines.extend(heard.downloaded.drain(..).map(|download| match download {
+                Download::Saved { .. } if *self.browser.kind.borrow() == ScreenKind::OwnBrowser => {
+                    "Downloaded to the browser owner's downloads folder, not your file root.".into()
+                }
                 Download::Saved { path } => {
                     let root = self.browser.files.canonicalize().unwrap_or_default();
                     let path = Path::new(&path);
