@@ -68,14 +68,17 @@ export async function personsBrowser(scope, { folder, url }) {
     front: () =>
       xdotool("search", "--onlyvisible", "--name", " - ", "getwindowname").replace(/ - .*\n/, ""),
     press: (keys) => xdotool("mousemove", 20, HEIGHT - 20, "key", keys),
-    /** Presses Allow or Cancel. The browser ignores a press that comes at once. */
+    /** Presses Allow or Cancel. The browser ignores a press that comes at once, or after another. */
     async answer(button) {
       await until("the browser's question", question);
+      let last = performance.now();
       await until("the question to be answered", async () => {
-        const at = await question();
-        if (at)
-          xdotool("mousemove", at[0] - { Allow: 60, Cancel: 150 }[button], at[1] - 38, "click", 1);
-        return !at;
+        const [right, bottom] = (await question()) ?? [];
+        if (right && performance.now() - last > 700) {
+          xdotool("mousemove", right - { Allow: 60, Cancel: 150 }[button], bottom - 38, "click", 1);
+          last = performance.now();
+        }
+        return !right;
       });
     },
   };

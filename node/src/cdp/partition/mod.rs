@@ -329,7 +329,8 @@ impl Partition {
 
     fn ask(&mut self, method: &str, params: &Value, asker: Asker, then: Then) {
         // Chromium's ids have 32 bits.
-        self.last_id = if self.last_id > i32::MIN.into() { self.last_id - 1 } else { UNREAD - 1 };
+        self.last_id =
+            if self.last_id > i64::from(i32::MIN) { self.last_id - 1 } else { UNREAD - 1 };
         self.waiting.insert(self.last_id, (asker, then));
         self.send(self.last_id, ROOT, method, params);
     }

@@ -78,6 +78,10 @@ pub fn stays_in_tab(method: &str) -> bool {
 /// A target that has yet to load anything has an empty address.
 pub fn is_web(address: &Value) -> bool {
     let Some(text) = address.as_str().filter(|text| !text.is_empty()) else { return true };
+    // The browser takes some hosts that this parser does not.
+    if text.starts_with("http://") || text.starts_with("https://") {
+        return true;
+    }
     Url::parse(text).is_ok_and(|url| match url.scheme() {
         "http" | "https" | "data" | "javascript" | "chrome-error" => true,
         "about" => matches!(url.path(), "blank" | "srcdoc"),
