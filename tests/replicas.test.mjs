@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { test } from "node:test";
@@ -64,8 +65,10 @@ test("two replicas behind a load balancer act as one server", async (t) => {
   await t.test(
     "another vault key is refused, and so is a stranger at a replica's port",
     async (t) => {
-      const stranger = serve(t, { settings: { ...settings, vault_key: "b7".repeat(32) } });
+      const data = await temporaryFolder(t);
+      const stranger = serve(t, { data, settings: { ...settings, vault_key: "" } });
       await assert.rejects(stranger, /another vault key\. Set `vault_key`/);
+      assert.ok(!existsSync(`${data}/vault.key`));
       const address = await database.sql("SELECT address FROM replicas LIMIT 1");
       const headers = { "deskside-replica": "wrong", "deskside-client": "127.0.0.1" };
       assert.equal((await front.fetch(`http://${address}/api/v1/me`, { headers })).status, 421);

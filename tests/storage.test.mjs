@@ -161,6 +161,7 @@ test("an installation on Postgres and a bucket", async (t) => {
     assert.deepEqual(await moved.rows(), rows);
     assert.equal((await store.keys("moved/")).length, recordings + frames);
     await refused(t, /was moved to Postgres/, ["serve", ...listen, ...here]);
+    await refused(t, /has been moved already/, move, moved);
     const second = ["move-to-postgres", "--data", (await fixture(t)).data];
     await refused(t, /is not empty/, second, moved);
     for (const name of ["recordings", "journal"])
@@ -175,6 +176,9 @@ test("an installation on Postgres and a bucket", async (t) => {
     assert.match(stdout, /Second/);
     const recover = ["owner", "recover", kept.account.email, "--data", elsewhere];
     assert.match(JSON.stringify(await report(t, recover, moved)), /http:/);
+    const noBucket = { settings: { database_url: moved.settings.database_url } };
+    const backup = ["backup", join(elsewhere, "backup"), "--data", elsewhere];
+    await refused(t, /none of the recordings.*`s3_` settings/, backup, noBucket);
     assert.deepEqual(await readdir(elsewhere), []);
 
     const doctor = async (more) => {
@@ -187,6 +191,8 @@ test("an installation on Postgres and a bucket", async (t) => {
     const database_url = `${moved.settings.database_url}2`;
     const wrong = { database_url, s3_access_key_id: "unknown" };
     assert.match(await doctor(wrong), /^fail: .*does not exist.*\nfail: .*InvalidAccessKeyId/);
+    const start = ["serve", ...listen, "--data", elsewhere];
+    await refused(t, /does not exist\. Check/, start, { settings: { database_url } });
   });
 
   await t.test("it shows all that it did, and outlasts a store that is away", async (t) => {

@@ -157,6 +157,7 @@ impl Server {
             Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?
         };
         let path = config.data_dir.join(crate::vault::KEY_FILE);
+        let new_key = (config.vault_key.is_none() && !path.exists()).then(|| path.clone());
         let vault_key = config.vault_key.map_or_else(|| VaultKey::from_file(&path), Ok);
         let vault_key = vault_key.map_err(|cause| ServerError::VaultKey { path, cause })?;
         let (store, replicas) = match config.database_url {
@@ -164,7 +165,16 @@ impl Server {
                 let listen = config.replica_listen.unwrap_or((config.listen.ip(), 0).into());
                 let joined =
                     replicas::join((store, url), listen, &config.data_dir, &vault_key, registry);
-                let (store, replicas) = joined.await?;
+                let (store, replicas) = joined.await.inspect_err(|_| {
+                    // It has sealed nothing, and a later start or backup would take it for the key.
+                    let _ = new_key.as_ref().map(std::fs::remove_file);
+                })?;
+                if new_key.is_some() && store.first_owner().await?.is_some() {
+                    tracing::warn!(
+                        "made a new vault.key for a database that is in use, so its saved logins \
+                         will not open. To keep them, remove the file and set `vault_key`"
+                    );
+                }
                 if config.s3.bucket.is_none() && !store.peers().await?.is_empty() {
                     tracing::warn!(
                         "other replicas cannot read the recordings and journal pictures on this \

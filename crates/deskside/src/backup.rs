@@ -115,9 +115,19 @@ fn report(lead: &str, summary: &Summary, notes: &[String]) -> Result<Report> {
 async fn save(settings: &Settings, file: &Path, contents: Contents) -> Result<Report> {
     let (from, shown) = (stores::existing(settings)?, file.display());
     let failed = |why: backup::Error| anyhow!("no backup of {} was made: {why}", from.database);
+    let found_store = |summary: Summary| {
+        let found_none = summary.missing > 0 && summary.recordings + summary.frames == 0;
+        ensure!(
+            !(found_none && settings.database_url.is_some() && settings.s3.bucket.is_none()),
+            "no backup was made: none of the recordings and frames is in {}. Give the server's \
+             `s3_` settings or its --data, or leave them out with --without-recordings",
+            from.folder.display()
+        );
+        Ok(summary)
+    };
     let summary = if is_stream(file) {
         ensure!(!io::stdout().is_terminal(), "a backup is not text: give a file, or a pipe");
-        backup::save(&from, contents, tokio::io::stdout()).await.map_err(failed)?
+        found_store(backup::save(&from, contents, tokio::io::stdout()).await.map_err(failed)?)?
     } else {
         ensure!(!file.exists(), "{shown} already exists: give the name of a new file");
         let unwritable = |why: io::Error| anyhow!("cannot write {shown}: {}", why.kind());
@@ -126,7 +136,7 @@ async fn save(settings: &Settings, file: &Path, contents: Contents) -> Result<Re
         let draft = tempfile::NamedTempFile::with_prefix_in(".deskside-backup-", folder);
         let draft = draft.map_err(unwritable)?;
         let to = tokio::fs::File::from_std(draft.reopen()?);
-        let summary = backup::save(&from, contents, to).await.map_err(failed)?;
+        let summary = found_store(backup::save(&from, contents, to).await.map_err(failed)?)?;
         draft.as_file().sync_all().map_err(unwritable)?;
         draft.persist_noclobber(file).map_err(|why| unwritable(why.error))?;
         summary
@@ -181,6 +191,8 @@ async fn move_to_postgres(settings: &Settings) -> Result<Report> {
     let folder = settings.data_folder()?;
     let file = folder.join(DATABASE_FILE);
     let shown = file.display();
+    let was_moved = !file.exists() && folder.join(MOVED_FILE).exists();
+    ensure!(!was_moved, "{shown} has been moved already: start Deskside with these settings");
     ensure!(file.exists(), "there is no database at {shown}: give --data the server's folder");
     let _held = DataFolder::open(&folder)?;
     let to = stores::installation(settings, Database::Postgres(url))?;

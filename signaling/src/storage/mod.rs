@@ -121,7 +121,7 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
 
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
-    #[error("{0}")]
+    #[error("{}", said(.0))]
     Database(sqlx::Error),
     #[error("it has schema version {0}, from a newer Deskside; upgrade, or use other data")]
     TooNew(i64),
@@ -131,6 +131,11 @@ pub enum StorageError {
     Migration(MigrateError),
     #[error("another replica has taken the node")]
     Moved,
+}
+
+/// sqlx would add a line number, which is of Postgres's source and reads as one of the settings.
+fn said(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |own| own.message().to_owned())
 }
 
 impl From<sqlx::Error> for StorageError {

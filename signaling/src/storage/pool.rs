@@ -92,7 +92,14 @@ impl Pool {
             .after_release(move |_, about| {
                 std::future::ready(Ok(on_release.borrow().trusts(&about))).boxed()
             });
-        let connections = options.connect(url).await?;
+        let connections = match options.connect(url).await {
+            // A pool that gives up does not say why.
+            Err(Error::PoolTimedOut) => {
+                let alone = timeout(CONNECT_WITHIN, AnyConnection::connect(url)).await;
+                return Err(alone.ok().and_then(|it| it.err()).unwrap_or_else(away).into());
+            }
+            connected => connected?,
+        };
         let url = url.to_owned();
         tokio::spawn(async move {
             tokio::select! {

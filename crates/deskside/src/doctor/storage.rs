@@ -10,7 +10,9 @@ pub async fn database(settings: &Settings) -> Check {
     const NAME: &str = "database";
     let database = match crate::stores::database(settings) {
         Ok(database) => database,
-        Err(why) => return Check::fail(NAME, format!("{why}."), "See docs/backup.md."),
+        Err(why) => {
+            return Check::fail(NAME, format!("{why}."), "See docs/storage.md and docs/backup.md.");
+        }
     };
     match database.version().await {
         Ok(Database::NEWEST) => Check::ok(NAME, format!("{database} is up to date.")),

@@ -13,8 +13,9 @@ use super::{Settings, file, parse};
 const PREFIX: &str = "DESKSIDE_";
 const CONFIG_VARIABLE: &str = "DESKSIDE_CONFIG";
 const TEST_PREFIX: &str = "DESKSIDE_TEST_";
-/// These tell the command line which server to call.
-const REMOTE_VARIABLES: [&str; 2] = ["DESKSIDE_URL", "DESKSIDE_TOKEN"];
+/// These tell the command line and the load tester which server to call.
+const REMOTE_VARIABLES: [&str; 4] =
+    ["DESKSIDE_URL", "DESKSIDE_TOKEN", "DESKSIDE_LOAD_TOKEN", "DESKSIDE_LOAD_CDP_URL"];
 
 #[derive(Default)]
 pub struct Sources {

@@ -69,7 +69,7 @@ macro_rules! allowed {
     (turn_urls) => { "up to 8 TURN addresses, such as `[\"turn:turn.example.com:3478\", \"turns:turn.example.com:443?transport=tcp\"]`" };
     (secret) => { "text of at least 16 characters on one line" };
     (key) => { "64 hexadecimal digits, such as `openssl rand -hex 32` prints" };
-    (database) => { "a `postgres://` address, such as `postgres://deskside:password@db.example.com/deskside`" };
+    (database) => { "a `postgres://` address, such as `postgres://deskside:password@db.example.com/deskside`, with any `#`, `/` or `?` in the password percent-encoded" };
     (bucket) => { "a bucket's name, with a prefix for its keys if you like, such as `deskside` or `shared/deskside`" };
     (word) => { "ASCII text with no spaces" };
     (region) => { "a region's name, such as `eu-central-1`" };

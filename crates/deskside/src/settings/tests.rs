@@ -100,6 +100,7 @@ fn a_mistyped_name_gets_a_suggestion() {
 fn variables_that_are_empty_or_meant_for_others_do_not_stop_the_start() {
     let loaded = load(with_environment(&[
         ("DESKSIDE_TEST_POSTGRES", "postgres://"),
+        ("DESKSIDE_LOAD_TOKEN", "token"),
         ("DESKSIDE_SERVICE_HOST", "deskside"),
         ("DESKSIDE_LISTEN", ""),
         ("PATH", "/bin"),
