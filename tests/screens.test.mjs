@@ -120,16 +120,15 @@ test("an agent's kind of screen", async (t) => {
     await inspect(page, "agent-screen");
     await page.getByLabel("Works on").selectOption("desktop");
     await button(section, "Save").click();
+    await sees(section, "Saved.");
     await desk.api(`${path}/wake`, { method: "POST" });
-    const servers = () => desktopProcess(desk, "Xvfb");
-    const first = await until(
-      "the desktop",
-      async () => (await desk.api(path)).browser_state === "running" && servers(),
-    );
+    const server = () => desktopProcess(desk, "Xvfb")?.pid;
+    const first = await until("the desktop", server);
+    await until("its browser", async () => (await desk.api(path)).browser_state === "running");
     await page.goto(`${desk.url}/${path}`);
     await sees(page, "The desktop is running.");
     await button(page, "Restart").click();
     await button(page.getByRole("dialog"), "Restart").click();
-    await until("another display", async () => ((await servers()) ?? first) !== first);
+    await until("another display", () => (server() ?? first) !== first);
   });
 });

@@ -34,6 +34,16 @@ test("a view opens again by itself only once its obstacle has gone", () => {
   }
 });
 
+test("a view of a screen that is not offered opens once it is, or once the agent has another", () => {
+  const passed = (screen, desktop) => {
+    const now = roster({ agent: { screen }, node: { capabilities: { desktop } } });
+    return hasPassed(refused("screen-unavailable"), now, "n1", "screen");
+  };
+  assert.equal(passed("desktop", false), false);
+  assert.equal(passed("desktop", true), true);
+  assert.equal(passed("browser", false), true);
+});
+
 test("a view that a person or a limit ended stays ended", () => {
   const reasons = ["closed-by-user", "session-ceiling", "stopped", "access-revoked", "stalled"];
   for (const why of [

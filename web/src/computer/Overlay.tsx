@@ -40,15 +40,17 @@ export function Overlay(surface: Surface): VNode | null {
   );
 }
 
-function Waiting({ state, dispatch, agent, nodeName }: Surface): VNode {
+function Waiting({ state, dispatch, agent, nodeName, screen }: Surface): VNode {
   if (phase(state) === "connecting") {
     const slow = state.unopened > 0 ? text.unwatchable.socketSlow : text.waiting.slow(nodeName);
     const asking = state.channel === "screen" ? text.waiting.asking : text.waiting.askingShell;
+    const asksOwner = screen === "own-browser" && state.channel === "screen" && state.view;
+    const usual = isSlowToStart(state) ? slow : asking(nodeName);
     return (
       <Notice
         icon="spinner"
         title={text.waiting.title}
-        body={isSlowToStart(state) ? slow : asking(nodeName)}
+        body={asksOwner ? text.screens.consent(nodeName) : usual}
       >
         <button type="button" class="button" onClick={() => location.assign(paths.agent(agent.id))}>
           {text.waiting.cancel}

@@ -65,6 +65,8 @@ export const screens: typeof english.screens = {
     machine: `Der Bildschirm von ${node} kann nicht gezeigt werden`,
     "own-browser": `Der Browser des Besitzers auf ${node} ist nicht erreichbar`,
   }),
+  consent: (node) =>
+    `Der Browser auf ${node} fragt zuerst seinen Besitzer. Dort muss jemand zustimmen.`,
   unavailable: (node) => `${node} bietet den Bildschirm dieses Agenten nicht an`,
   change: "Bildschirm ändern",
   restart: {

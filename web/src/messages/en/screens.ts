@@ -66,6 +66,8 @@ export const screens = {
     machine: `The screen of ${node} cannot be shown`,
     "own-browser": `The owner's browser on ${node} cannot be reached`,
   }),
+  consent: (node: string) =>
+    `The browser on ${node} asks its owner first. Someone there must press Allow.`,
   unavailable: (node: string) => `${node} does not offer this agent's screen`,
   change: "Change its screen",
   restart: {
