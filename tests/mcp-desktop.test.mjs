@@ -146,7 +146,7 @@ test("an agent sees and works its desktop", async (t) => {
 
   await t.test("a program that has crashed is reported, and its refs are gone", async () => {
     const ref = field(await see());
-    process.kill(await desktopProcess(desk, "mousepad"), "SIGKILL");
+    process.kill(desktopProcess(desk, "mousepad").pid, "SIGKILL");
     await until("the report", async () => /^mousepad: mousepad /.test(await agent.call("apps")));
     await refused("ELEMENT_GONE", "click", { ref });
     assert.match(await see(), /^\[mousepad .* See apps\.\]$/m);

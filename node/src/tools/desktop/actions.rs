@@ -157,8 +157,7 @@ impl Turn<'_> {
             None => Vec::new(),
         };
         // Letter by letter, the journal would spell a password.
-        let is_letter = key.to_lowercase().trim_start_matches("shift+").chars().count() == 1;
-        let private = (is_letter && may_be_secret(item)).then_some("key");
+        let private = (classes::is_typed(key) && may_be_secret(item)).then_some("key");
         let verb = format!("Press {} in", if private.is_some() { "a key" } else { key });
         self.begin(&verb, Aim::Focus, bound, &classes, private)?;
         self.send(vec![plan::chord(key)?]).await

@@ -23,12 +23,31 @@ pub fn of_click(scene: &Scene, item: &Item) -> Vec<Destructive> {
     labels.flat_map(|label| classes_of_text(&label.name)).collect()
 }
 
+/// The modifiers and the key, each in one spelling.
+fn parts(chord: &str) -> (String, String) {
+    let chord = chord.to_lowercase().replace(' ', "").replace("option", "alt");
+    let (held, key) = match chord.strip_suffix('+') {
+        Some(held) => (held.trim_end_matches('+'), "+"),
+        None => chord.rsplit_once('+').unwrap_or(("", &chord)),
+    };
+    let key = match key {
+        "" | "space" => " ",
+        "del" => "delete",
+        key => key,
+    };
+    (held.into(), key.into())
+}
+
+/// Whether it types a character.
+pub fn is_typed(chord: &str) -> bool {
+    let (held, key) = parts(chord);
+    key.chars().count() == 1 && matches!(&*held, "" | "shift")
+}
+
 /// `chord` is such as `Control+s`, and `focused` is what gets it.
 pub fn of_key(scene: &Scene, focused: &Item, chord: &str, has_selection: bool) -> Vec<Destructive> {
-    let chord = chord.to_lowercase();
-    let (held, key) = chord.rsplit_once('+').filter(|it| !it.1.is_empty()).unwrap_or(("", &chord));
-    let is_letter = key.chars().count() == 1 || key == "space";
-    let is_typed = is_letter && matches!(held, "" | "shift");
+    let (held, key) = parts(chord);
+    let (held, key, is_typed) = (&*held, &*key, is_typed(chord));
     let is_enter = matches!(key, "enter" | "return");
     let others = || scene.elements_of(focused.window);
     let mut classes = Vec::new();
@@ -38,7 +57,7 @@ pub fn of_key(scene: &Scene, focused: &Item, chord: &str, has_selection: bool) -
         classes.extend((edits && has_selection).then_some(Overwrite));
     } else if key == "delete" {
         classes.push(Delete);
-    } else if is_enter || matches!(key, "space" | " ") {
+    } else if is_enter || key == " " {
         classes = of_click(scene, focused);
     }
     if is_enter && !focused.states.has(State::MultiLine) && !focused.role.ends_with("button") {
@@ -56,4 +75,17 @@ pub fn of_key(scene: &Scene, focused: &Item, chord: &str, has_selection: bool) -
         classes.extend(named.flat_map(|it| of_click(scene, it)));
     }
     classes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_known_however_it_is_spelled() {
+        assert_eq!(parts("Shift + Del"), ("shift".into(), "delete".into()));
+        assert_eq!(parts("Option+D"), ("alt".into(), "d".into()));
+        assert!(["a", " a ", " ", "Space", "+", "Shift++", "shift + 語"].into_iter().all(is_typed));
+        assert!(!["Control+a", "Control++", "Enter"].into_iter().any(is_typed));
+    }
 }
