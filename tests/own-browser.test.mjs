@@ -53,6 +53,7 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
         response,
         `<title>Work</title><body style="background:#5a5"><h1>Signed in: ${request.headers.cookie}</h1>
         <a href="/popup" target="_blank">More</a>
+        <input type=file aria-label=Attach onchange="files[0].text().then((text) => this.after(text))">
         <iframe src="${site.url.replace("127.0.0.1", "localhost")}/frame"></iframe>`,
       ),
     "/frame": "<button onclick=\"this.textContent = 'Pressed'\">Inside</button>",
@@ -110,6 +111,11 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
       const page = await agent.call("browser_navigate", { url: `${site.url}/work` });
       assert.match(page, /Signed in: session=ada/);
       assert.match(await agent.call("browser_click", { ref: ref(page, "Inside") }), /Pressed/);
+      await writeFile(join(desk.agent.files, "a.txt"), "Uploaded words");
+      await agent.call("browser_file_upload", { ref: ref(page, "Attach"), paths: ["a.txt"] });
+      await until("the upload", async () =>
+        /Uploaded words/.test(await agent.call("browser_snapshot")),
+      );
       assert.match(
         await agent.call("browser_navigate", { url: `${site.url}/report.csv` }),
         /owner's downloads folder/,

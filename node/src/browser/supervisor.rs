@@ -116,7 +116,7 @@ impl Supervisor {
                 restarted = Restarted::Desktop;
                 self.strike(old).await;
             }
-            if plan.kind == ScreenKind::OwnBrowser {
+            if self.attaches(&plan) {
                 self.stay_attached(&plan).await;
                 if self.stop.is_cancelled() {
                     return;

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
 use super::outbox::{Farewell, Outbox};
-use super::partition::Partition;
+use super::partition::{Partition, Uploads};
 use super::router::{Joined, Notice, Reply, Router};
 use super::sessions::ClientId;
 use super::splitter::{Piece, READ_BYTES, Splitter};
@@ -73,8 +73,8 @@ impl Hub {
     }
 
     /// For a browser that also holds a person's own tabs.
-    pub fn partitioned(mut self) -> Self {
-        self.partition = Some(Partition::new());
+    pub fn partitioned(mut self, uploads: Uploads) -> Self {
+        self.partition = Some(Partition::new(uploads));
         self
     }
 

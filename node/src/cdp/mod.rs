@@ -25,4 +25,5 @@ pub use handle::{CallError, Cdp, Connection, Seat};
 pub use hub::Hub;
 pub use message::Event;
 pub use outbox::{Delivery, Farewell, Inbox};
+pub use partition::Uploads;
 pub use router::Notice;

@@ -5,6 +5,7 @@ mod socket;
 
 use std::time::Duration;
 
+use deskside_protocol::agents::ScreenKind;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
@@ -14,7 +15,7 @@ use tracing::Instrument;
 use self::endpoint::Endpoint;
 use super::State;
 use super::supervisor::{Plan, Supervisor};
-use crate::cdp::{Cdp, FileRoot, Hub};
+use crate::cdp::{Cdp, FileRoot, Hub, Uploads};
 use crate::screen::Follower;
 
 const LOOK_EVERY: Duration = Duration::from_secs(2);
@@ -29,7 +30,7 @@ struct Connection {
 }
 
 impl Supervisor {
-    /// Returns when the browser is no longer wanted, or the plan has changed.
+    /// Returns when the browser is no longer wanted or allowed, or the plan has changed.
     pub(super) async fn stay_attached(&self, plan: &Plan) {
         let mut attached = None;
         tokio::select! {
@@ -37,6 +38,7 @@ impl Supervisor {
             () = self.stop.cancelled() => {}
             () = self.demand.unwanted() => {}
             () = self.reconfigured(plan) => {}
+            () = self.contained(plan) => {}
             () = self.keep_attaching(&mut attached) => {}
         }
         self.set(State::Starting);
@@ -46,6 +48,17 @@ impl Supervisor {
             let _ = timeout(LEAVE_WITHIN, closed).await;
             tracing::info!("detached");
         }
+    }
+
+    /// Whether this plan is for the owner's browser, which no contained agent may have.
+    pub(super) fn attaches(&self, plan: &Plan) -> bool {
+        plan.kind == ScreenKind::OwnBrowser
+            && crate::container::admit_screen(&self.config, self.agent, plan.kind).is_ok()
+    }
+
+    async fn contained(&self, plan: &Plan) {
+        let mut changes = self.config.sandbox.containers.subscribe();
+        while self.attaches(plan) && changes.changed().await.is_ok() {}
     }
 
     /// The connection is kept in `attached`, so that its tabs can be closed once this is dropped.
@@ -99,7 +112,8 @@ impl Supervisor {
         let (reader, writer) = tokio::io::split(socket::connect(endpoint).await?);
         let (hub, cdp, notices) =
             Hub::new(root.clone(), limits.cdp_clients_per_agent as _, self.metrics.clone());
-        let hub = hub.with_tab_limit(limits.tabs_per_agent).partitioned();
+        let uploads = Uploads::new(root.clone(), self.config.agent_dir(self.agent).join("uploads"));
+        let hub = hub.with_tab_limit(limits.tabs_per_agent).partitioned(uploads);
         let hub = AbortOnDropHandle::new(tokio::spawn(hub.run(reader, writer).in_current_span()));
         let mut follower =
             Follower::new(self.screen.clone(), cdp.clone(), notices, root, self.allowance.clone());

@@ -81,6 +81,7 @@ impl Partition {
             ("Page.close", Some(target)) => self.closing(target),
             ("Target.setAutoAttach", Some(_)) => rules::only_parts(params),
             ("Page.navigate" | "Fetch.continueRequest", Some(_)) => rules::check_address(params)?,
+            ("DOM.setFileInputFiles", Some(_)) => self.uploads.pin(params)?,
             // With this code, a key that the page ignores is a shortcut of the browser's.
             ("Input.dispatchKeyEvent", Some(_)) => {
                 if let Some(key) = params.as_object_mut() {

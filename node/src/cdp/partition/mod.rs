@@ -9,11 +9,13 @@ mod rules;
 mod stand_in;
 #[cfg(test)]
 mod tests;
+mod uploads;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
+pub use self::uploads::Uploads;
 use super::message::{self, Message, raw};
 use super::router::Router;
 
@@ -75,6 +77,7 @@ pub struct Partition {
     /// At most one for each command that the router awaits.
     waiting: HashMap<i64, (Asker, Then)>,
     last_id: i64,
+    uploads: Uploads,
     to_browser: Vec<u8>,
     to_router: VecDeque<String>,
     /// The browser's owner has closed the agent's last tab, or taken it.
@@ -82,12 +85,13 @@ pub struct Partition {
 }
 
 impl Partition {
-    pub fn new() -> Self {
+    pub fn new(uploads: Uploads) -> Self {
         let mut partition = Self {
             pages: Vec::new(),
             sessions: BTreeMap::from([(ROOT.to_owned(), Session::default())]),
             waiting: HashMap::new(),
             last_id: UNREAD,
+            uploads,
             to_browser: Vec::new(),
             to_router: VecDeque::new(),
             is_dismissed: false,

@@ -27,6 +27,7 @@ const DOMAINS: &[&str] = &[
 ];
 /// In those domains, but they reach the profile, the window or the process, which tabs can share.
 const WIDER: &[&str] = &[
+    "DOM.getFileInfo",
     "Emulation.addScreen",
     "Emulation.removeScreen",
     "Emulation.setCPUThrottlingRate",
@@ -44,6 +45,7 @@ const WIDER: &[&str] = &[
 ];
 /// In those domains, but their parameters or their effect need a look.
 const CHECKED: &[&str] = &[
+    "DOM.setFileInputFiles",
     "Fetch.continueRequest",
     "Input.dispatchKeyEvent",
     "Page.bringToFront",

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
-use super::Partition;
+use super::{Partition, Uploads};
 use crate::cdp::router::Notice;
 use crate::cdp::tests::{Rig, seeded};
 
@@ -21,7 +21,9 @@ fn page(id: &str) -> Value {
 impl Parted {
     /// The node discovers, and has the session `S` with the agent's one tab, `mine`.
     fn new() -> Self {
-        let mut it = Self { rig: Rig::new(), partition: Partition::new() };
+        let rig = Rig::new();
+        let uploads = Uploads::new(rig.root.clone(), rig.root.path().with_file_name("uploads"));
+        let mut it = Self { rig, partition: Partition::new(uploads) };
         it.ask(None, "Target.setDiscoverTargets", json!({ "discover": true }));
         let made = it.ask(None, "Target.createTarget", json!({ "url": "about:blank" }));
         let described = it.reply(&made, json!({ "targetId": "mine" }));
@@ -114,6 +116,20 @@ fn a_tabs_session_reaches_neither_shared_workers_nor_the_browsers_shortcuts() {
         it.ask(Some("S"), "Input.dispatchKeyEvent", key)[0]["params"],
         json!({ "key": "w" })
     );
+}
+
+#[test]
+fn an_upload_stays_the_file_that_was_checked() {
+    let mut it = Parted::new();
+    let (file, outside) = (it.rig.root.path().join("a"), it.rig.root.path().with_file_name("b"));
+    std::fs::write(&file, "checked").unwrap();
+    std::fs::write(&outside, PERSONAL).unwrap();
+    let sent = it.ask(Some("S"), "DOM.setFileInputFiles", json!({ "files": [file] }));
+    std::fs::remove_file(&file).unwrap();
+    std::os::unix::fs::symlink(outside, &file).unwrap();
+    let given = sent[0]["params"]["files"][0].as_str().unwrap();
+    assert_eq!(std::fs::read_to_string(given).unwrap(), "checked");
+    assert!(it.ask(Some("S"), "DOM.setFileInputFiles", json!({ "files": [file] })).is_empty());
 }
 
 proptest! {
