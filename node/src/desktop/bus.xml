@@ -11,4 +11,5 @@
   <limit name="max_connections_per_user">256</limit>
   <limit name="max_replies_per_connection">4096</limit>
   <limit name="max_match_rules_per_connection">4096</limit>
+  <limit name="max_message_size">4194304</limit>
 </busconfig>

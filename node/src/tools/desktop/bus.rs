@@ -17,6 +17,8 @@ use crate::desktop::Display;
 const ANSWER_WITHIN: Duration = Duration::from_secs(3);
 /// A bus allows a client 128 by default.
 const MAX_UNANSWERED: usize = 32;
+const MAX_REPLY_BYTES: usize = 64 << 10;
+const MAX_PATH_BYTES: usize = 512;
 
 const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
 const COMPONENT: &str = "org.a11y.atspi.Component";
@@ -82,6 +84,7 @@ impl Bus {
             self.connection.call_method(program, path, Some(interface), method, &body).await.ok()
         };
         let reply = timeout(ANSWER_WITHIN, calling).await.ok()??;
+        (reply.body().len() <= MAX_REPLY_BYTES).then_some(())?;
         reply.body().deserialize().ok()
     }
 
@@ -99,7 +102,10 @@ impl Bus {
     /// Also says whether there are more. A table can have millions, and makes each on demand.
     pub async fn children(&self, of: &Object, most: i32) -> (Vec<Object>, bool) {
         let count: i32 = self.get(of, (ACCESSIBLE, "ChildCount")).await.unwrap_or(0);
-        let child = |at: i32| self.call(of, (ACCESSIBLE, "GetChildAtIndex"), at);
+        let child = |at: i32| async move {
+            let child: Object = self.call(of, (ACCESSIBLE, "GetChildAtIndex"), at).await?;
+            (child.0.len() + child.1.len() <= MAX_PATH_BYTES).then_some(child)
+        };
         let children = futures_util::future::join_all((0..count.min(most)).map(child)).await;
         (children.into_iter().flatten().collect(), count > most)
     }

@@ -92,8 +92,9 @@ impl Top {
     /// How far it is from describing `window`, if it can. Each program has its own process numbers,
     /// so only the place and the title tell, and an alert is not named by its title.
     fn misfit(&self, window: &Window, stack: &Stack) -> Option<(bool, i32)> {
-        let (is_named, distance) = (self.name == window.title, self.area.distance(window.area));
-        let is_anothers = !is_named && stack.windows.iter().any(|it| it.title == self.name);
+        let (is_named, distance) =
+            (self.name == short(&window.title), self.area.distance(window.area));
+        let is_anothers = !is_named && stack.windows.iter().any(|it| short(&it.title) == self.name);
         (!is_anothers && distance <= FRAME_PIXELS && self.role != "window")
             .then_some((!is_named, distance))
     }
@@ -175,7 +176,7 @@ impl Walk<'_> {
         bus.states(&object).await.has(State::Showing).then_some(())?;
         let (role, name, area) =
             tokio::join!(bus.role(&object), bus.name(&object), bus.area(&object));
-        Some(Top { role: short(&role?), name: name?, area: area?, object })
+        Some(Top { role: short(&role?), name: short(&name?), area: area?, object })
     }
 
     /// Also says whether any were left out.
