@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
+import { rawAgent } from "./support/agents.mjs";
 import { desktopProcess, upDesktop } from "./support/desktop.mjs";
 import { addAgent, asAgent } from "./support/fleet.mjs";
 import { browserProcesses, launch, temporaryFolder, until } from "./support/index.mjs";
@@ -54,6 +57,20 @@ test("an agent's desktop", async (t) => {
     assert.match(await run(window), /Geometry: 12[78]\dx6\d\d/);
   });
 
+  await t.test("gives the browser neither the screen nor the node's variables", async (t) => {
+    await writeFile(join(desk.agent.files, "page.html"), "<title>Share</title>");
+    await agent.call("browser_navigate", { url: `file://${desk.agent.files}/page.html` });
+    const send = await (await rawAgent(t, desk)).page();
+    const expression = "navigator.mediaDevices.getDisplayMedia().catch((error) => error.name)";
+    const asked = { expression, awaitPromise: true, userGesture: true };
+    assert.equal((await send("Runtime.evaluate", asked)).result.result.value, "NotAllowedError");
+    // Chromium writes over its own environment, so ask the sandbox around it.
+    const status = await readFile(`/proc/${browser()}/status`, "utf8");
+    const variables = await readFile(`/proc/${status.match(/PPid:\s+(\d+)/)[1]}/environ`, "utf8");
+    assert.match(variables, /DISPLAY=/);
+    assert.doesNotMatch(variables, /CLOUD_KEY/);
+  });
+
   await t.test("opens to nobody without its cookie, and to no other agent with it", async (t) => {
     const opens = "xdotool getdisplaygeometry";
     assert.match(await run(`XAUTHORITY=/dev/null ${opens}`), /Authorization required/);
@@ -63,6 +80,10 @@ test("an agent's desktop", async (t) => {
     const theirs = await shellOf(t, other);
     assert.match(await theirs.run(opens), /1280 720/);
     const { DISPLAY } = desktopProcess(desk, "Xvfb").env;
+    const impostor = createServer()
+      .listen(`\0/tmp/.X11-unix/X${DISPLAY.slice(1)}`)
+      .unref();
+    await assert.rejects(once(impostor, "listening"), /EADDRINUSE/);
     const seat = join(desk.data, "agents", desk.agent.id, "desktop");
     const body = await readFile(join(seat, "etc/cookie"));
     await desk.api(`agents/${added.id}/file?path=cookie`, { method: "PUT", body });

@@ -42,7 +42,11 @@ pub struct Launch {
 pub async fn browser(config: &Config, agent: AgentId, program: &Path) -> io::Result<Launch> {
     let own = [config.profile_dir(agent), config.file_root(agent)];
     let mut launch = for_agent(config, agent, Guest::Browser, program, &[&own[0], &own[1]]).await?;
-    Desktops::seat(config, agent).map_or(Ok(()), |seat| seat.admit(&mut launch))?;
+    if let Some(seat) = Desktops::seat(config, agent) {
+        // With its window, the agent has more of the browser than CDP would give.
+        launch.inherit_as_a_shell();
+        seat.admit(&mut launch)?;
+    }
     Ok(launch)
 }
 
@@ -68,7 +72,7 @@ pub async fn on_desktop(
     home: &Path,
 ) -> io::Result<Launch> {
     let mut launch = for_agent(config, agent, Guest::Browser, program, &[home]).await?;
-    launch.env.retain(|(name, _)| name == "HOME" || is_inherited(Guest::Shell, name));
+    launch.inherit_as_a_shell();
     launch.set([("LANG", "C.UTF-8"), ("SHELL", "/bin/sh")]);
     Ok(launch)
 }
@@ -157,6 +161,10 @@ impl Launch {
         let mut command = command(words[0]);
         command.args(&words[1..]).env_clear().envs(self.env.clone()).current_dir(&self.cwd);
         command
+    }
+
+    fn inherit_as_a_shell(&mut self) {
+        self.env.retain(|(name, _)| name == "HOME" || is_inherited(Guest::Shell, name));
     }
 
     pub fn set<'a>(&mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::cdp::{DOWNLOADS, FileRoot};
 
 /// Sets the preferences that the node relies on, and keeps the rest.
-pub fn prepare(profile: &Path, root: &FileRoot) -> io::Result<()> {
+pub fn prepare(profile: &Path, root: &FileRoot, in_a_window: bool) -> io::Result<()> {
     let file = profile.join("Default").join("Preferences");
     // The browser could have left a link for the node to follow out of the sandbox.
     for path in [profile.join("Default"), file.clone(), file.with_extension("new")] {
@@ -28,6 +28,8 @@ pub fn prepare(profile: &Path, root: &FileRoot) -> io::Result<()> {
         "autofill": { "profile_enabled": false, "credit_card_enabled": false },
         // A prerendered page would run unseen.
         "net": { "network_prediction_options": 2 },
+        // The browser is never frozen, so a page that shared the screen would see a take-over.
+        "hardware": { "screen_capture_enabled": !in_a_window },
         "profile": { "exit_type": "Normal" },
     });
     merge(&mut preferences, wanted);

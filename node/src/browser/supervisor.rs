@@ -63,6 +63,15 @@ impl Stage {
         shape(&self.plan) == shape(plan) && self.session.ended().now_or_never().is_none()
     }
 
+    /// For while a person has control, whose unsaved work a new display would cost.
+    fn put_off_change(&self, plan: &mut Plan) {
+        if plan.kind == self.plan.kind {
+            plan.restarts = self.plan.restarts;
+            plan.options.width = self.plan.options.width;
+            plan.options.height = self.plan.options.height;
+        }
+    }
+
     async fn ended(stage: Option<&Self>) {
         match stage {
             Some(stage) => stage.session.ended().await,
@@ -111,7 +120,10 @@ impl Supervisor {
         let (mut has_run, mut last_failure) = (false, None);
         let mut restarted = Restarted::Browser;
         while self.demand.is_wanted() {
-            let plan = self.plan.borrow().clone();
+            let mut plan = self.plan.borrow().clone();
+            if let Some(stage) = stage.as_ref().filter(|_| self.paused.borrow().is_some()) {
+                stage.put_off_change(&mut plan);
+            }
             if let Some(old) = stage.take_if(|stage| !stage.suits(&plan)) {
                 restarted = Restarted::Desktop;
                 self.strike(old).await;
@@ -128,7 +140,11 @@ impl Supervisor {
                 if stage.is_none() && plan.kind.is_display() {
                     *stage = Some(self.set_stage(&plan).await?);
                 }
-                self.start(&plan, last_failure.is_some()).await
+                tokio::select! {
+                    biased;
+                    () = Stage::ended(stage.as_ref()) => Err("the display ended as the browser started".into()),
+                    started = self.start(&plan, last_failure.is_some()) => started,
+                }
             };
             match self.stop.run_until_cancelled(start).await {
                 None => return,
@@ -221,7 +237,8 @@ impl Supervisor {
         let launch = launcher::browser(config, self.agent, &program).await.map_err(unwritable)?;
         let root = FileRoot::create(&config.file_root(self.agent)).map_err(unwritable)?;
         let profile = config.profile_dir(self.agent);
-        profile::prepare(&profile, &root).map_err(unwritable)?;
+        let in_a_window = plan.kind == ScreenKind::Desktop;
+        profile::prepare(&profile, &root, in_a_window).map_err(unwritable)?;
         if failed_before {
             profile::unlock(&profile);
         }
@@ -240,7 +257,7 @@ impl Supervisor {
             );
         }
         let version = process::version(&program).await;
-        let (browser, in_a_window) = (&config.browser, plan.kind == ScreenKind::Desktop);
+        let browser = &config.browser;
         let arguments =
             arguments::arguments(browser, &config.limits, &profile, &version, as_root, in_a_window);
         let (process, reader, writer) = Process::start(launch, arguments, &config.browser)

@@ -18,8 +18,8 @@ use crate::launcher::Launch;
 
 /// After this a shell starts all the same.
 const WAKE_WITHIN: Duration = Duration::from_secs(20);
-/// X programs first try an abstract socket of this number, and those are shared with the host. So
-/// stay clear of the numbers that its own displays have.
+/// Clear of the numbers that the host's own displays have.
+#[cfg(target_os = "linux")]
 const NUMBERS: std::ops::Range<u16> = 1000..20_000;
 
 /// The seat's folders, and where a program sees each. None of its programs may write to them.
@@ -38,10 +38,33 @@ pub struct Desktops {
 
 #[derive(Default)]
 pub(super) struct Known {
-    /// One for each browser that the node knows, with its display's number.
-    agents: HashMap<AgentId, (Browser, u16)>,
+    /// One for each browser that the node knows, with a number once it has needed one.
+    agents: HashMap<AgentId, (Browser, Option<Number>)>,
     /// The X server that last started was found to lack an extension.
     pub is_unfit: bool,
+}
+
+/// A display's number. X programs try its abstract socket first, which any agent could open and
+/// pose as the display. Held without listening, it sends them on to the socket in their `/tmp`.
+struct Number {
+    value: u16,
+    #[cfg(target_os = "linux")]
+    _held: tokio::net::UnixSocket,
+}
+
+impl Number {
+    #[cfg(target_os = "linux")]
+    fn reserve() -> Option<Self> {
+        let socket = tokio::net::UnixSocket::new_stream().ok()?;
+        let is_free = |number: &u16| socket.bind(format!("\0{}/X{number}", X_SOCKETS.1)).is_ok();
+        let value = (fastrand::u16(NUMBERS)..NUMBERS.end).chain(NUMBERS).find(is_free)?;
+        Some(Self { value, _held: socket })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn reserve() -> Option<Self> {
+        None
+    }
 }
 
 #[derive(Clone)]
@@ -61,15 +84,21 @@ impl Desktops {
 
     /// `browser` must be a handle that does not keep it awake.
     pub(crate) fn enrol(&self, agent: AgentId, browser: Browser) {
-        self.known().agents.insert(agent, (browser, fastrand::u16(NUMBERS)));
+        self.known().agents.insert(agent, (browser, None));
     }
 
     /// The seat of an agent whose screen is a desktop.
     pub(crate) fn seat(config: &Config, agent: AgentId) -> Option<Seat> {
-        let (browser, number) = config.desktops.known().agents.get(&agent)?.clone();
-        let has_one = *browser.kind.borrow() == ScreenKind::Desktop;
-        let folder = config.agent_dir(agent).join("desktop");
-        (has_one && lacks(&config.sandbox).is_none()).then_some(Seat { number, folder })
+        let mut known = config.desktops.known();
+        let (browser, number) = known.agents.get_mut(&agent)?;
+        if *browser.kind.borrow() != ScreenKind::Desktop || lacks(&config.sandbox).is_some() {
+            return None;
+        }
+        *number = number.take().or_else(Number::reserve);
+        Some(Seat {
+            number: number.as_ref()?.value,
+            folder: config.agent_dir(agent).join("desktop"),
+        })
     }
 
     /// Counts as a use of the agent's desktop, and waits for it to run.

@@ -114,7 +114,7 @@ impl Life {
         let did_not_start = |why: &str| format!("the desktop did not start: {why}");
         let Some(seat) = Desktops::seat(config, agent) else {
             let why = lacks(&config.sandbox);
-            return Err(did_not_start(why.as_deref().unwrap_or("its screen was changed")));
+            return Err(did_not_start(why.as_deref().unwrap_or("no display number is free")));
         };
         let (config, stop, tasks) = (config.clone(), self.stop.clone(), self.tasks.clone());
         let programs = Arc::new(Programs { config, agent, seat, allowance, stop, tasks });
