@@ -16,7 +16,7 @@ export type AuditId = string;
 
 export type Quality = "sharp" | "smooth" | "steady";
 
-export type CloseReason = "closed-by-user" | "no-viewer" | "session-ceiling" | "stalled" | "node-restarted" | "node-unavailable" | "stopped" | "access-revoked" | "abandoned" | "error";
+export type CloseReason = "closed-by-user" | "no-viewer" | "session-ceiling" | "stalled" | "node-restarted" | "node-unavailable" | "stopped" | "access-revoked" | "abandoned" | "error" | "screen-changed";
 
 export type OpenReason = "watch" | "whep";
 
@@ -26,11 +26,11 @@ export type SessionState = "connecting" | "live" | "ended";
 
 export type RunState = "running" | "succeeded" | "failed" | "cancelled" | "expired";
 
-export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "webhook.changed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.tools-changed" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted" | "login.saved" | "login.changed" | "login.deleted" | "arming.approved" | "arming.rejected" | "arming.revoked" | "script.saved" | "script.deleted" | "script.replayed";
+export type AuditKind = "session.opened" | "session.closed" | "control.granted" | "control.released" | "control.refused" | "profile.reset" | "external-screen.added" | "external-screen.token-replaced" | "external-screen.removed" | "person.invited" | "person.invitation-withdrawn" | "person.joined" | "person.added" | "person.role-changed" | "person.reset-link-made" | "person.removed" | "account.changed" | "token.created" | "token.revoked" | "organization.renamed" | "webhook.changed" | "node.code-issued" | "node.enrolled" | "node.changed" | "node.revoked" | "node.removed" | "fleet.stopped" | "fleet.resumed" | "agent.created" | "agent.renamed" | "agent.pinned" | "agent.configured" | "agent.screen-changed" | "agent.tools-changed" | "agent.paused" | "agent.resumed" | "agent.archived" | "agent.restored" | "agent.tokens-replaced" | "container.created" | "container.started" | "container.stopped" | "container.removed" | "file.read" | "file.written" | "file.deleted" | "session.unrecorded" | "demonstration.started" | "demonstration.finished" | "skill.adopted" | "skill.rejected" | "skill.changed" | "skill.deleted" | "login.saved" | "login.changed" | "login.deleted" | "arming.approved" | "arming.rejected" | "arming.revoked" | "script.saved" | "script.deleted" | "script.replayed";
 
-export type Restarted = "browser" | "capture";
+export type Restarted = "browser" | "capture" | "desktop";
 
-export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "browser-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-live" | "run-finished" | "agent-paused" | "agent-archived" | "file-conflict" | "node-offline" | "no-browser" | "no-terminal" | "fleet-stopped" | "node-paused" | "node-disabled" | "node-draining" | "not-attended" | "cluster-node" | "no-display" | "code-unknown" | "code-used" | "code-expired" | "code-withdrawn" | "last-owner" | "email-taken" | "wrong-password" | "demonstration-state" | "already-decided" | "no-steps" | "not-recorded" | "unavailable" | "internal";
+export type ProblemCode = "bad-request" | "bad-offer" | "no-h264" | "precondition-failed" | "precondition-required" | "too-large" | "unsupported-media-type" | "unauthenticated" | "forbidden" | "cross-site" | "not-found" | "method-not-allowed" | "rate-limited" | "node-session-limit" | "org-session-limit" | "viewer-limit" | "client-limit" | "browser-limit" | "session-ended" | "control-policy" | "control-held" | "not-in-control" | "already-extended" | "run-live" | "run-finished" | "agent-paused" | "agent-archived" | "file-conflict" | "container-conflict" | "node-offline" | "no-browser" | "no-terminal" | "fleet-stopped" | "node-paused" | "node-disabled" | "node-draining" | "not-attended" | "cluster-node" | "no-display" | "screen-unavailable" | "code-unknown" | "code-used" | "code-expired" | "code-withdrawn" | "last-owner" | "email-taken" | "wrong-password" | "demonstration-state" | "already-decided" | "no-steps" | "not-recorded" | "unavailable" | "internal";
 
 export type ReleaseReason = "given-back" | "idle" | "disconnected" | "ceiling" | "handed-over" | "revoked" | "session-ended";
 
@@ -92,7 +92,7 @@ brief: Brief | null, state: AgentState,
 /**
  * A paused agent's calls are refused. People can still watch it and take over.
  */
-paused: boolean, archived_at: string | null, browser: BrowserOptions, browser_state: BrowserState,
+paused: boolean, archived_at: string | null, browser: BrowserOptions, screen: ScreenKind, browser_state: BrowserState,
 /**
  * This and the next two are left empty for a caller who may not watch its node.
  */
@@ -326,7 +326,23 @@ cluster: boolean, browser: boolean,
 /**
  * What it captures has somewhere to draw. A headless browser always has.
  */
-display: boolean, terminal: boolean, isolation: Isolation,
+display: boolean, terminal: boolean,
+/**
+ * It can give an agent a desktop.
+ */
+desktop: boolean,
+/**
+ * Its owner shares its own screen.
+ */
+own_screen: boolean,
+/**
+ * Its owner shares their own browser.
+ */
+own_browser: boolean,
+/**
+ * It can run contained computers.
+ */
+containers: boolean, isolation: Isolation,
 /**
  * For people: `Debian`, `macOS`, `Kubernetes`.
  */
@@ -443,6 +459,10 @@ export type FromPage = { "type": "offer", sdp: string, quality?: Quality, } | { 
 export type ToPage = { "type": "view", view: View, } | { "type": "answer", sdp: string, } | { "type": "piped" } | { "type": "ice-restarted", ice: Ice, } | { "type": "tick", clock: Clock, bytes: number, } | { "type": "restarted", what: Restarted, } | { "type": "notice", notice: Notice, } | { "type": "problem", problem: Problem, } | { "type": "ended", reason: CloseReason, };
 
 export type View = { state: SessionState, channel: Channel,
+/**
+ * What the screen channel captures. It stays the same for a whole session.
+ */
+screen: ScreenKind,
 /**
  * The tier that this viewer asked for.
  */
@@ -586,13 +606,17 @@ export type NewAgent = { name: string,
 /**
  * By default, the node that the caller may control, if there is exactly one.
  */
-node_id?: NodeId, browser?: BrowserOptions, };
+node_id?: NodeId, browser?: BrowserOptions, screen?: ScreenKind, };
 
 export type AgentChange = { name?: string, paused?: boolean,
 /**
  * Replaces all of the options.
  */
-browser?: BrowserOptions, };
+browser?: BrowserOptions,
+/**
+ * Another kind ends the agent's sessions, and closes what it has open.
+ */
+screen?: ScreenKind, };
 
 export type AgentWithTokens = { token: string, cdp_url: string, watch_url: string,
 /**
@@ -610,11 +634,13 @@ brief: Brief | null, state: AgentState,
 /**
  * A paused agent's calls are refused. People can still watch it and take over.
  */
-paused: boolean, archived_at: string | null, browser: BrowserOptions, browser_state: BrowserState,
+paused: boolean, archived_at: string | null, browser: BrowserOptions, screen: ScreenKind, browser_state: BrowserState,
 /**
  * This and the next two are left empty for a caller who may not watch its node.
  */
 ask: Ask | null, watchers: Array<Person>, controller: Person | null, };
+
+export type ScreenKind = "browser" | "desktop" | "machine" | "own-browser";
 
 export type RecordingId = string;
 
@@ -632,7 +658,11 @@ export type NotRecorded = "watching" | "storage-unavailable" | "size-limit" | "t
 
 export type RecordingView = { "type": "off" } | { "type": "on" } | { "type": "stopped", why: NotRecorded, };
 
-export type Recording = { id: RecordingId, session_id: SessionId, agent_id: AgentId, agent_name: string, node_id: NodeId, node_name: string, channel: Channel, state: RecordingState, why: NotRecorded | null,
+export type Recording = { id: RecordingId, session_id: SessionId, agent_id: AgentId, agent_name: string, node_id: NodeId, node_name: string, channel: Channel,
+/**
+ * What was captured. Secrets are masked only in a browser.
+ */
+screen: ScreenKind, state: RecordingState, why: NotRecorded | null,
 /**
  * The moment at which it starts to play.
  */
@@ -903,7 +933,7 @@ export type Switches = { browser: boolean, files: boolean, terminal: boolean, };
 
 export type SwitchesChange = { browser?: boolean, files?: boolean, terminal?: boolean, };
 
-export type VaultWithheld = "raw-cdp" | "no-sandbox";
+export type VaultWithheld = "raw-cdp" | "no-sandbox" | "desktop";
 
 export type ToolCode = "BAD_ARGUMENTS" | "NOT_ALLOWED" | "PAUSED" | "STOPPED" | "UNAVAILABLE" | "BUSY" | "NOT_FOUND" | "OUTSIDE_ROOT" | "TOO_LARGE" | "TIMEOUT" | "FAILED" | "FRAME_STALE" | "ELEMENT_GONE" | "ELEMENT_MISMATCH" | "PERSON_ACTED" | "DIALOG_OPEN" | "CLASS_UNARMED" | "ORIGIN_MISMATCH";
 
@@ -1034,3 +1064,25 @@ path: string, kind: FileKind,
 size: number, modified_at: string, };
 
 export type FileKind = "file" | "folder" | "other";
+
+export type WorkspaceMode = "mounted" | "read-only" | "copied";
+
+export type ContainerState = "running" | "stopped";
+
+export type Workspace = {
+/**
+ * A whole path on the node, within its `workspace_folders`.
+ */
+folder: string, mode: WorkspaceMode, };
+
+export type NewContainer = { workspace?: Workspace,
+/**
+ * It stops this long after each start. By default it never does.
+ */
+timeout_seconds?: number, };
+
+export type AgentContainer = { agent_id: AgentId, node_id: NodeId, state: ContainerState, workspace: Workspace | null, timeout_seconds: number | null,
+/**
+ * When its time-out ends, or ended.
+ */
+stops_at: string | null, };

@@ -116,7 +116,9 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations![
     "0010_tools",
     "0011_journal",
     "0012_replicas",
-    "0013_lists"
+    "0013_lists",
+    "0014_screens",
+    "0015_containers"
 ];
 
 #[derive(Debug, thiserror::Error)]
