@@ -12,7 +12,7 @@ import { allow, mcpAgent } from "./support/mcp.mjs";
 const CONTROL = 2;
 const LOOP = "while :; do xdotool type x; xwd -root -silent | cksum >> shots; done";
 /** Calls Xlib, says so, and stays. */
-const XLIB = `import ctypes, sys, time
+const XLIB = `import ctypes, os, sys, time
 x = ctypes.CDLL("libX11.so.6")
 x.XOpenDisplay.restype = ctypes.c_void_p
 d = ctypes.c_void_p(x.XOpenDisplay(None))
@@ -99,5 +99,12 @@ test("a person drives a desktop, and the agent's programs cannot", async (t) => 
     // With the person's Control still down, this would be a shortcut.
     await agent.call("exec_command", { cmd: "xdotool type o && xdotool key ctrl+s" });
     await until("the agent's letter", async () => (await read("note.txt")) === "Let in.o");
+  });
+
+  await t.test("nor does a grab whose program has passed its connection on", async () => {
+    const grab = "x.XGrabServer(d), os.fork() and os._exit(0)";
+    await start(`python3 hold.py '${grab}'; sleep 600`, "holding");
+    await viewer.takeOver();
+    await write("Let in again.");
   });
 });

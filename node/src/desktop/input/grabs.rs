@@ -2,6 +2,7 @@
 //! the server, the pointer or the keyboard. Any of those would lock the person out.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,17 +34,17 @@ const ESCAPES: usize = 3;
 pub async fn clear(display: &Arc<Display>, families: &[Arc<Family>]) -> Result<(), Fault> {
     let hands = &display.hands;
     let clients = hands.run(|worker, _| worker.lift_all().and(worker.processes())).await?;
-    let frozen = |id: u32| Some((families.iter().find(|it| it.has_frozen(id))?.clone(), id));
-    let mut suspects =
-        Vec::from_iter(clients.into_iter().filter_map(frozen)).into_iter().peekable();
-    if suspects.peek().is_none() {
+    let mut suspects = suspects(&clients, families).into_iter();
+    if suspects.len() == 0 {
         return Ok(());
     }
     let mut end_one = || {
-        let (family, id) = suspects.next()?;
+        let (family, process) = suspects.next()?;
         tracing::warn!("ending a frozen program of the agent's, to free the display from a grab");
-        family.kill_frozen(id);
-        Some(())
+        Some(spawn_blocking(move || match process {
+            Some(id) => family.kill_frozen(id),
+            None => family.kill(),
+        }))
     };
     let mut served = served(display.clone());
     while timeout(PATIENCE, &mut served).await.is_err() && end_one().is_some() {}
@@ -64,6 +65,18 @@ pub async fn clear(display: &Arc<Display>, families: &[Arc<Family>]) -> Result<(
         }
     }
     Ok(())
+}
+
+/// One process, or else a whole command.
+fn suspects(clients: &[u32], families: &[Arc<Family>]) -> Vec<(Arc<Family>, Option<u32>)> {
+    let frozen =
+        |&id: &u32| Some((families.iter().find(|it| it.has_frozen(id))?.clone(), Some(id)));
+    let mut suspects = Vec::from_iter(clients.iter().filter_map(frozen));
+    // X knows the process that connected, which may have left the connection to a child.
+    if clients.iter().any(|id| !Path::new(&format!("/proc/{id}")).exists()) {
+        suspects.extend(families.iter().rev().map(|family| (family.clone(), None)));
+    }
+    suspects
 }
 
 /// Ends once the display serves an ordinary program.

@@ -166,8 +166,8 @@ impl Worker {
 
     /// Sends one event, and waits until the display has handled it.
     pub fn fake(&mut self, kind: u8, detail: u8, (x, y): (i16, i16)) -> Result<(), Fault> {
-        let request = self.x.xtest_fake_input(kind, detail, 0, self.root, x, y, 0)?;
-        let request = request.sequence_number();
+        let request =
+            self.x.xtest_fake_input(kind, detail, 0, self.root, x, y, 0)?.sequence_number();
         self.x.sync()?;
         self.listen(Some(request))
     }
