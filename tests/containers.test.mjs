@@ -114,6 +114,17 @@ test("contained computers", async (t) => {
     await cli("start", name, "--timeout", "0");
   });
 
+  await t.test("its desktop runs inside, and stops with it", async () => {
+    const show = (screen) => ({ method: "PATCH", json: { screen } });
+    await desk.api(`agents/${id}`, show("desktop"));
+    assert.match(await agent.call("apps", { launch: "mousepad" }), /Mousepad/);
+    assert.match(await run("xdotool search --name Mousepad getwindowname %@"), /Untitled/);
+    await cli("stop", name);
+    await agent.refused("STOPPED", "see");
+    await cli("start", name);
+    await desk.api(`agents/${id}`, show("browser"));
+  });
+
   await t.test(
     "it keeps its home and its walls across a restart, even with no record",
     async () => {
@@ -129,7 +140,8 @@ test("contained computers", async (t) => {
     await refused(`${id}/file?path=workspace/new`, {}, /no longer allows/);
     await cli("remove", name);
     await refused(`${id}/container`, mount(join(data, "agents")), /overlaps Deskside's data/);
-    assert.deepEqual(await readdir(files), ["note"]);
+    const kept = (await readdir(files)).filter((name) => !name.startsWith("."));
+    assert.deepEqual(kept, ["note"]);
     await restart(settings);
   });
 

@@ -95,7 +95,35 @@ pub fn walls(config: &Config, agent: AgentId, own: &[&Path]) -> io::Result<Optio
 }
 
 /// Answers with the container as it is afterwards.
-pub async fn obey(
+pub fn obey(
+    config: Arc<Config>,
+    agent: AgentId,
+    order: ContainerOrder,
+) -> impl Future<Output = Result<Option<Container>, String>> {
+    // At once, since the link's next message may start a program.
+    let restored = match &order {
+        ContainerOrder::Keep { container } if !record::exists(&config, agent) => {
+            Some(restore(&config, agent, container.clone()))
+        }
+        _ => None,
+    };
+    async move {
+        if restored.transpose()?.is_some() {
+            vacate(&config, agent).await?;
+        }
+        carry_out(&config, agent, order).await
+    }
+}
+
+/// Still contained, though without a folder that has gone to another since.
+fn restore(config: &Config, agent: AgentId, container: Container) -> Result<(), String> {
+    record::change(config, agent, || {
+        let is_free = |it: &_| workspace::check_nesting(config, Some(it)).is_ok();
+        Ok(Some(Container { workspace: container.workspace.filter(is_free), ..container }))
+    })
+}
+
+async fn carry_out(
     config: &Arc<Config>,
     agent: AgentId,
     order: ContainerOrder,
@@ -121,14 +149,6 @@ pub async fn obey(
             record::change(config, agent, || Ok(None))?;
             // Only an empty folder goes: the mount existed in the sandbox alone.
             let _ = fs::remove_dir(config.file_root(agent).join(WORKSPACE));
-        }
-        ContainerOrder::Keep { container } if !record::exists(config, agent) => {
-            record::change(config, agent, || {
-                // Still contained, though without a folder that has gone to another since.
-                let is_free = |it: &_| workspace::check_nesting(config, Some(it)).is_ok();
-                Ok(Some(Container { workspace: container.workspace.filter(is_free), ..container }))
-            })?;
-            vacate(config, agent).await?;
         }
         ContainerOrder::Remove | ContainerOrder::Keep { .. } => {}
     }

@@ -42,12 +42,11 @@ pub fn answer(
             platform::load(config.data_dir.clone()).map(computer).boxed()
         }
         Request::Container { agent, order } => {
-            let config = config.clone();
             let reply = |outcome: Result<_, String>| match outcome {
                 Ok(container) => Reply::Container { container },
                 Err(detail) => Reply::Failed { code: ProblemCode::ContainerConflict, detail },
             };
-            async move { crate::container::obey(&config, agent, order).await }.map(reply).boxed()
+            crate::container::obey(config.clone(), agent, order).map(reply).boxed()
         }
         Request::Halt { why } => {
             halt.send_replace(why);

@@ -26,7 +26,7 @@ use crate::http::{ApiError, ApiResult};
 use crate::storage::TokenHash;
 
 /// A node that is this far behind loses its link, and starts afresh on the next.
-const NODE_QUEUE: usize = 1024;
+const NODE_QUEUE: usize = 2048;
 
 pub struct Hello {
     pub boot: BootId,
