@@ -9,6 +9,7 @@ import { desktopProcess, upDesktop } from "./support/desktop.mjs";
 import { launch, launchChromium, serveSite, signIn, until, watch } from "./support/index.mjs";
 import { frameOf, inRun, refOf } from "./support/journal.mjs";
 import { allow, mcpAgent } from "./support/mcp.mjs";
+import { PATIENCE_MS } from "./support/wait.mjs";
 
 const FORM = `<!doctype html><title>Form</title><body style="margin: 0">
 <textarea style="width: 100vw; height: 95vh" aria-label="Note"
@@ -21,7 +22,12 @@ const field = (seen) => seen.match(/^ +text .*\[ref=(\w+)\]/m)[1];
 test("an agent sees and works its desktop", async (t) => {
   const [desk, chromium, did] = [...(await Promise.all([upDesktop(t), launchChromium(t)])), []];
   const agent = await mcpAgent(t, desk);
-  const see = (wait_for) => agent.call("see", { wait_for, seconds: 30 });
+  const see = async (wait_for) => {
+    const seconds = Math.min(50, PATIENCE_MS / 1000);
+    const { isError, text } = await agent.attempt("see", { wait_for, seconds });
+    if (isError) assert.fail(`${wait_for}: ${text}\n${await agent.call("see")}`);
+    return text;
+  };
   const act = (action, more) => agent.call("act", { action, ...more });
   const refused = (code, action, more) => agent.refused(code, "act", { action, ...more });
   const key = (key) => act("key", { key });
