@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { rawAgent } from "./support/agents.mjs";
+import { barePage } from "./support/bare-page.mjs";
 import { desktopProcess, upDesktop } from "./support/desktop.mjs";
 import { addAgent, asAgent } from "./support/fleet.mjs";
 import { browserProcesses, launch, temporaryFolder, until } from "./support/index.mjs";
@@ -37,7 +36,8 @@ test("an agent's desktop", async (t) => {
   const { agent, run } = await shellOf(t, desk);
   const order = (what, { id } = desk.agent) => desk.api(`agents/${id}/${what}`, { method: "POST" });
   const pidOf = (name) => desktopProcess(desk, name)?.pid;
-  const browser = () => browserProcesses(desk).find(({ type }) => type === "browser")?.pid;
+  const isOwn = ({ type, command }) => type === "browser" && command.includes(desk.agent.id);
+  const browser = () => browserProcesses(desk).find(isOwn)?.pid;
   const restarts = async (what) =>
     (await desk.metrics()).sum("deskside_screen_restarts_total", { what });
   const logs = (pattern) => until(`${pattern}`, () => pattern.test(desk.process.stderr));
@@ -59,8 +59,9 @@ test("an agent's desktop", async (t) => {
 
   await t.test("gives the browser neither the screen nor the node's variables", async (t) => {
     await writeFile(join(desk.agent.files, "page.html"), "<title>Share</title>");
-    await agent.call("browser_navigate", { url: `file://${desk.agent.files}/page.html` });
     const send = await (await rawAgent(t, desk)).page();
+    await send("Page.navigate", { url: `file://${desk.agent.files}/page.html` });
+    await windowOf("Share");
     const expression = "navigator.mediaDevices.getDisplayMedia().catch((error) => error.name)";
     const asked = { expression, awaitPromise: true, userGesture: true };
     assert.equal((await send("Runtime.evaluate", asked)).result.result.value, "NotAllowedError");
@@ -80,10 +81,9 @@ test("an agent's desktop", async (t) => {
     const theirs = await shellOf(t, other);
     assert.match(await theirs.run(opens), /1280 720/);
     const { DISPLAY } = desktopProcess(desk, "Xvfb").env;
-    const impostor = createServer()
-      .listen(`\0/tmp/.X11-unix/X${DISPLAY.slice(1)}`)
-      .unref();
-    await assert.rejects(once(impostor, "listening"), /EADDRINUSE/);
+    const name = `\\0/tmp/.X11-unix/X${DISPLAY.slice(1)}`;
+    const pose = `python3 -c 'import socket as s; s.socket(s.AF_UNIX).bind("${name}")'`;
+    assert.match(await theirs.run(pose), /Address already in use/);
     const seat = join(desk.data, "agents", desk.agent.id, "desktop");
     const body = await readFile(join(seat, "etc/cookie"));
     await desk.api(`agents/${added.id}/file?path=cookie`, { method: "PUT", body });
@@ -130,14 +130,24 @@ test("an agent's desktop", async (t) => {
     assert.match(answer, /1280 720/);
   });
 
-  await t.test("is no longer offered once its X server lacks an extension", async () => {
-    await installXvfb("-extension DAMAGE");
-    await order("restart");
-    await logs(/the desktop did not start: Xvfb lacks the extension DAMAGE/);
-    await until("the offer to end", async () => !(await isOffered()));
-    await installXvfb("");
-    await until("the offer to return", isOffered);
-  });
+  await t.test(
+    "restarts only after a take-over, and names an extension that it lacks",
+    async () => {
+      const [person, server] = [await barePage(desk, { channel: "terminal" }), pidOf("Xvfb")];
+      person.say({ type: "pipe" });
+      await person.take();
+      await installXvfb("-extension DAMAGE");
+      await order("restart");
+      process.kill(browser(), "SIGKILL");
+      await until("a new browser", async () => (await restarts("browser")) === 2);
+      assert.equal(pidOf("Xvfb"), server);
+      await person.close();
+      await logs(/the desktop did not start: Xvfb lacks the extension DAMAGE/);
+      await until("the offer to end", async () => !(await isOffered()));
+      await installXvfb("");
+      await until("the offer to return", isOffered);
+    },
+  );
 
   await t.test("leaves nothing behind a node that is killed", async () => {
     await until("every part", () => PARTS.every(pidOf));
