@@ -23,10 +23,13 @@ export const findChromium = () =>
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
   );
 
+/** Each window would load the address bar's popups, which takes a second of CPU. */
+const UNUSED = "WebUIOmniboxAimPopup,WebUIOmniboxPopup,MediaRouter,OptimizationHints,Translate";
+
 /** These keep a viewer's ICE on loopback and stop it announcing itself by mDNS. */
 const LOOPBACK_WEBRTC = [
   "--allow-loopback-in-peer-connection",
-  "--disable-features=WebRtcHideLocalIpsWithMdns",
+  `--disable-features=${UNUSED},WebRtcHideLocalIpsWithMdns`,
 ];
 
 /** A Chromium for viewers. Without `webrtcFlags`, use it only inside a network namespace. */
