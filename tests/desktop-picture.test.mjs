@@ -94,14 +94,30 @@ test("a desktop's picture", async (t) => {
       /falcon/.test(await ocr(await viewer.page.screenshot())),
     );
     await takeOver(viewer);
-    const text = await until("the page in the recording", async () => {
+    const [frame, text] = await until("the page in the recording", async () => {
       const { id } = (await desk.api("recordings")).items.find(({ bytes }) => bytes);
-      const text = await ocr((await framesOf(t, await download(t, desk, id))).at(-1));
+      const frame = (await framesOf(t, await download(t, desk, id))).at(-1);
+      const text = await ocr(frame);
       assert.match(text, /Quarterly invoices.*Below the key/);
-      return text;
+      return [frame, text];
     });
     assert.doesNotMatch(text, /falcon|xxx/);
-    assert.match(text, /Secrets outside web pages are not masked.*DESKSIDE/i);
+    // Tesseract takes the band for part of the dark task bar, unless it stands alone.
+    const crop = [
+      "-v",
+      "error",
+      "-i",
+      "-",
+      "-vf",
+      "crop=iw:36:0:ih-36",
+      "-c:v",
+      "png",
+      "-f",
+      "image2pipe",
+      "-",
+    ];
+    const band = execFileSync(findProgram("ffmpeg"), crop, { input: frame });
+    assert.match(await ocr(band), /Secrets outside web pages are not masked.*DESKSIDE/i);
   });
 
   await t.test("is not captured once nobody watches", async () => {

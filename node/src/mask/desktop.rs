@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use deskside_pixels::Picture;
 use deskside_protocol::agents::ScreenKind;
-use futures_util::future::join_all;
+use futures_util::future::{TryFutureExt, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
@@ -55,15 +55,15 @@ struct Shown {
 
 pub async fn picture(browser: &Browser) -> Result<Picture, Unmasked> {
     let display = browser.screen.display.borrow().clone().ok_or(Unmasked::Unreadable)?;
-    let take = async || still(&display).await.map_err(|_| Unmasked::Unreadable);
+    let take = still(&display).map_err(|_| Unmasked::Unreadable);
     // On a machine's own screen the agent's browser has no window.
     if *browser.screen.kind.borrow() != ScreenKind::Desktop {
-        return take().await;
+        return take.await;
     }
     let mut memory = browser.screen.masks.lock().await;
     let before = survey(browser, &mut memory).await?;
     sleep(PAINTED_AFTER).await;
-    let mut picture = take().await?;
+    let mut picture = take.await?;
     let after = survey(browser, &mut memory).await?;
     for (these, those) in [(&before, &after), (&after, &before)] {
         for tab in these.iter().filter(|tab| !tab.masks.is_empty()) {
