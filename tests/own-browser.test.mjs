@@ -110,9 +110,10 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
     async () => {
       const page = await agent.call("browser_navigate", { url: `${site.url}/work` });
       assert.match(page, /Signed in: session=ada/);
-      assert.match(await agent.call("browser_click", { ref: ref(page, "Inside") }), /Pressed/);
+      const pressed = await agent.call("browser_click", { ref: ref(page, "Inside") });
+      assert.match(pressed, /Pressed/);
       await writeFile(join(desk.agent.files, "a.txt"), "Uploaded words");
-      await agent.call("browser_file_upload", { ref: ref(page, "Attach"), paths: ["a.txt"] });
+      await agent.call("browser_file_upload", { ref: ref(pressed, "Attach"), paths: ["a.txt"] });
       await until("the upload", async () =>
         /Uploaded words/.test(await agent.call("browser_snapshot")),
       );
@@ -196,11 +197,9 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
       await until("the popup in front", () => person.front() === "Popup");
       const before = await agent.call("browser_tabs");
       assert.match(before, /Work[\s\S]*Popup/);
-      person.press("ctrl+t");
-      await until("a new tab", () => person.front() !== "Popup");
+      await person.press("ctrl+t");
       await agent.refused("NOT_FOUND", "browser_tabs", { action: "select", index: 2 });
-      person.press("ctrl+w");
-      await until("it to close", () => person.front() === "Popup");
+      await person.press("ctrl+w");
       await agent.call("browser_tabs", { action: "close", index: 1 });
     },
   );
@@ -208,9 +207,8 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
   await t.test(
     "closing the agent's last tab sends it away, until it is allowed again",
     async () => {
-      person.press("ctrl+2");
-      await until("the agent's tab in front", () => person.front() === "Work");
-      person.press("ctrl+w");
+      if (person.front() !== "Work") await person.press("ctrl+Tab");
+      await person.press("ctrl+w");
       await until("the end", () => desk.process.stderr.includes("sent the agent away"));
       await fails(/sent the agent away/);
       await person.answer("Allow");

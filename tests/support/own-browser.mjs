@@ -51,6 +51,10 @@ export async function personsBrowser(scope, { folder, url }) {
   const xdotool = (...words) =>
     execFileSync(findProgram("xdotool"), words.map(String), { env, encoding: "utf8" });
 
+  /** The title of the tab in front. */
+  const front = () =>
+    xdotool("search", "--onlyvisible", "--name", " - ", "getwindowname").replace(/ - .*\n/, "");
+
   /** The bottom right of the question, which is the one white thing while the window is dimmed. */
   async function question() {
     const pixels = (await readFile(join(screen, "Xvfb_screen0"))).subarray(-WIDTH * HEIGHT * 4);
@@ -64,10 +68,13 @@ export async function personsBrowser(scope, { folder, url }) {
   return {
     isOpen: () => browser.exitCode === null && browser.signalCode === null,
     isAsked: async () => Boolean(await question()),
-    /** The title of the tab in front. */
-    front: () =>
-      xdotool("search", "--onlyvisible", "--name", " - ", "getwindowname").replace(/ - .*\n/, ""),
-    press: (keys) => xdotool("mousemove", 20, HEIGHT - 20, "key", keys),
+    front,
+    /** Presses a shortcut that brings another tab to the front. */
+    async press(keys) {
+      const before = front();
+      xdotool("mousemove", 20, HEIGHT - 20, "key", keys);
+      await until(`${keys} to change the tab`, () => front() !== before);
+    },
     /** Presses Allow or Cancel. The browser ignores a press that comes at once, or after another. */
     async answer(button) {
       await until("the browser's question", question);

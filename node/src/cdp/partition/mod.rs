@@ -192,10 +192,10 @@ impl Partition {
                 return was_known;
             }
             _ if on != ROOT => {}
-            "Target.targetCreated" => {
-                if info["type"] == "page" && self.page(text(&info["openerId"])).is_some() {
-                    self.adopt(info);
-                }
+            "Target.targetCreated"
+                if info["type"] == "page" && self.owns(text(&info["openerId"])) =>
+            {
+                self.adopt(info)
             }
             "Target.targetInfoChanged" => self.changed(info),
             "Target.targetDestroyed" => self.gone(text(&params["targetId"])),
