@@ -33,7 +33,14 @@ test("contained computers", async (t) => {
     agent = await mcpAgent(t, desk);
   };
   const run = async (cmd) => (await agent.attempt("exec_command", { cmd, yield_ms: 20_000 })).text;
+  // A change waits only so long for a browser that is starting, and that depends on speed.
+  const settled = () =>
+    until("the browser to settle", async () => {
+      const { browser_state: state } = await desk.api(`agents/${id}`);
+      return state !== "starting" && state !== "unstarted";
+    });
   const cli = async (...args) => {
+    await settled();
     const command = launch(t, ["containers", ...args, "--data", data]);
     assert.equal((await command.exit()).code, 0, command.stderr);
     return command.stdout;
@@ -174,6 +181,7 @@ test("contained computers", async (t) => {
     await button(dialog, "Create container").click();
     await dialog.getByText(/is not a folder within/).waitFor();
     await inspect(page, "container-create");
+    await settled();
     await dialog.getByLabel("Folder").fill(site);
     await button(dialog, "Create container").click();
     await section.getByText(/^Running until/).waitFor();
@@ -184,6 +192,7 @@ test("contained computers", async (t) => {
     assert.equal(await readlink(join(files, "workspace/out")), planted);
     assert.equal(await readFile(join(site, "new"), "utf8"), "two\n");
 
+    await settled();
     await button(section, "Stop").click();
     await sees(section, "Stopped");
     const terminal = await openTerminal(context, desk);
@@ -198,6 +207,7 @@ test("contained computers", async (t) => {
     assert.ok((await desk.api(`nodes/${desk.node.id}`)).capabilities.terminal);
     await button(section, "Remove").click();
     await inspect(page, "container-remove");
+    await settled();
     await button(dialog, "Remove").click();
     await button(section, "Create container").waitFor();
     await refused(`${id}/container`, mount(site), /home already has `workspace`/);
