@@ -7,7 +7,7 @@ import { launch, launchChromium, signIn, until, up, watch } from "./support/inde
 import { Operator } from "./support/operator.mjs";
 import { button, forbidErrors, inspect, sees, stage, strip } from "./support/page.mjs";
 
-const UNMASKED = "Recordings cannot mask secrets outside the browser.";
+const UNMASKED = "Recordings cannot mask secrets outside the browser's pages.";
 
 test("an agent's kind of screen", async (t) => {
   const [desk, chromium] = await Promise.all([
@@ -131,4 +131,16 @@ test("an agent's kind of screen", async (t) => {
     await button(page.getByRole("dialog"), "Restart").click();
     await until("another display", () => (server() ?? first) !== first);
   });
+});
+
+test("a screen that the node stops offering cannot be watched, and its terminal can", async (t) => {
+  const first = await up(t, { args: ["--screen", "own-browser"] });
+  await first.process.stop();
+  const desk = await up(t, { data: first.data });
+  assert.equal(desk.agent.screen, "own-browser");
+  await until("the warning", () => /this start does not share/.test(desk.process.stderr));
+  const open = (channel) =>
+    desk.fetch(`/api/v1/agents/${desk.agent.id}/sessions`, { json: { channel } });
+  assert.equal((await (await open("screen")).json()).code, "screen-unavailable");
+  assert.equal((await open("terminal")).status, 201);
 });

@@ -15,7 +15,7 @@ export const screens: typeof english.screens = {
   explained: {
     browser: "Zuschauer sehen jeweils einen Tab. Geheimnisse sind in Aufzeichnungen verdeckt.",
     desktop:
-      "Sein Browser läuft in einem Fenster neben anderen Programmen. Aufzeichnungen können Geheimnisse außerhalb des Browsers nicht verdecken, und Aufgaben lassen sich nicht vorführen.",
+      "Sein Browser läuft in einem Fenster neben anderen Programmen. Aufzeichnungen können Geheimnisse außerhalb von Webseiten nicht verdecken, und Aufgaben lassen sich nicht vorführen.",
     machine:
       "Er teilt Bildschirm, Maus und Tastatur mit der Person dort und wartet, solange sie arbeitet. Zuschauer sehen den ganzen Bildschirm, und Aufzeichnungen verdecken nichts.",
     "own-browser":
@@ -38,7 +38,7 @@ export const screens: typeof english.screens = {
     machine: (node) => `Bildschirm von ${node}`,
   },
   unmasked: {
-    desktop: "Aufzeichnungen können Geheimnisse außerhalb des Browsers nicht verdecken.",
+    desktop: "Aufzeichnungen können Geheimnisse außerhalb von Webseiten nicht verdecken.",
     machine: "Aufzeichnungen können Geheimnisse auf diesem Bildschirm nicht verdecken.",
   },
   recorded: "Diese Sitzung wird aufgezeichnet.",

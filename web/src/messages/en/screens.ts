@@ -15,7 +15,7 @@ export const screens = {
   explained: {
     browser: "Viewers see one tab at a time. Secrets are masked in recordings.",
     desktop:
-      "Its browser runs in a window, beside other programs. Recordings cannot mask secrets outside the browser, and it cannot be taught a task.",
+      "Its browser runs in a window, beside other programs. Recordings cannot mask secrets outside its pages, and it cannot be taught a task.",
     machine:
       "It shares the screen, mouse and keyboard with the person there, and waits while they work. Viewers see all of that screen, and recordings mask nothing.",
     "own-browser":
@@ -39,7 +39,7 @@ export const screens = {
     machine: (node: string) => `The screen of ${node}`,
   },
   unmasked: {
-    desktop: "Recordings cannot mask secrets outside the browser.",
+    desktop: "Recordings cannot mask secrets outside the browser's pages.",
     machine: "Recordings cannot mask secrets on this screen.",
   },
   recorded: "This session is being recorded.",
