@@ -5,12 +5,14 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { upDesktop } from "./support/desktop.mjs";
-import { click, stroke, watchWithChannel } from "./support/driving.mjs";
+import { click, serveOpenSite, stroke, watchWithChannel } from "./support/driving.mjs";
 import { launchChromium, until } from "./support/index.mjs";
 import { allow, mcpAgent } from "./support/mcp.mjs";
 
 const CONTROL = 2;
 const LOOP = "while :; do xdotool type x; xwd -root -silent | cksum >> shots; done";
+/** More different characters than the keyboard has keys to lend. */
+const MANY = String.fromCodePoint(...Array.from({ length: 60 }, (_, n) => 0x4e00 + n));
 /** Calls Xlib, says so, and stays. */
 const XLIB = `import ctypes, os, sys, time
 x = ctypes.CDLL("libX11.so.6")
@@ -31,9 +33,12 @@ test("a person drives a desktop, and the agent's programs cannot", async (t) => 
   const read = (name) => readFile(file(name), "utf8").catch(() => "");
   await writeFile(file("note.txt"), "");
   await writeFile(file("hold.py"), XLIB);
+  const site = await serveOpenSite(t, {
+    "/form": '<textarea id="field" style="width: 95vw; height: 90vh"></textarea>',
+  });
   const [viewer] = await Promise.all([
     watchWithChannel(t, chromium, desk),
-    agent.call("apps", { launch: "mousepad" }),
+    agent.call("browser_navigate", { url: `${site.url}/form` }),
   ]);
 
   const shortcut = (letter) => stroke(letter, `Key${letter.toUpperCase()}`, { modifiers: CONTROL });
@@ -53,6 +58,15 @@ test("a person drives a desktop, and the agent's programs cannot", async (t) => 
     return session;
   }
 
+  await t.test("any text arrives whole in the browser's window", async () => {
+    const person = await viewer.takeOver();
+    await viewer.apply(...click(0.5, 0.5), { type: "text", text: `Ça ${MANY}`, secret: false });
+    await site.has("/form", "field.value", `Ça ${MANY}`);
+    await person.giveBack();
+  });
+
+  await agent.call("apps", { launch: "mousepad" });
+
   await t.test("a loop of xdotool and screenshots does nothing and sees nothing", async () => {
     const session = await start(LOOP);
     await until("a screenshot", () => read("shots"));
@@ -64,9 +78,7 @@ test("a person drives a desktop, and the agent's programs cannot", async (t) => 
     await write("Only mine.");
     assert.equal(await read("shots"), shots);
 
-    // More different characters than the keyboard has keys to lend.
-    const many = String.fromCodePoint(...Array.from({ length: 60 }, (_, n) => 0x4e00 + n));
-    await write(`Ça coûte 5 €, ÉTÉ\n\t${many} 한글 😀`);
+    await write(`Ça coûte 5 €, ÉTÉ\n\t${MANY} 한글 😀`);
     await write(
       "Zж@",
       ...stroke("Z", "KeyY", { text: "Z", modifiers: 8 }),

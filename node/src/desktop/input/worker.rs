@@ -12,7 +12,7 @@ use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{
     AtomEnum, BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, ChangeWindowAttributesAux,
     ClientMessageEvent, ConnectionExt as _, EventMask, KEY_PRESS_EVENT, KEY_RELEASE_EVENT,
-    KeyButMask, Keycode, Keysym, MOTION_NOTIFY_EVENT, Window,
+    KeyButMask, Keycode, MOTION_NOTIFY_EVENT, Window,
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::rust_connection::RustConnection;
@@ -32,6 +32,7 @@ const LEND_FOR: Duration = Duration::from_secs(5);
 /// How long a program has to answer a ping, and how long one that takes none is given instead.
 const PONG_WITHIN: Duration = Duration::from_secs(5);
 const CATCH_UP: Duration = Duration::from_millis(150);
+const SETTLE: Duration = Duration::from_millis(10);
 const MAX_NOTCHES: u32 = 200;
 
 x11rb::atom_manager! {
@@ -243,8 +244,11 @@ impl Worker {
         let lock = self.keyboard.find(CAPS_LOCK).filter(|_| is_locked).map(|(key, _)| key);
         let held = self.held();
         lock.map_or(Ok(()), |key| self.tap(key))?;
-        let typed = chords.iter().try_for_each(|chord| {
-            let (key, is_shifted) = self.key_for(chord.keysym)?;
+        let typed = chords.iter().enumerate().try_for_each(|(at, chord)| {
+            if self.keyboard.find(chord.keysym).is_none() {
+                self.lend_keys(&chords[at..])?;
+            }
+            let (key, is_shifted) = self.keyboard.find(chord.keysym).ok_or(Fault::NoSpareKey)?;
             go_on(self)?;
             self.hold(chord.modifiers | if is_shifted { SHIFT } else { 0 })?;
             self.tap(key)
@@ -252,18 +256,30 @@ impl Worker {
         typed.and(self.hold(held)).and(lock.map_or(Ok(()), |key| self.tap(key)))
     }
 
-    fn key_for(&mut self, keysym: Keysym) -> Result<(Keycode, bool), Fault> {
-        if let Some(found) = self.keyboard.find(keysym) {
-            return Ok(found);
+    /// Lends keys to the first of these, and to as many after it as there are keys for.
+    fn lend_keys(&mut self, chords: &[Chord]) -> Result<(), Fault> {
+        if self.keyboard.spare().is_some_and(|spare| spare.may_be_unread) {
+            if !self.ping_focus()? {
+                sleep(CATCH_UP);
+            }
+            self.keyboard.all_are_read();
         }
-        let spare = self.keyboard.spare().ok_or(Fault::NoSpareKey)?;
-        if spare.may_be_unread {
-            self.let_focus_catch_up()?;
+        for &Chord { keysym, .. } in chords {
+            if self.keyboard.find(keysym).is_none() {
+                let Some(spare) = self.keyboard.spare().filter(|it| !it.may_be_unread) else {
+                    break;
+                };
+                // Given one symbol alone, X would make a small letter and a capital of it.
+                self.x.change_keyboard_mapping(1, spare.key, 2, &[keysym; 2])?;
+                self.keyboard.lend(spare.key, keysym);
+            }
         }
-        // With one symbol alone, X would make a capital of it under Shift and a small letter without.
-        self.x.change_keyboard_mapping(1, spare.key, 2, &[keysym; 2])?;
-        self.keyboard.lend(spare.key, keysym);
-        Ok((spare.key, false))
+        // Chromium looks keys up on a second connection, which hears of the change in its own time.
+        if self.ping_focus()? {
+            sleep(SETTLE);
+            self.ping_focus()?;
+        }
+        Ok(())
     }
 
     fn load_keyboard(&mut self) -> Result<(), Fault> {
@@ -277,33 +293,32 @@ impl Worker {
         if !self.keyboard.has_lent() {
             return Ok(());
         }
-        self.let_focus_catch_up()?;
+        self.ping_focus()?;
         for key in self.keyboard.take_all_back() {
             self.x.change_keyboard_mapping(1, key, 2, &[0; 2])?;
         }
         self.load_keyboard()
     }
 
-    /// A program answers a ping in its turn, so by then it has read every key before it.
-    fn let_focus_catch_up(&mut self) -> Result<(), Fault> {
-        let window = self.focus_that_takes_pings();
+    /// Says whether the program with the focus answered. It does so in its turn, so by then it has
+    /// read every key before the ping.
+    fn ping_focus(&mut self) -> Result<bool, Fault> {
+        let Some(window) = self.focus_that_takes_pings() else { return Ok(false) };
         let hear = |mask| ChangeWindowAttributesAux::new().event_mask(mask);
         self.ping = (self.ping.0.wrapping_add(1), false);
-        if let Some(window) = window {
-            let data = [self.atoms._NET_WM_PING, self.ping.0, window, 0, 0];
-            let ping = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
-            self.x.change_window_attributes(self.root, &hear(EventMask::SUBSTRUCTURE_NOTIFY))?;
-            self.x.send_event(false, window, EventMask::NO_EVENT, ping)?;
-            self.x.flush()?;
-        }
-        let deadline = Instant::now() + if window.is_some() { PONG_WITHIN } else { CATCH_UP };
+        let data = [self.atoms._NET_WM_PING, self.ping.0, window, 0, 0];
+        let ping = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
+        self.x.change_window_attributes(self.root, &hear(EventMask::SUBSTRUCTURE_NOTIFY))?;
+        self.x.send_event(false, window, EventMask::NO_EVENT, ping)?;
+        self.x.flush()?;
+        let deadline = Instant::now() + PONG_WITHIN;
         while !self.ping.1 && Instant::now() < deadline {
             sleep(Duration::from_millis(1));
             self.listen(None)?;
         }
         self.x.change_window_attributes(self.root, &hear(EventMask::NO_EVENT))?;
-        self.keyboard.all_are_read();
-        Ok(())
+        self.x.flush()?;
+        Ok(self.ping.1)
     }
 
     /// The window with the focus, or the nearest around it, that takes pings.
