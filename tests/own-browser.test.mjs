@@ -58,7 +58,8 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
       ),
     "/frame": "<button onclick=\"this.textContent = 'Pressed'\">Inside</button>",
     "/popup": '<title>Popup</title><body style="background:#55a">',
-    "/note": '<textarea style="position:fixed;inset:0;width:100%;height:100%"></textarea>',
+    "/note": `<textarea style="position:fixed;inset:0;width:100%;height:100%"
+      oninput="style.background = 'rgb(${GREEN})'"></textarea>`,
     "/held": "<title>Held</title><script>new EventSource('/hold')</script>",
     "/hold": (_, response) => {
       open.add(response.on("close", () => open.delete(response)));
@@ -180,6 +181,7 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
       const helper = await takeOver(viewer);
       await helper.click(0.5, 0.5);
       await helper.keyboard.type("By hand");
+      await viewer.shows([GREEN], { points: [[0.5, 0.5]] });
       assert.match((await agent.attempt("browser_snapshot")).text, /^PAUSED/);
       assert.doesNotMatch(await viewer.page.content(), PRIVATE);
       await helper.giveBack();
@@ -189,33 +191,27 @@ test("an agent in a person's own browser has their sign-ins and none of their ta
     },
   );
 
-  await t.test(
-    "a page that the agent's opens is the agent's, and a tab that the person opens is not",
-    async () => {
-      const page = await agent.call("browser_navigate", { url: `${site.url}/work` });
-      await agent.call("browser_click", { ref: ref(page, "More") });
-      await until("the popup in front", () => person.front() === "Popup");
-      const before = await agent.call("browser_tabs");
-      assert.match(before, /Work[\s\S]*Popup/);
-      await person.press("ctrl+t");
-      await agent.refused("NOT_FOUND", "browser_tabs", { action: "select", index: 2 });
-      await person.press("ctrl+w");
-      await agent.call("browser_tabs", { action: "close", index: 1 });
-    },
-  );
+  await t.test("a popup is the agent's, and a tab that the person opens is not", async () => {
+    const page = await agent.call("browser_navigate", { url: `${site.url}/work` });
+    await agent.call("browser_click", { ref: ref(page, "More") });
+    await until("the popup in front", () => person.front() === "Popup");
+    assert.match(await agent.call("browser_tabs"), /Work[\s\S]*popup/i);
+    await person.press("ctrl+t");
+    await agent.refused("NOT_FOUND", "browser_tabs", { action: "select", index: 2 });
+    await person.press("ctrl+w");
+    await agent.call("browser_tabs", { action: "close", index: 1 });
+    await until("the popup to close", () => person.front() !== "Popup");
+  });
 
-  await t.test(
-    "closing the agent's last tab sends it away, until it is allowed again",
-    async () => {
-      if (person.front() !== "Work") await person.press("ctrl+Tab");
-      await person.press("ctrl+w");
-      await until("the end", () => desk.process.stderr.includes("sent the agent away"));
-      await fails(/sent the agent away/);
-      await person.answer("Allow");
-      await agent.call("browser_navigate", { url: `${site.url}/held` });
-      await until("the agent's page", () => open.size === 1);
-    },
-  );
+  await t.test("closing the agent's last tab sends it away", async () => {
+    if (person.front() !== "Work") await person.press("ctrl+Tab");
+    await person.press("ctrl+w");
+    await until("the end", () => desk.process.stderr.includes("sent the agent away"));
+    await fails(/sent the agent away/);
+    await person.answer("Allow");
+    await agent.call("browser_navigate", { url: `${site.url}/held` });
+    await until("the agent's page", () => open.size === 1);
+  });
 
   await t.test("detaching closes the agent's tabs, and nothing else", async () => {
     await desk.process.stop();
