@@ -50,23 +50,22 @@ test("an agent sees and works its desktop", async (t) => {
       "/dark": "<title>Dark</title><body bgcolor=black>",
       "/did": (request, response) => response.end(String(did.push(request.url.split("?")[1]))),
     });
-    const shows = async (path, title) => {
-      await agent.call("browser_navigate", { url: url + path });
-      await agent.call("browser_take_screenshot");
-      return see(`"${title} - `);
-    };
     const middle = { x: 640, y: 400 };
+    const tried = (action) => agent.attempt("act", { action, ...middle });
     assert.match(await refused("FRAME_STALE", "click", middle), /not seen this desktop/);
-    await shows("/dark", "Dark");
-    await agent.call("browser_navigate", { url });
-    await agent.call("browser_take_screenshot");
-    await refused("FRAME_STALE", "click", middle);
+    // A window is painted some time after its page has loaded.
+    await until("a point that has changed to be refused", async () => {
+      await agent.call("browser_navigate", { url: `${url}/dark` });
+      await see("Dark - ");
+      await agent.call("browser_navigate", { url });
+      return /^FRAME_STALE: The picture has changed/.test((await tried("hover")).text);
+    });
     const { text, content } = await agent.attempt("see", { wait_for: "Form - " });
     assert.match(text, /\[front\] \[no tree\]/);
     assert.equal(content[1].mimeType, "image/jpeg");
-    await refused("BAD_ARGUMENTS", "click", { x: 5000, y: 1 });
     await refused("BAD_ARGUMENTS", "click", { ...middle, text: "a" });
-    await act("click", middle);
+    await until("a steady picture", async () => (await see()) && !(await tried("click")).isError);
+    await refused("BAD_ARGUMENTS", "click", { x: 5000, y: 1 });
     await until("the click", () => did.includes("clicked"));
     await key("Control+a");
     await act("type", { text: "-walrus" });
