@@ -20,11 +20,7 @@ use crate::cdp::{CallError, Cdp};
 use crate::desktop::capture::still;
 
 /// The display shows a page a few frames after the page has changed.
-const PAINTED_AFTER: Duration = Duration::from_millis(100);
-/// A display is in use while its changes are this close together.
-const BUSY: Duration = Duration::from_millis(250);
-/// By then a change has been encoded and sent.
-const SENT_AFTER: Duration = Duration::from_millis(40);
+const PAINTED_AFTER: Duration = Duration::from_millis(150);
 const ANSWER_WITHIN: Duration = Duration::from_secs(1);
 const SURVEY_WITHIN: Duration = Duration::from_secs(5);
 /// The windows of pages in view beyond this many are covered whole.
@@ -65,10 +61,8 @@ pub async fn picture(browser: &Browser) -> Result<Picture, Unmasked> {
         return take.await;
     }
     let mut memory = browser.screen.masks.lock().await;
-    lull(browser).await;
     let before = survey(browser, &mut memory).await?;
     sleep(PAINTED_AFTER).await;
-    lull(browser).await;
     let mut picture = take.await?;
     let after = survey(browser, &mut memory).await?;
     for (these, those) in [(&before, &after), (&after, &before)] {
@@ -81,17 +75,6 @@ pub async fn picture(browser: &Browser) -> Result<Picture, Unmasked> {
         }
     }
     Ok(picture)
-}
-
-/// A page takes no input while it is surveyed. A person who is clicking or typing is least likely
-/// to send any just after the answer to the last.
-async fn lull(browser: &Browser) {
-    let mut changed_at = browser.screen.changed_at.subscribe();
-    let since = changed_at.borrow().map(|at| at.elapsed());
-    if let Some(left) = since.and_then(|since| BUSY.checked_sub(since)) {
-        let _ = timeout(left, changed_at.changed()).await;
-    }
-    sleep(SENT_AFTER).await;
 }
 
 async fn survey(browser: &Browser, memory: &mut Memory) -> Result<Vec<Shown>, Unmasked> {
