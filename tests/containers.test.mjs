@@ -112,6 +112,7 @@ test("contained computers", async (t) => {
     await until("the command to end", async () => !(await sleeps()));
     await agent.refused("STOPPED", "read", { path: "note" });
     await refused(`${id}/files`, { token: desk.agent.token }, /container is stopped/);
+    await refused(`${id}/wake`, { method: "POST" }, /container is stopped/);
     await cli("start", name);
     await sleep();
     await cli("start", name, "--timeout", "1s");
@@ -166,6 +167,14 @@ test("contained computers", async (t) => {
     assert.equal(await readFile(join(site, "new"), "utf8"), "two\n");
   });
 
+  await t.test("nor is a writable one deleted with the home", async () => {
+    await cli("create", name, "--workspace", site);
+    assert.match(await run("echo more > workspace/more; cat workspace/new"), /two/);
+    await cli("remove", name, "--delete-home");
+    assert.deepEqual(await readdir(files), []);
+    assert.equal(await readFile(join(site, "more"), "utf8"), "more\n");
+  });
+
   await t.test("one with a copy is made, stopped, started and removed on the page", async (t) => {
     const context = await signIn(t, await launchChromium(t), desk);
     const page = await context.newPage();
@@ -217,4 +226,13 @@ test("contained computers", async (t) => {
       ["removed", "started", "stopped", "created"].map((verb) => `container.${verb}`),
     );
   });
+});
+
+test("a node with no sandbox offers neither containers nor desktops, and says why", async (t) => {
+  const desk = await up(t, { settings: { sandbox: "off" } });
+  const read = async () => (await desk.api(`nodes/${desk.node.id}`)).capabilities;
+  const { containers, desktop } = await until("its capabilities", read);
+  assert.deepEqual([containers, desktop], [false, false]);
+  const refusal = await desk.fetch(`/api/v1/agents/${desk.agent.id}/container`, { json: {} });
+  assert.match((await refusal.json()).detail, /bubblewrap/);
 });

@@ -69,7 +69,7 @@ test("a person drives a desktop, and the agent's programs cannot", async (t) => 
 
   await t.test("a loop of xdotool and screenshots does nothing and sees nothing", async () => {
     const session = await start(LOOP);
-    await until("a screenshot", () => read("shots"));
+    await until("a screenshot", async () => /^\d+ [1-9]\d{5}/m.test(await read("shots")));
     const person = await viewer.takeOver();
     const shots = await read("shots");
     await agent.refused("PAUSED", "see");

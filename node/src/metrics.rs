@@ -28,7 +28,8 @@ impl Metrics {
         let opts = |name, help| Opts::new(format!("deskside_{name}"), help);
         let counter = |name, help| register(registry, IntCounter::with_opts(opts(name, help)));
         let gauge = |name, help| register(registry, IntGauge::with_opts(opts(name, help)));
-        let restarts = opts("screen_restarts_total", "Browsers, desktops and captures started again.");
+        let restarts =
+            opts("screen_restarts_total", "Browsers, desktops and captures started again.");
         let dropped = opts("node_inputs_dropped_total", "Inputs that the node did not apply.");
         let pictures = opts("node_recorded_pictures_total", "Pictures taken for recordings.");
         let hits = opts("agent_limit_hits_total", "What a node's limits refused or ended.");

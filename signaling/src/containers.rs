@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use deskside_protocol::api::{Agent, List};
 use deskside_protocol::containers::{
-    AgentContainer, Container, ContainerOrder, MAX_FOLDER_BYTES, MAX_TIMEOUT_SECONDS, NOT_PERSONAL,
-    NewContainer, StartContainer,
+    AgentContainer, Container, ContainerOrder, ContainerState, MAX_FOLDER_BYTES,
+    MAX_TIMEOUT_SECONDS, NOT_PERSONAL, NewContainer, StartContainer,
 };
 use deskside_protocol::request::{Reply, Request};
 use deskside_protocol::{AgentId, AuditKind, NodeId, ProblemCode};
@@ -152,6 +152,15 @@ pub async fn allow(app: &App, agent: &Agent, edits: &[AgentEdit]) -> ApiResult<(
     });
     match why {
         Some(why) if app.store.container_of(agent.id).await?.is_some() => Err(refusal(why)),
+        _ => Ok(()),
+    }
+}
+
+pub async fn require_not_stopped(app: &App, agent: AgentId) -> ApiResult<()> {
+    match app.store.container_of(agent).await? {
+        Some(known) if known.container.state == ContainerState::Stopped => {
+            Err(refusal("This agent's container is stopped. Start it first."))
+        }
         _ => Ok(()),
     }
 }

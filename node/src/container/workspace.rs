@@ -76,8 +76,8 @@ fn resolve<'a>(
     let Some(folder) = found.as_deref().and_then(Path::to_str) else {
         let listed: Vec<_> = listed.iter().map(|folder| folder.to_string_lossy()).collect();
         return Err(format!(
-            "{asked} is not a folder within {}. Give the whole path of one that is, or ask the \
-             computer's owner to add to `workspace_folders`.",
+            "{asked} is not a folder within {}. Give the whole path of one that exists there, or \
+             ask the computer's owner to add to `workspace_folders`.",
             listed.join(" or ")
         ));
     };

@@ -60,6 +60,7 @@ pub async fn wake_browser(
     Path(id): Path<AgentId>,
 ) -> ApiResult<StatusCode> {
     let node = computer(&app, &caller, id, Need::Watch).await?;
+    crate::containers::require_not_stopped(&app, id).await?;
     app.desks.of(node).order_for(id, AgentOrder::Wake).await?;
     Ok(StatusCode::ACCEPTED)
 }

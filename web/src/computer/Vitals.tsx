@@ -3,6 +3,7 @@ import { call } from "../api.ts";
 import * as format from "../format.ts";
 import { text } from "../messages.ts";
 import type { TerminalId } from "../protocol.ts";
+import { isDisplay } from "../screens.ts";
 import { useRead } from "../ui/useRead.ts";
 import type { Surface } from "./surface.ts";
 
@@ -35,13 +36,15 @@ const share = (used: number, total: number): string =>
   format.percent(Math.round((100 * used) / Math.max(total, 1)) / 100);
 
 /** Who is acting now, and how hard the computer works. */
-export function VitalsLine({ vitals, agent }: Surface): VNode | null {
+export function VitalsLine({ vitals, agent, screen }: Surface): VNode | null {
   if (!vitals) return null;
   const { load } = vitals;
   const acting = (["agent", "person"] as const).flatMap((who) => {
     const parts = vitals.acting
       .filter((act) => act.who === who && act.seconds_ago < ACTING_SECONDS)
-      .map(({ part }) => words.parts[part]);
+      .map(({ part }) =>
+        part === "browser" && isDisplay(screen) ? words.screen : words.parts[part],
+      );
     const name = who === "agent" ? agent.name : words.person;
     return parts.length > 0 ? words.acting(name, parts.join(", ")) : [];
   });

@@ -81,10 +81,11 @@ const DETAILS: [Column; 4] = [
     ("Asks", |agent| field(agent, "/ask/reason")),
     ("Browser", |agent| field(agent, "/browser_state")),
 ];
-const CREDENTIALS: [Column; 3] = [
+const CREDENTIALS: [Column; 4] = [
     ("Watch at", |agent| field(agent, "/watch_url")),
     ("Token", |agent| field(agent, "/token")),
     ("CDP address", |agent| field(agent, "/cdp_url")),
+    ("MCP address", |agent| field(agent, "/mcp_url")),
 ];
 
 pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
@@ -107,13 +108,13 @@ pub async fn run(client: &Client, verb: Verb) -> Outcome<Report> {
         }
         Verb::Wake { agent } => {
             let answer = on(&agent, Method::POST, "/wake", None).await?;
-            return Ok(Report::said(answer, "Its browser is starting."));
+            return Ok(Report::said(answer, "It is waking. `agents show` says when it runs."));
         }
         Verb::Restart { agent } => {
             let answer = on(&agent, Method::POST, "/restart", None).await?;
             return Ok(Report::said(
                 answer,
-                "If it is running, it restarts once nobody has control.",
+                "If it is awake, it restarts now, or when a take-over ends.",
             ));
         }
         Verb::Sleep { agent } => {

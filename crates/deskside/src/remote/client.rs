@@ -203,7 +203,7 @@ fn named(noun: &str, items: &[Value], given: &str) -> Outcome<String> {
         [id] => Ok(id.clone()),
         [] => Err(Failure::new(
             "not-found",
-            format!("no {noun} is called {given:?}. Use `list` to see their names and ids."),
+            format!("no {noun} is called {given:?}. List the {noun}s to see their names and ids."),
         )),
         ids => Err(Failure::new(
             "bad-request",

@@ -70,6 +70,7 @@ export const vitals: typeof english.vitals = {
     `Arbeitsspeicher: ${memory} von ${ofMemory}. Platte: ${disk} von ${ofDisk}.`,
   person: "Eine Person",
   parts: { browser: "Browser", files: "Dateien", terminal: "Terminal" },
+  screen: "Bildschirm",
   acting: (who, parts) => `${who} arbeitet: ${parts}`,
 };
 

@@ -76,6 +76,7 @@ export const vitals = {
     `Memory: ${memory} of ${ofMemory}. Disk: ${disk} of ${ofDisk}.`,
   person: "A person",
   parts: { browser: "browser", files: "files", terminal: "terminal" },
+  screen: "screen",
   acting: (who: string, parts: string) => `${who} is acting: ${parts}`,
 };
 
