@@ -20,6 +20,7 @@ test("request_takeover waits for a person, with progress, and gives their note",
     const onprogress = ({ message }) => progress.push(message);
     const waiting = agent.call("request_takeover", { reason: "Sign in" }, { onprogress });
     await asked("Sign in");
+    await until("word of the wait", () => progress.length > 0);
     await page.take();
     await until("word of the take-over", () => progress.at(-1)?.endsWith("has control"));
     await giveBack("Signed in. Window seat.");
