@@ -173,6 +173,7 @@ test("contained computers", async (t) => {
     await cli("remove", name, "--delete-home");
     assert.deepEqual(await readdir(files), []);
     assert.equal(await readFile(join(site, "more"), "utf8"), "more\n");
+    await rm(join(site, "more"));
   });
 
   await t.test("one with a copy is made, stopped, started and removed on the page", async (t) => {
