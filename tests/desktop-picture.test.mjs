@@ -60,7 +60,11 @@ test("a desktop's picture", async (t) => {
       document.body.style.cursor = `url(${canvas.toDataURL()}) 16 16, auto`;
     });
     const places = [320, 960].map((x) => [x / SIZE.width, 400 / SIZE.height]);
-    xdotool("mousemove", 320, 400);
+    // Chromium takes a new pointer at a move, and only once its image has loaded.
+    await until("the page's pointer", async () => {
+      xdotool("mousemove", 322, 400, "mousemove", 320, 400);
+      return (await viewer.picture(places)).colours[0].every((value) => value < 10);
+    });
     await viewer.shows([[0, 0, 0], BLUE], { points: places });
     xdotool("mousemove", 960, 400);
     await viewer.shows([BLUE, [0, 0, 0]], { points: places });
