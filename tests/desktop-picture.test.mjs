@@ -61,8 +61,9 @@ test("a desktop's picture", async (t) => {
     });
     const places = [320, 960].map((x) => [x / SIZE.width, 400 / SIZE.height]);
     // Chromium takes a new pointer at a move, and only once its image has loaded.
+    let moves = 0;
     await until("the page's pointer", async () => {
-      xdotool("mousemove", 322, 400, "mousemove", 320, 400);
+      xdotool("mousemove", 320 + (moves++ % 3), 400);
       return (await viewer.picture(places)).colours[0].every((value) => value < 10);
     });
     await viewer.shows([[0, 0, 0], BLUE], { points: places });
