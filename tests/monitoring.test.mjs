@@ -139,6 +139,8 @@ test("a server is watched from outside while a person watches a remote node", as
   // A rate needs a scrape from before the first event.
   await until("both scrapes", async () => (await scraper.values("sum(up)"))[0] === 2);
   await assert.rejects(agent.page.context().newPage(), /tabs/);
+  // A node's figures count though nobody has watched it yet.
+  await rises('deskside_fleet_limit_hits_total{limit="tabs"}');
   const viewer = await watch(context, desk);
 
   await t.test("every query of the dashboard has data after a take-over", async () => {
@@ -153,7 +155,6 @@ test("a server is watched from outside while a person watches a remote node", as
     }
     await rises('deskside_viewer_glass_to_glass_seconds_sum{route="udp"}');
     await rises('deskside_fleet_pictures_total{outcome="encoded"}');
-    await rises('deskside_fleet_limit_hits_total{limit="tabs"}');
     await rises("deskside_viewer_packets_total");
     await rises("deskside_process_open_files");
     assert.deepEqual(

@@ -12,7 +12,7 @@ use deskside_protocol::fleet::{Capabilities, Unwatchable};
 use deskside_protocol::link::{Clock, FromNode, ToNode};
 use deskside_protocol::request::{Reply, Request};
 use deskside_protocol::viewer::ToPage;
-use deskside_protocol::{AgentId, BootId, ProblemCode, RequestId, TunnelId};
+use deskside_protocol::{AgentId, BootId, OrgId, ProblemCode, RequestId, TunnelId};
 use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -43,6 +43,7 @@ pub struct LinkId(Uuid);
 
 pub(super) struct Link {
     id: LinkId,
+    org: OrgId,
     hello: Hello,
     outbox: Option<mpsc::Sender<ToNode>>,
     clock: Option<(Clock, Instant)>,
@@ -82,7 +83,8 @@ impl State {
         tracing::info!(%boot, has_browser = capabilities.browser, "node linked");
         self.write_seen(&hello.platform, Timestamp::now()).await;
         let (outbox, messages) = mpsc::channel(NODE_QUEUE);
-        let link = Link { id, hello, outbox: Some(outbox), clock: None, requests: HashMap::new() };
+        let link =
+            Link { id, org, hello, outbox: Some(outbox), clock: None, requests: HashMap::new() };
         if self.link.replace(link).is_none() {
             self.services.metrics.nodes_online.inc();
         }
@@ -159,9 +161,7 @@ impl State {
             }
             FromNode::Capabilities { capabilities } => self.node_reported(capabilities).await,
             FromNode::Figures { figures } => {
-                if let Some(org) = self.org {
-                    self.services.metrics.figures.node_reported(org, self.node, &figures);
-                }
+                self.services.metrics.figures.node_reported(link.org, self.node, &figures);
             }
             FromNode::Reply { id, reply } => {
                 if let Some(waiting) = link.requests.remove(&id) {
