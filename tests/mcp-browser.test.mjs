@@ -25,6 +25,9 @@ const PAGES = {
     <div style="height:3000px"></div><script>onscroll = () => say("scrolled")</script>`,
   "/done": "<title>Done</title><h1>Thanks</h1>",
   "/slow": (_, response) => setTimeout(() => response.end("answered"), 200),
+  // A busy page takes input before the debugger's commands that are waiting.
+  "/busy": `<button onclick="fetch('/slow').then((r) => r.text()).then(say)">Ask</button>${LOG}<script>
+    setInterval(() => { for (const end = Date.now() + 30; Date.now() < end; ); })</script>`,
   "/frames": `<title>Frames</title><div id=host></div>${LOG}<iframe title=Near src=/inner></iframe>
     <div style="height:2000px"></div><iframe title=Far style="padding:30px"></iframe><script>
     document.querySelector("[title=Far]").src = "http://localhost:" + location.port + "/inner";
@@ -92,6 +95,13 @@ test("an agent browses by snapshots and refs", async (t) => {
     await refused("TIMEOUT", "wait_for", { text: "Never", seconds: 0 });
     for (const url of ["javascript:1", `file://${desk.agent.files}`, "nonsense"]) {
       await refused("BAD_ARGUMENTS", "navigate", { url });
+    }
+  });
+
+  await t.test("a click on a busy page still waits for the request that it sets off", async () => {
+    await open("/busy");
+    for (let clicks = 1; clicks <= 3; clicks++) {
+      assert.equal((await click("Ask")).match(/answered/g)?.length, clicks);
     }
   });
 

@@ -244,11 +244,8 @@ impl Turn<'_> {
 
     /// From here on the page may change.
     pub(super) async fn commit(&mut self) -> Outcome<String> {
-        let session = self.client.attach(&self.tab).await?;
+        let session = self.listen().await?;
         self.client.heard.send_modify(|heard| heard.since = Default::default());
-        let no_bodies =
-            json!({ "maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1 });
-        self.client.tell(&session, "Network.enable", no_bodies);
         (self.has_acted, self.state.shot) = (true, None);
         self.begun.set(Some(self.act.clone()));
         Ok(session)

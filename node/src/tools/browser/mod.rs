@@ -177,7 +177,7 @@ impl<'a> Turn<'a> {
             "browser_handle_dialog" => self.handle_dialog(call.arguments()?).await?,
             "browser_tabs" => self.tabs(call.arguments()?).await?,
             _ => match unless_dialog(&browser, self.carry_out()).await {
-                Some(outcome) => outcome?,
+                Some(outcome) => outcome.inspect_err(|_| self.stop_listening())?,
                 None if self.has_acted => {}
                 None => return Err(self.dialog_open()),
             },
@@ -197,6 +197,9 @@ impl<'a> Turn<'a> {
 
     async fn carry_out(&mut self) -> Outcome<()> {
         let call = self.call;
+        // Input overtakes the commands that wait in a busy page. The checks, which come between
+        // this and any input, are answered only once the page is listening.
+        self.listen().await?;
         match (&*call.tool, &call.login) {
             (_, Some(login)) => self.fill(login).await,
             ("browser_navigate", _) => self.navigate(call.arguments()?).await,

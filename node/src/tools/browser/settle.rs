@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use super::document::Document;
 use super::heard::Heard;
-use super::{Turn, in_view};
+use super::{Outcome, Turn, in_view};
 
 /// For a sign that something which was announced has begun.
 const BEGINS_WITHIN: Duration = Duration::from_millis(500);
@@ -19,6 +19,22 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 const ROUNDS: usize = 3;
 
 impl Turn<'_> {
+    /// Asks to hear of the tab's requests, and returns its session. Nothing waits for the reply,
+    /// which a page that hangs would never give.
+    pub(super) async fn listen(&self) -> Outcome<String> {
+        let session = self.client.attach(&self.tab).await?;
+        let no_bodies =
+            json!({ "maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1 });
+        self.client.tell(&session, "Network.enable", no_bodies);
+        Ok(session)
+    }
+
+    pub(super) fn stop_listening(&self) {
+        if let Some(session) = self.client.heard.borrow().sessions.get(&self.tab) {
+            self.client.tell(session, "Network.disable", json!({}));
+        }
+    }
+
     /// Says whether it came to that.
     pub(super) async fn hear(&self, within: Duration, wanted: impl FnMut(&Heard) -> bool) -> bool {
         let mut heard = self.client.heard.subscribe();
@@ -44,10 +60,7 @@ impl Turn<'_> {
             self.client.heard.send_modify(|it| it.since.has_requested = false);
             let _ = timeout(BEGINS_WITHIN, self.painted()).await;
         }
-        let session = self.client.heard.borrow().sessions.get(&self.tab).cloned();
-        if let Some(session) = session {
-            self.client.tell(&session, "Network.disable", json!({}));
-        }
+        self.stop_listening();
         let opened = self.client.heard.borrow().since.opened.clone();
         if let Some(url) = opened {
             let _ = timeout(LOADS_WITHIN, self.new_tab_loaded(url == "about:blank")).await;
