@@ -11,12 +11,11 @@ use deskside_protocol::containers::{
 use deskside_protocol::request::{Reply, Request};
 use deskside_protocol::{AgentId, AuditKind, NodeId, ProblemCode};
 use jiff::Timestamp;
-use serde::Deserialize;
 use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
 use crate::auth::SignedIn;
-use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::http::{AgentQuery, ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::storage::{AgentAct, AgentEdit, AgentRefusal, Reader};
 use crate::{agents, fleet, people};
 
@@ -28,22 +27,15 @@ pub fn routes() -> Routes {
         .routes(routes!(stop_container))
 }
 
-#[derive(Deserialize, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Whose {
-    /// Only this agent's.
-    agent_id: Option<AgentId>,
-}
-
 /// The contained computers on the nodes that the caller may watch, online or not.
 #[utoipa::path(
-    get, path = "/api/v1/containers", params(Whose, ListQuery),
+    get, path = "/api/v1/containers", params(AgentQuery, ListQuery),
     responses((status = 200, body = List<AgentContainer>))
 )]
 async fn list_containers(
     app: AppState,
     who: SignedIn,
-    Query(only): Query<Whose>,
+    Query(only): Query<AgentQuery>,
     Query(list): Query<ListQuery>,
 ) -> ApiResult<Json<List<AgentContainer>>> {
     let reader =

@@ -49,5 +49,5 @@ pub use recordings::tidy as tidy_recordings;
 pub use server::{Config, DATABASE_FILE, Server, ServerError};
 pub use storage::Names;
 pub use teach::draft::{ModelApi, ModelConfig};
-pub use vault::VaultKey;
+pub use vault::{KEY_FILE, VaultKey};
 pub use watch::turn::Turn;

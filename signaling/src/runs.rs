@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use crate::app::{App, AppState, Routes};
 use crate::auth::{Caller, SignedIn, forbidden};
-use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::http::{AgentQuery, ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::people::require_admin;
 use crate::replicas::{News, announce};
 use crate::storage::{Bearer, MAX_RUNS_IN_FLIGHT};
@@ -60,22 +60,15 @@ async fn start_run(
     Ok((StatusCode::CREATED, Json(run)))
 }
 
-#[derive(serde::Deserialize, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
-struct RunQuery {
-    /// Only this agent's.
-    agent_id: Option<AgentId>,
-}
-
 /// The organization's Runs or, for an agent, its own.
 #[utoipa::path(
-    get, path = "/api/v1/runs", params(RunQuery, ListQuery),
+    get, path = "/api/v1/runs", params(AgentQuery, ListQuery),
     responses((status = 200, body = List<Run>))
 )]
 async fn list_runs(
     app: AppState,
     caller: Caller,
-    Query(only): Query<RunQuery>,
+    Query(only): Query<AgentQuery>,
     Query(list): Query<ListQuery>,
 ) -> ApiResult<Json<List<Run>>> {
     let agent = match caller.bearer {

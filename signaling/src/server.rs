@@ -25,7 +25,7 @@ use crate::desk::{Desks, Services};
 use crate::http::{self, Addresses};
 use crate::metrics::Metrics;
 use crate::storage::{AgentAct, AgentEdit, DatabaseUrl, Home, Names, StorageError, Store};
-use crate::{Asset, VaultKey, replicas, runs};
+use crate::{Asset, KEY_FILE, VaultKey, replicas, runs};
 
 /// In the data folder.
 pub const DATABASE_FILE: &str = "deskside.db";
@@ -135,56 +135,21 @@ impl Server {
     ) -> Result<Self, ServerError> {
         let max_connections = http::open_files::make_room();
         let public_url = config.public_url.as_ref();
-        let front = http::Front::open(config.front, public_url, &config.data_dir, registry)
+        let front = http::Front::open(config.front.clone(), public_url, &config.data_dir, registry)
             .map_err(ServerError::Tls)?;
         let (listener, bound) = listen(config.listen)
             .map_err(|cause| ServerError::Listen { address: config.listen, cause })?;
         let media = deskside_media::Config {
             listen: config.media_listen,
             http: Some(bound),
-            public_addresses: config.public_addresses,
+            public_addresses: config.public_addresses.clone(),
             threads: NonZero::new(config.limits.media_threads as usize),
             max_viewers: config.limits.viewers_per_server as usize,
         };
         let (sfu, media_events) = Sfu::bind(media, registry).map_err(ServerError::Media)?;
         let sharer = (sfu.local_addr().port() == bound.port()).then(|| sfu.clone());
 
-        let store = if let Some(url) = &config.database_url {
-            let opened = Store::postgres(url.with_password()).await;
-            opened.map_err(|cause| ServerError::Connect { database: url.to_string(), cause })?
-        } else {
-            let path = config.data_dir.join(DATABASE_FILE);
-            Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?
-        };
-        let path = config.data_dir.join(crate::vault::KEY_FILE);
-        let new_key = (config.vault_key.is_none() && !path.exists()).then(|| path.clone());
-        let vault_key = config.vault_key.map_or_else(|| VaultKey::from_file(&path), Ok);
-        let vault_key = vault_key.map_err(|cause| ServerError::VaultKey { path, cause })?;
-        let (store, replicas) = match config.database_url {
-            Some(url) => {
-                let listen = config.replica_listen.unwrap_or((config.listen.ip(), 0).into());
-                let joined =
-                    replicas::join((store, url), listen, &config.data_dir, &vault_key, registry);
-                let (store, replicas) = joined.await.inspect_err(|_| {
-                    // It has sealed nothing, and a later start or backup would take it for the key.
-                    let _ = new_key.as_ref().map(std::fs::remove_file);
-                })?;
-                if new_key.is_some() && store.first_owner().await?.is_some() {
-                    tracing::warn!(
-                        "made a new vault.key for a database that is in use, so its saved logins \
-                         will not open. To keep them, remove the file and set `vault_key`"
-                    );
-                }
-                if config.s3.bucket.is_none() && !store.peers().await?.is_empty() {
-                    tracing::warn!(
-                        "other replicas cannot read the recordings and journal pictures on this \
-                         one's disk, nor it theirs: set `s3_bucket` on all"
-                    );
-                }
-                (store, Some(replicas))
-            }
-            None => (store, None),
-        };
+        let (store, vault_key, replicas) = open_store(&config, registry).await?;
 
         tracing::info!(http = %bound, media = %sfu.local_addr(), "listening");
         let metrics = Metrics::register(registry).map_err(ServerError::Metrics)?;
@@ -354,6 +319,50 @@ impl Server {
     async fn home(&self) -> Result<Home, ServerError> {
         self.app.store.home().await?.ok_or(ServerError::Missing)
     }
+}
+
+/// Opens the database and the vault's key. On Postgres, this also joins the other replicas.
+async fn open_store(
+    config: &Config,
+    registry: &Registry,
+) -> Result<(Store, VaultKey, Option<replicas::Replicas>), ServerError> {
+    let store = if let Some(url) = &config.database_url {
+        let opened = Store::postgres(url.with_password()).await;
+        opened.map_err(|cause| ServerError::Connect { database: url.to_string(), cause })?
+    } else {
+        let path = config.data_dir.join(DATABASE_FILE);
+        Store::sqlite(&path).await.map_err(|cause| ServerError::Open { path, cause })?
+    };
+    let path = config.data_dir.join(KEY_FILE);
+    let new_key = (config.vault_key.is_none() && !path.exists()).then(|| path.clone());
+    let vault_key = config.vault_key.clone().map_or_else(|| VaultKey::from_file(&path), Ok);
+    let vault_key = vault_key.map_err(|cause| ServerError::VaultKey { path, cause })?;
+    let (store, replicas) = match config.database_url.clone() {
+        Some(url) => {
+            let listen = config.replica_listen.unwrap_or((config.listen.ip(), 0).into());
+            let joined =
+                replicas::join((store, url), listen, &config.data_dir, &vault_key, registry);
+            let (store, replicas) = joined.await.inspect_err(|_| {
+                // It has sealed nothing, and a later start or backup would take it for the key.
+                let _ = new_key.as_ref().map(std::fs::remove_file);
+            })?;
+            if new_key.is_some() && store.first_owner().await?.is_some() {
+                tracing::warn!(
+                    "made a new vault.key for a database that is in use, so its saved logins \
+                         will not open. To keep them, remove the file and set `vault_key`"
+                );
+            }
+            if config.s3.bucket.is_none() && !store.peers().await?.is_empty() {
+                tracing::warn!(
+                    "other replicas cannot read the recordings and journal pictures on this \
+                         one's disk, nor it theirs: set `s3_bucket` on all"
+                );
+            }
+            (store, Some(replicas))
+        }
+        None => (store, None),
+    };
+    Ok((store, vault_key, replicas))
 }
 
 /// Closes the spans of control and the sessions that an earlier server left open: on a node, or on all.

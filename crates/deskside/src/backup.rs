@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Subcommand;
 use deskside_signaling::backup::{self, Contents, Installation, Summary, UsedStore};
 use deskside_signaling::storage::Database;
-use deskside_signaling::{Blobs, DATABASE_FILE};
+use deskside_signaling::{Blobs, DATABASE_FILE, KEY_FILE};
 use tokio::io::AsyncRead;
 
 use crate::data::DataFolder;
@@ -148,7 +148,7 @@ async fn save(settings: &Settings, file: &Path, contents: Contents) -> Result<Re
     }
     if settings.vault_key.is_some() {
         notes.push("It does not hold the `vault_key` setting, which saved logins need.".into());
-    } else if !summary.secrets.iter().any(|name| name == "vault.key") {
+    } else if !summary.secrets.iter().any(|name| name == KEY_FILE) {
         notes.push("It does not hold the server's vault.key, which saved logins need.".into());
     }
     report(&format!("Backed up {}.", from.database), &summary, &notes)
@@ -178,7 +178,7 @@ async fn restore(settings: &Settings, file: &Path, used: UsedStore) -> Result<Re
         }
         anyhow!("nothing was restored: {why}")
     })?;
-    let has_key = settings.vault_key.is_some() || data.path().join("vault.key").exists();
+    let has_key = settings.vault_key.is_some() || data.path().join(KEY_FILE).exists();
     let notes = (!has_key).then(|| {
         "Saved logins need their key: put vault.key in the data folder, or set `vault_key`.".into()
     });

@@ -8,8 +8,8 @@ use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::{header, request::Parts};
 use axum::response::{IntoResponse, Response};
-use deskside_protocol::ProblemCode;
 use deskside_protocol::limits::MAX_MESSAGE_BYTES;
+use deskside_protocol::{AgentId, ProblemCode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -141,6 +141,13 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
             .map(|query| Self(query.0))
             .map_err(|error| ApiError::bad_request(without_values(error)))
     }
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AgentQuery {
+    /// Only this agent's.
+    pub agent_id: Option<AgentId>,
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

@@ -18,7 +18,7 @@ mod tls;
 
 pub use addresses::{Addresses, reachable};
 pub use client::{Remote, Secure, Via, network_of};
-pub use extract::{Json, ListQuery, Path, Query, Sdp, read_body, without_values};
+pub use extract::{AgentQuery, Json, ListQuery, Path, Query, Sdp, read_body, without_values};
 pub use front::{Front, FrontConfig};
 pub use guard::guard;
 pub use problem::{ApiError, ApiResult};

@@ -3,11 +3,10 @@
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use deskside_arbiter::teach::{Event, Refusal};
+use deskside_protocol::DemonstrationId;
 use deskside_protocol::api::List;
 use deskside_protocol::steps::TeachOrder;
 use deskside_protocol::teach::{Demonstration, NewDemonstration, Redraft};
-use deskside_protocol::{AgentId, DemonstrationId};
-use serde::Deserialize;
 use utoipa_axum::routes;
 
 use super::draft::by_rules;
@@ -15,7 +14,7 @@ use super::{act_of, announce, intent, reader, require};
 use crate::agents::Need;
 use crate::app::{App, AppState, Routes};
 use crate::auth::SignedIn;
-use crate::http::{ApiError, ApiResult, Json, ListQuery, Path, Query};
+use crate::http::{AgentQuery, ApiError, ApiResult, Json, ListQuery, Path, Query};
 use crate::storage::NewLesson;
 
 pub fn routes() -> Routes {
@@ -25,14 +24,6 @@ pub fn routes() -> Routes {
         .routes(routes!(read_thumbnail))
         .routes(routes!(draft_demonstration))
         .routes(routes!(discard_demonstration))
-}
-
-#[derive(Deserialize, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
-struct AgentQuery {
-    /// Only this agent's.
-    #[param(inline)]
-    agent_id: Option<AgentId>,
 }
 
 /// The demonstrations on the nodes that the caller may watch, without their steps.
