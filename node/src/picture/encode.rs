@@ -6,6 +6,7 @@ use deskside_pixels::{Picture, Size};
 use deskside_protocol::limits::MAX_FRAME_BYTES;
 
 use super::Failure;
+use super::nudge::Nudge;
 use super::openh264::{Encoded, Encoder, Library};
 
 pub const MAX_QP: u8 = 51;
@@ -16,12 +17,13 @@ pub struct LayerEncoder {
     library: Library,
     fps: u32,
     started: Instant,
+    nudge: Nudge,
     encoder: Option<Encoder>,
 }
 
 impl LayerEncoder {
     pub fn new(library: Library, fps: u32) -> Self {
-        Self { library, fps, started: Instant::now(), encoder: None }
+        Self { library, fps, started: Instant::now(), nudge: Nudge::default(), encoder: None }
     }
 
     /// Also returns how many attempts were thrown away. After a failure the next frame is a
@@ -33,6 +35,7 @@ impl LayerEncoder {
         keyframe: bool,
     ) -> Result<(Encoded, u64), Failure> {
         let size = picture.size().coded();
+        let picture = &self.nudge.apply(picture);
         let mut discarded = 0;
         loop {
             let mut encoder = match self.encoder.take().filter(|encoder| encoder.size() == size) {
@@ -68,7 +71,7 @@ pub fn try_encoder(library: Library) -> Result<(), String> {
 #[cfg(test)]
 mod tests {
     use super::super::schedule::{MOTION_QP, STILL_QP};
-    use super::super::testing::Player;
+    use super::super::testing::{Player, jpeg, print};
     use super::*;
 
     fn noise(size: Size, seed: u64) -> Picture {
@@ -104,6 +107,22 @@ mod tests {
         let (frame, _) = encoder.encode(&small, MOTION_QP, false).unwrap();
         assert!(frame.keyframe);
         assert_eq!(Player::default().show(&frame.data).size, (64, 64));
+    }
+
+    #[test]
+    fn a_nudge_shows_in_no_frame_of_a_still_page() {
+        let papers: [fn(usize, usize) -> u8; 4] = [print, |_, _| 255, |_, _| 0, |x, _| x as u8];
+        for (paper, qp) in papers.into_iter().flat_map(|it| [(it, MOTION_QP), (it, STILL_QP)]) {
+            let page = deskside_pixels::decode(&jpeg((640, 360), |x, y| [paper(x, y); 3])).unwrap();
+            let (mut encoder, mut player) =
+                (LayerEncoder::new(Library::built_in(), 8), Player::default());
+            let frames = [(); 6].map(|()| encoder.encode(&page, qp, false).unwrap().0.data);
+            let first = player.show(&frames[0]);
+            for frame in &frames[1..] {
+                assert!(frame.len() < 20, "{} bytes", frame.len());
+                assert!(player.show(frame) == first);
+            }
+        }
     }
 
     #[test]

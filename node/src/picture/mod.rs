@@ -7,6 +7,7 @@ mod budget;
 mod encode;
 mod mailbox;
 pub(crate) mod metrics;
+mod nudge;
 mod openh264;
 mod pipeline;
 mod schedule;
