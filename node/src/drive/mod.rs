@@ -161,6 +161,7 @@ impl Drive {
         if let Err(why) = check::check(&input) {
             return self.refuse(why);
         }
+        self.screen.note_input(&input);
         if self.tabs.has_changed().unwrap_or(false) {
             self.follow_tab();
         }

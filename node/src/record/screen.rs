@@ -22,6 +22,9 @@ const FRAME: Duration = Duration::from_secs(1);
 /// A page does nothing else while it is surveyed, so pictures of a large one are further apart.
 const NODES_A_SECOND: u32 = 4000;
 const LONGEST_REST: Duration = Duration::from_secs(10);
+/// For the same reason, a picture waits for a pause in the person's keys and clicks.
+const PAUSE: Duration = Duration::from_millis(300);
+const PAUSE_WITHIN: Duration = Duration::from_secs(2);
 
 struct Job {
     page: Option<Picture>,
@@ -106,6 +109,7 @@ async fn look(
     // What the newest picture is known to be as new as.
     let mut shown = None;
     loop {
+        pause(&browser.screen.touched_at).await;
         let began = Instant::now();
         let changed_at = *browser.screen.changed_at.borrow();
         // With no viewer receiving it, nothing tells of changes.
@@ -137,5 +141,38 @@ async fn look(
         // On a busy machine, at most half of the time goes on this.
         let apart = (FRAME * nodes / NODES_A_SECOND).max(began.elapsed() * 2);
         sleep_until(began + apart.clamp(FRAME, LONGEST_REST)).await;
+    }
+}
+
+async fn pause(touched_at: &watch::Sender<Option<Instant>>) {
+    let latest = Instant::now() + PAUSE_WITHIN;
+    let due = || touched_at.borrow().map(|at| latest.min(at + PAUSE));
+    while let Some(at) = due().filter(|at| *at > Instant::now()) {
+        sleep_until(at).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_picture_waits_for_a_pause_in_the_input_but_not_for_ever() {
+        for (keys, waited_ms) in [(0, 0), (1, 300), (5, 1100), (50, 2000)] {
+            let (touched_at, began) = (watch::Sender::default(), Instant::now());
+            let typing = async {
+                for _ in 0..keys {
+                    touched_at.send_replace(Some(Instant::now()));
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+                std::future::pending().await
+            };
+            tokio::select! {
+                biased;
+                () = typing => {}
+                () = pause(&touched_at) => {}
+            }
+            assert_eq!(began.elapsed().as_millis(), waited_ms);
+        }
     }
 }

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use deskside_protocol::Restarted;
 use deskside_protocol::agents::ScreenKind;
+use deskside_protocol::input::Input;
 use deskside_protocol::link::Page;
 pub use dialog::OpenDialog;
 pub use follower::Follower;
@@ -54,6 +55,8 @@ pub struct Screen {
     pub sessions: watch::Sender<Vec<(String, String)>>,
     /// When the picture last changed. `None` while it is not captured, and so nobody knows.
     pub changed_at: watch::Sender<Option<Instant>>,
+    /// When a person in control last did more than move the pointer.
+    pub touched_at: watch::Sender<Option<tokio::time::Instant>>,
     /// Held while a masked picture is taken.
     pub masks: Mutex<crate::mask::Memory>,
 }
@@ -78,6 +81,7 @@ impl Screen {
             session: watch::Sender::default(),
             sessions: watch::Sender::default(),
             changed_at: watch::Sender::default(),
+            touched_at: watch::Sender::default(),
             masks: Mutex::default(),
         }
     }
@@ -94,6 +98,12 @@ impl Screen {
     /// An id for a dialog or a prompt. They share one series, since one message answers both.
     pub fn next_question(&self) -> u32 {
         self.last_question.fetch_add(1, Relaxed).wrapping_add(1)
+    }
+
+    pub fn note_input(&self, input: &Input) {
+        if !matches!(input, Input::Move { .. }) {
+            self.touched_at.send_replace(Some(tokio::time::Instant::now()));
+        }
     }
 
     pub fn restarted(&self, what: Restarted) {
