@@ -130,6 +130,7 @@ test("contained computers", async (t) => {
     await cli("stop", name);
     await agent.refused("STOPPED", "see");
     await cli("start", name);
+    assert.doesNotMatch(desk.process.stderr, /ERROR.*container is stopped/);
     await desk.api(`agents/${id}`, show("browser"));
   });
 

@@ -157,7 +157,9 @@ impl Supervisor {
                     self.attend(running, &plan, stage.as_ref()).await;
                 }
                 Some(Err(why)) => {
-                    if last_failure.replace(why.clone()).as_ref() != Some(&why) {
+                    let is_new = last_failure.replace(why.clone()).as_ref() != Some(&why);
+                    // Somebody meant that one.
+                    if is_new && why != crate::container::STOPPED {
                         tracing::error!("{why}");
                     }
                     self.set(State::Failed(why));

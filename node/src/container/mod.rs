@@ -31,7 +31,7 @@ use crate::sandbox::Walls;
 const VACATE_WITHIN: Duration = Duration::from_secs(12);
 /// A timer does not count the time for which the machine was suspended.
 const LOOK_EVERY: Duration = Duration::from_secs(30);
-const STOPPED: &str = "This agent's container is stopped. An owner or an admin can start it on \
+pub const STOPPED: &str = "This agent's container is stopped. An owner or an admin can start it on \
                        the agent's Capabilities tab.";
 const NONE: &str = "This agent has no container on its computer. Create one.";
 
