@@ -57,7 +57,7 @@ function targets(results) {
 
 function setting(results) {
   const runs = Object.values(results).map(({ run }) => run);
-  const all = (key) => [...new Set(runs.flatMap((run) => run[key] ?? []))].join(", ");
+  const all = (key) => [...new Set(runs.flatMap((run) => run[key] ?? []))].sort().join(", ");
   return `Measured on ${all("date")}: ${all("machine")}, Chromium ${all("chromium")}, ${all("rounds")} rounds.`;
 }
 

@@ -49,6 +49,7 @@ export function Stage({ surface, driver, children }: Props): VNode {
       tabIndex={0}
       data-phase={phase(state)}
       onFocus={passFocus}
+      onPointerDown={flashHint}
     >
       <div class="stage-room">
         <Picture driver={driver} away={terminal || shutOut} bar={bar}>
@@ -74,6 +75,15 @@ export function Stage({ surface, driver, children }: Props): VNode {
   );
 }
 
+/**
+ * A watcher's click on the picture does nothing, so it draws the eye to what would. An `:active`
+ * rule would have the page restyled at each of a controller's clicks too.
+ */
+function flashHint({ currentTarget }: PointerEvent): void {
+  if (!(currentTarget instanceof Element)) return;
+  currentTarget.querySelector(".watching")?.animate([{ color: "var(--ink)", offset: 0 }], 600);
+}
+
 /** In control, the stage's focus belongs to an open question, or else to the computer. */
 function passFocus({ target, currentTarget }: FocusEvent): void {
   if (target !== currentTarget || !(target instanceof HTMLElement)) return;
@@ -88,7 +98,7 @@ function Hint({ state, agent, node, channel, touchOnly }: Surface): VNode | null
   const { hint } = text.control;
   if (!yours(state)) {
     if (!canTake(state) || view?.denied_by || view?.mode.type === "other") return null;
-    return <p class="stage-hint clip">{touchOnly ? hint.touchOnly : hint.watching}</p>;
+    return <p class="stage-hint watching clip">{touchOnly ? hint.touchOnly : hint.watching}</p>;
   }
   const warnings = [
     channel === "screen" && toolbar?.temporary && hint.temporary,

@@ -85,8 +85,10 @@ export class Driver {
     this.state = state;
     if (this.#meter.follow(before, state)) void this.#report();
     for (const effect of effects) void this.#perform(effect);
-    // Input changes nothing on this page, and comes too often to draw it again for.
-    if (event.type !== "input") this.#onChange(this.state);
+    // Drawing the page for input, or for its receipt, would delay the picture that answers it.
+    const isReceipt =
+      event.type === "from-node" && event.message.type === "done" && effects.length === 0;
+    if (event.type !== "input" && !isReceipt) this.#onChange(this.state);
   };
 
   relay(message: FromViewer): void {

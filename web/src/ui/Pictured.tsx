@@ -15,7 +15,8 @@ export function Pictured({ words }: { words: string }): VNode {
             <span class="unseen">{part}</span>
           </span>
         ) : (
-          part
+          // An empty text would be written again at each render.
+          part || null
         );
       })}
     </>
