@@ -112,15 +112,18 @@ mod tests {
     #[test]
     fn a_nudge_shows_in_no_frame_of_a_still_page() {
         let papers: [fn(usize, usize) -> u8; 4] = [print, |_, _| 255, |_, _| 0, |x, _| x as u8];
-        for (paper, qp) in papers.into_iter().flat_map(|it| [(it, MOTION_QP), (it, STILL_QP)]) {
+        for paper in papers {
             let page = deskside_pixels::decode(&jpeg((640, 360), |x, y| [paper(x, y); 3])).unwrap();
-            let (mut encoder, mut player) =
-                (LayerEncoder::new(Library::built_in(), 8), Player::default());
-            let frames = [(); 6].map(|()| encoder.encode(&page, qp, false).unwrap().0.data);
-            let first = player.show(&frames[0]);
-            for frame in &frames[1..] {
-                assert!(frame.len() < 20, "{} bytes", frame.len());
-                assert!(player.show(frame) == first);
+            let mut encoder = LayerEncoder::new(Library::built_in(), 8);
+            let mut player = Player::default();
+            let mut frame = |qp| encoder.encode(&page, qp, false).unwrap().0.data;
+            for finest in [MOTION_QP, STILL_QP] {
+                let first = player.show(&frame(finest));
+                for qp in [MOTION_QP, MOTION_QP, MAX_QP, MAX_QP, MAX_QP] {
+                    let data = frame(qp);
+                    assert!(data.len() < 20, "{} bytes at {qp} after {finest}", data.len());
+                    assert!(player.show(&data) == first, "{qp} after {finest}");
+                }
             }
         }
     }
