@@ -123,6 +123,9 @@ impl Turn<'_> {
         self.shown(|it| it.current == tab).await?;
         self.dialog_left(None).await;
         self.tab = tab.to_owned();
+        self.commit().await?;
+        // Its blank page is itself a load, which would be mistaken for this one, or abort it.
+        self.new_tab_loaded(true).await;
         let browser = self.browser.clone();
         unless_dialog(&browser, self.open(address)).await.unwrap_or(Ok(()))
     }

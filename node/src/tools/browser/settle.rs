@@ -63,7 +63,7 @@ impl Turn<'_> {
         self.stop_listening();
         let opened = self.client.heard.borrow().since.opened.clone();
         if let Some(url) = opened {
-            let _ = timeout(LOADS_WITHIN, self.new_tab_loaded(url == "about:blank")).await;
+            self.new_tab_loaded(url == "about:blank").await;
         }
         self.downloads_ended().await;
     }
@@ -72,8 +72,12 @@ impl Turn<'_> {
         Document::of_tab(&self.client, &self.tab).await.ok()?.ask("painted", json!([])).await.ok()
     }
 
+    pub(super) async fn new_tab_loaded(&self, may_be_blank: bool) {
+        let _ = timeout(LOADS_WITHIN, self.look_for_new_tab(may_be_blank)).await;
+    }
+
     /// A window that was opened for a download closes again.
-    async fn new_tab_loaded(&self, may_be_blank: bool) {
+    async fn look_for_new_tab(&self, may_be_blank: bool) {
         while !self.client.heard.borrow().since.has_download {
             let loaded = async {
                 let tab = in_view(&self.browser).await.ok()?;
