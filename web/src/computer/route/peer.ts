@@ -1,5 +1,6 @@
 import type { FromPage, FromViewer, Ice, IceServer } from "../../protocol.ts";
 import type { Event } from "../state.ts";
+import { followGathering } from "./gathering.ts";
 import { canWait, type Route, type Totals } from "./route.ts";
 import { credentialsOf, withIce } from "./sdp.ts";
 
@@ -16,6 +17,7 @@ export class Peer implements Route {
   readonly #channel: RTCDataChannel;
   #report: (event: Event) => void;
   #framesDecoded = 0;
+  #gathered?: () => Promise<void>;
 
   constructor(iceServers: IceServer[], report: (event: Event) => void) {
     const connection = new RTCPeerConnection({ iceServers, bundlePolicy: "max-bundle" });
@@ -47,6 +49,7 @@ export class Peer implements Route {
 
   async offer(options?: RTCOfferOptions): Promise<string> {
     const offer = await this.#connection.createOffer(options);
+    this.#gathered = followGathering(this.#connection);
     await this.#connection.setLocalDescription(offer);
     return offer.sdp ?? "";
   }
@@ -63,6 +66,7 @@ export class Peer implements Route {
         ? answer
         : withIce(connection.remoteDescription?.sdp ?? "", answer);
     try {
+      await this.#gathered?.();
       await connection.setRemoteDescription({ type: "answer", sdp });
       // The old path may have come back while the restart was being agreed.
       if (connection.connectionState === "connected") this.#connected();
