@@ -109,7 +109,7 @@ async fn look(
     // What the newest picture is known to be as new as.
     let mut shown = None;
     loop {
-        pause(&browser.screen.touched_at).await;
+        pause(kind, &browser.screen.touched_at).await;
         let began = Instant::now();
         let changed_at = *browser.screen.changed_at.borrow();
         // With no viewer receiving it, nothing tells of changes.
@@ -144,7 +144,11 @@ async fn look(
     }
 }
 
-async fn pause(touched_at: &watch::Sender<Option<Instant>>) {
+async fn pause(kind: ScreenKind, touched_at: &watch::Sender<Option<Instant>>) {
+    // On a display, only a picture's survey can learn that what is being typed is secret.
+    if kind.is_display() {
+        return;
+    }
     let latest = Instant::now() + PAUSE_WITHIN;
     let due = || touched_at.borrow().map(|at| latest.min(at + PAUSE));
     while let Some(at) = due().filter(|at| *at > Instant::now()) {
@@ -157,8 +161,9 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn a_picture_waits_for_a_pause_in_the_input_but_not_for_ever() {
-        for (keys, waited_ms) in [(0, 0), (1, 300), (5, 1100), (50, 2000)] {
+    async fn only_a_tabs_picture_waits_for_a_pause_in_the_input_and_not_for_ever() {
+        let tab = [(0, 0), (1, 300), (5, 1100), (50, 2000)].map(|it| (ScreenKind::Browser, it));
+        for (kind, (keys, waited_ms)) in tab.into_iter().chain([(ScreenKind::Desktop, (50, 0))]) {
             let (touched_at, began) = (watch::Sender::default(), Instant::now());
             let typing = async {
                 for _ in 0..keys {
@@ -170,7 +175,7 @@ mod tests {
             tokio::select! {
                 biased;
                 () = typing => {}
-                () = pause(&touched_at) => {}
+                () = pause(kind, &touched_at) => {}
             }
             assert_eq!(began.elapsed().as_millis(), waited_ms);
         }
