@@ -173,15 +173,16 @@ impl<'a> Turn<'a> {
         self.act.url = Some(self.address());
         self.picture_before().await;
         // These two are the ways out of a dialog.
-        match &*call.tool {
-            "browser_handle_dialog" => self.handle_dialog(call.arguments()?).await?,
-            "browser_tabs" => self.tabs(call.arguments()?).await?,
+        let outcome = match &*call.tool {
+            "browser_handle_dialog" => self.handle_dialog(call.arguments()?).await,
+            "browser_tabs" => self.tabs(call.arguments()?).await,
             _ => match unless_dialog(&browser, self.carry_out()).await {
-                Some(outcome) => outcome.inspect_err(|_| self.stop_listening())?,
-                None if self.has_acted => {}
-                None => return Err(self.dialog_open()),
+                Some(outcome) => outcome,
+                None if self.has_acted => Ok(()),
+                None => Err(self.dialog_open()),
             },
-        }
+        };
+        outcome.inspect_err(|_| self.stop_listening())?;
         if !self.has_acted {
             let mut list = self.tab_list();
             self.hide(&mut list);
