@@ -23,12 +23,17 @@ async function offered(t) {
   };
   globalThis.MediaStream = Object;
   globalThis.RTCPeerConnection = new Proxy(Object, { construct: () => connection });
-  const peer = new Peer([], assert.fail);
+  const reports = [];
+  const peer = new Peer([], ({ type }) => reports.push(type));
   await peer.offer();
   async function gather(...lines) {
     for (const line of lines) connection.onicecandidate({ candidate: line && { candidate: line } });
     await settled();
-    return connection.setRemoteDescription.mock.callCount();
+    assert.deepEqual(
+      reports,
+      connection.setRemoteDescription.mock.calls.map(() => "path-sought"),
+    );
+    return reports.length;
   }
   return { peer, gather };
 }

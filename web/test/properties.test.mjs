@@ -88,9 +88,11 @@ class World {
         view(quality(), quality()),
         message("problem", { problem: problem(code) }),
         message("ended", { reason: "error" }),
-        ...["media-down", "media-up", "packets", "path-found", "path-lost"].map((type) => ({
-          type,
-        })),
+        ...["media-down", "media-up", "packets", "path-sought", "path-found", "path-lost"].map(
+          (type) => ({
+            type,
+          }),
+        ),
       );
     }
     return this.pick(events);

@@ -27,15 +27,19 @@ test("three seconds without a path move the picture to the socket, and that is r
   assert.deepEqual(rejoin(desk), ["pipe"]);
 });
 
-test("a slow network, or a path that is found, gets longer", () => {
+test("a slow network, checks that start late, or a path that is found, gets longer", () => {
   const slow = new Desk();
   slow.send({ type: "start" }, JOINED);
   slow.wait(1);
   slow.send(message("answer", { sdp: "v=0" }));
+  const late = Desk.connecting();
+  late.wait(1);
+  late.send({ type: "path-sought" });
   const found = Desk.connecting();
   found.send({ type: "path-found" });
   for (const [desk, seconds] of [
     [slow, 7],
+    [late, 3],
     [found, 12],
   ]) {
     assert.deepEqual(desk.wait(seconds - 0.5), []);

@@ -100,6 +100,9 @@ function apply(state: State, event: Event): Effect[] {
       if (state.link.step !== "connected" || !state.detour) return [];
       state.detour = null;
       return [{ type: "remember", blocked: false }, ...connect(state)];
+    case "path-sought":
+      if (state.link.step === "checking") state.link = { step: "checking", since: state.now };
+      return [];
     case "path-found":
       if (state.link.step === "checking") state.link = { step: "securing", since: state.now };
       return [];

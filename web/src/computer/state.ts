@@ -178,7 +178,7 @@ export type Event =
   | { type: "lost" }
   // From the route. `packets` means that video arrives and none has been decoded.
   | { type: "media-up" | "media-down" | "packets" | "frame" }
-  | { type: "path-found" | "path-lost" };
+  | { type: "path-sought" | "path-found" | "path-lost" };
 
 export type Effect =
   /** Opens a socket, to `session` or else to a new one. */

@@ -67,6 +67,7 @@ export class Peer implements Route {
         : withIce(connection.remoteDescription?.sdp ?? "", answer);
     try {
       await this.#gathered?.();
+      this.#report({ type: "path-sought" });
       await connection.setRemoteDescription({ type: "answer", sdp });
       // The old path may have come back while the restart was being agreed.
       if (connection.connectionState === "connected") this.#connected();
