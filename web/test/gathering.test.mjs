@@ -12,19 +12,20 @@ const TCP = "candidate:2 1 tcp 1509959935 a.local 9 typ host tcptype active";
 const RELAY = "candidate:3 1 udp 16785407 192.0.2.2 60000 typ relay raddr 192.0.2.1 rport 40000";
 
 /** A peer that has made its offer. `gather` resolves to how many answers ICE has been given. */
-async function offered(t) {
+async function offered(t, iceServers = []) {
   t.mock.timers.enable({ apis: ["setTimeout"] });
   const connection = {
     addTransceiver: () => ({ receiver: {} }),
     createDataChannel: () => ({}),
     createOffer: async () => ({ sdp: "" }),
+    getConfiguration: () => ({ iceServers }),
     setLocalDescription() {},
     setRemoteDescription: t.mock.fn(),
   };
   globalThis.MediaStream = Object;
   globalThis.RTCPeerConnection = new Proxy(Object, { construct: () => connection });
   const reports = [];
-  const peer = new Peer([], ({ type }) => reports.push(type));
+  const peer = new Peer(iceServers, ({ type }) => reports.push(type));
   await peer.offer();
   async function gather(...lines) {
     for (const line of lines) connection.onicecandidate({ candidate: line && { candidate: line } });
@@ -43,7 +44,7 @@ for (const [name, last] of [
   ["Firefox's UDP address", FIREFOX_UDP],
   ["the end of gathering", null],
 ]) {
-  test(`a relay or TCP does not start ICE's checks, and ${name} does`, async (t) => {
+  test(`another kind of address does not start ICE's checks, and ${name} does`, async (t) => {
     const { peer, gather } = await offered(t);
     peer.accept("answer");
     assert.equal(await gather(RELAY, TCP), 0);
@@ -60,6 +61,19 @@ test("an answer after the UDP address does not wait, and a restart waits for a n
   peer.accept({ ufrag: "u", password: "p", candidates: [] });
   assert.equal(await gather(RELAY), 1);
   assert.equal(await gather(UDP), 2);
+});
+
+test("with TURN, the checks leave 250 ms for TCP, unless the gathering ends", async (t) => {
+  const { peer, gather } = await offered(t, [{ urls: ["turn:192.0.2.2"] }]);
+  peer.accept("answer");
+  await gather(UDP, RELAY);
+  t.mock.timers.tick(249);
+  assert.equal(await gather(), 0);
+  t.mock.timers.tick(1);
+  assert.equal(await gather(), 1);
+  await peer.restart();
+  peer.accept("answer");
+  assert.equal(await gather(UDP, RELAY, null), 2);
 });
 
 test("with no UDP address, the checks start 1 s after the answer", async (t) => {
