@@ -79,8 +79,21 @@ test("a lost path restarts ICE, and input waits for it", () => {
   assert.deepEqual(desk.send({ type: "input", input: { type: "reload" } }), []);
   assert.deepEqual(types(desk.send(RESTARTED)), ["accept"]);
   const sent = desk.send({ type: "media-up" }, { type: "channel-up" }, { type: "channel-up" });
-  assert.deepEqual(types(sent.map(({ message }) => message)), ["sync", "input"]);
-  assert.equal(desk.phase, "live");
+  assert.deepEqual(types(sent.map(({ message }) => message)), ["refresh", "sync", "input"]);
+});
+
+test("a path or a connection that is back is live only once a frame has come by it", () => {
+  for (const [events, asked] of [
+    [[{ type: "path-lost" }, RESTARTED], ["send"]],
+    [[{ type: "media-down" }, message("answer", { sdp: "v=0" })], []],
+  ]) {
+    const desk = Desk.live();
+    desk.send(...events);
+    assert.deepEqual(types(desk.send({ type: "media-up" })), asked);
+    assert.equal(desk.phase, "reconnecting");
+    desk.send({ type: "frame" });
+    assert.equal(desk.phase, "live");
+  }
 });
 
 test("a restart that is refused, unanswered or fruitless goes on to the next remedy", () => {

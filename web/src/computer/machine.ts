@@ -109,13 +109,10 @@ function apply(state: State, event: Event): Effect[] {
     case "path-lost":
       if (state.link.step !== "connected" || state.detour) return [];
       state.link = { step: "restarting", since: state.now };
-      state.control.channelOpen = false;
+      cut(state, "path");
       return [{ type: "restart-ice" }];
     case "media-up":
-      if (state.link.step !== "checking" && state.link.step !== "securing") return [];
-      state.directWorked = true;
-      state.link = { step: "connected", since: state.now };
-      return [];
+      return mediaUp(state);
     case "channel-up":
       return state.control.channelOpen || state.link.step === "restarting"
         ? []
@@ -263,6 +260,21 @@ function judgeLink(state: State): Effect[] {
   return link.step === "checking" || link.step === "securing" ? mediaDown(state) : retry(state);
 }
 
+function mediaUp(state: State): Effect[] {
+  const { link, picture, channel } = state;
+  if (link.step !== "checking" && link.step !== "securing") return [];
+  state.directWorked = true;
+  state.link = { step: "connected", since: state.now };
+  // A decoder that has missed frames would wait up to 3 s before it asked for a keyframe itself.
+  const hasGap = channel === "screen" && picture.kind === "seen" && picture.cutBy === "path";
+  return hasGap ? send(state, { type: "refresh" }) : [];
+}
+
+function cut(state: State, cutBy: "connection" | "path"): void {
+  state.control.channelOpen = false;
+  if (state.picture.kind === "seen") state.picture = { ...state.picture, cutBy };
+}
+
 function mediaDown(state: State): Effect[] {
   const { step } = state.link;
   if (step === "connected" || step === "restarting") return connect(state);
@@ -303,7 +315,7 @@ function join(state: State): Effect[] {
 
 function connect(state: State): Effect[] {
   state.link = { step: state.detour ? "piping" : "offering", since: state.now };
-  state.control.channelOpen = false;
+  cut(state, "connection");
   return [{ type: state.detour ? "pipe" : "offer", quality: state.own }];
 }
 

@@ -12,7 +12,7 @@ export function phase({ link, picture, now, waitingSince }: State): Phase {
   if (link.step === "stopped") return "stopped";
   if (picture.kind !== "seen") return "connecting";
   if (now - waitingSince >= TIMING.stall) return "stalled";
-  return link.step === "connected" ? "live" : "reconnecting";
+  return link.step === "connected" && !picture.cutBy ? "live" : "reconnecting";
 }
 
 export const frameAgeSeconds = ({ picture, now }: State): number =>

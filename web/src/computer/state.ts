@@ -71,7 +71,9 @@ export type Stop =
 export type Detour = "blocked" | "loopback" | "no-webrtc" | "no-h264";
 
 export type Picture =
-  { kind: "none" | "undecoded" } | { kind: "seen"; at: number; autoRefreshed: boolean };
+  | { kind: "none" | "undecoded" }
+  /** `cutBy` is what has been lost since that frame: the whole connection, or only its path. */
+  | { kind: "seen"; at: number; autoRefreshed: boolean; cutBy?: "connection" | "path" };
 
 /** What the person asked for and has not yet got. `draining` comes just before `leaving`. */
 export type Intent = { type: "none" } | { type: "taking" | "draining" | "leaving"; until: number };
