@@ -86,4 +86,5 @@ testInNamespace(import.meta, "a TURN server is used only when it is needed", asy
   assert.equal(id, session.id);
   assert.equal(Math.round((expiry * 1000 - Date.now()) / 3_600_000), 4);
   assert.ok(!(JSON.stringify(session) + desk.process.stderr).includes(SECRET));
+  assert.doesNotMatch(desk.process.stderr, /WARN.*SRTCP/, "a choice of routes is no cause to warn");
 });

@@ -105,7 +105,8 @@ impl Viewer {
     /// str0m tells its choice of route only by sending on it, so this has it write RTCP.
     pub(super) fn ask_for_route(&self, rtc: &mut Rtc) {
         if self.has_choice && self.can_send() {
-            rtc.direct_api().send_pli_feedback(0.into(), 0.into());
+            // It is never sent, but a sender of 0 would log a warning each time.
+            rtc.direct_api().send_pli_feedback(1.into(), 0.into());
         }
     }
 
