@@ -69,7 +69,6 @@ async fn apply_all(
             }
             continue;
         }
-        browser.screen.note_input(&input);
         match &input {
             Input::Move { .. } if id.is_none() => {
                 next = inputs.try_recv().ok();

@@ -55,7 +55,7 @@ pub struct Screen {
     pub sessions: watch::Sender<Vec<(String, String)>>,
     /// When the picture last changed. `None` while it is not captured, and so nobody knows.
     pub changed_at: watch::Sender<Option<Instant>>,
-    /// When a person in control last did more than move the pointer.
+    /// When a person in control of a tab last did more than move the pointer.
     pub touched_at: watch::Sender<Option<tokio::time::Instant>>,
     /// Held while a masked picture is taken.
     pub masks: Mutex<crate::mask::Memory>,

@@ -10,7 +10,7 @@ const UDP_HOST = /^candidate:\S+ \d+ udp .* typ host\b/i;
 
 /**
  * Follows the gathering that is about to begin. The function that it returns resolves once ICE
- * may start its checks: no route can win any longer just by being early.
+ * may start its checks: the direct routes have had their time to be gathered.
  */
 export function followGathering(connection: RTCPeerConnection): () => Promise<void> {
   const hasTurn = Boolean(connection.getConfiguration().iceServers?.length);
