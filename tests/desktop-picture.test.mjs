@@ -88,12 +88,13 @@ test("a desktop's picture", async (t) => {
     await page.goto(`${site.url}/secrets`);
     const cdp = await context.newCDPSession(page);
     const { windowId } = await cdp.send("Browser.getWindowForTarget");
-    for (const bounds of [
-      { windowState: "normal" },
-      { left: 300, top: 150, width: 900, height: 480 },
-    ]) {
-      await until("the window", () => cdp.send("Browser.setWindowBounds", { windowId, bounds }));
-    }
+    const place = (bounds) =>
+      until("the window", () => cdp.send("Browser.setWindowBounds", { windowId, bounds }));
+    const maximized = await page.evaluate(() => outerWidth);
+    await place({ windowState: "normal" });
+    // The window manager restores it later, which would undo a move asked for meanwhile.
+    await page.waitForFunction((width) => outerWidth < width, maximized);
+    await place({ left: 300, top: 150, width: 900, height: 480 });
     await page.waitForFunction(() => screenY === 150);
     await until("OCR to read it live", async () =>
       /falcon/.test(await ocr(await viewer.page.screenshot())),
