@@ -10,6 +10,7 @@ import {
   findProgram,
   launchChromium,
   playwrightAgent,
+  RED,
   SECOND,
   serveSite,
   signIn,
@@ -54,21 +55,26 @@ test("a desktop's picture", async (t) => {
   });
 
   await t.test("has the pointer, which leaves no trail", async () => {
-    await page.evaluate(() => {
+    // No stock pointer is red.
+    await page.evaluate((colour) => {
       const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 32 });
-      canvas.getContext("2d").fillRect(0, 0, 32, 32);
+      const brush = Object.assign(canvas.getContext("2d"), { fillStyle: `rgb(${colour})` });
+      brush.fillRect(0, 0, 32, 32);
       document.body.style.cursor = `url(${canvas.toDataURL()}) 16 16, auto`;
-    });
-    const places = [320, 960].map((x) => [x / SIZE.width, 400 / SIZE.height]);
-    // Chromium takes a new pointer at a move, and only once its image has loaded.
+    }, RED);
+    const at = (x) => [[x / SIZE.width, 400 / SIZE.height]];
+    // Chromium sets the page's pointer at a move, but not at each: some bring its own arrow back.
     let moves = 0;
-    await until("the page's pointer", async () => {
-      xdotool("mousemove", 320 + (moves++ % 3), 400);
-      return (await viewer.picture(places)).colours[0].every((value) => value < 10);
-    });
-    await viewer.shows([[0, 0, 0], BLUE], { points: places });
-    xdotool("mousemove", 960, 400);
-    await viewer.shows([BLUE, [0, 0, 0]], { points: places });
+    const pointAt = (x) =>
+      until(`the page's pointer at ${x}`, async () => {
+        xdotool("mousemove", x + (moves++ % 3), 400);
+        const [seen] = (await viewer.picture(at(x))).colours;
+        return seen.every((value, n) => Math.abs(value - RED[n]) <= 10);
+      });
+    await pointAt(320);
+    await viewer.shows([BLUE], { points: at(960) });
+    await pointAt(960);
+    await viewer.shows([BLUE], { points: at(320) });
   });
 
   await t.test("is only heartbeats while nothing changes", async () => {
