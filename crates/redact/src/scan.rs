@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{NoExpand, Regex};
 
 use crate::HIDDEN;
 use crate::view::{View, merged};
 
 /// No shape is shorter.
 const MIN_BYTES: usize = 7;
+const UUID_BYTES: usize = 36;
 
 /// Private keys, JWTs, and the keys and tokens that providers mark with a prefix.
 const MARKED: &str = r"(?x-u)
@@ -36,6 +37,8 @@ const NAMED: &str = r#"(?xi-u)
     ([^\s"'&;,<>]{6,})"#;
 const UNBROKEN: &str = r"(?-u)[\w+/-]{24,}={0,2}";
 const DIGITS: &str = r"(?-u)\d(?:[ .-]?\d){12,}";
+/// An id, such as the one in every workspace's path. It is a secret only if it is named as one.
+const UUID: &str = r"(?i-u)\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b";
 
 pub fn is_secret(text: &str) -> bool {
     !scan(text).is_empty()
@@ -51,11 +54,11 @@ pub fn scan(text: &str) -> Vec<Range<usize>> {
 }
 
 fn find(text: &str) -> Vec<Range<usize>> {
-    static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
-        [MARKED, IN_ADDRESS, NAMED, UNBROKEN, DIGITS]
+    static SHAPES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+        [MARKED, IN_ADDRESS, NAMED, UNBROKEN, DIGITS, UUID]
             .map(|shape| Regex::new(shape).expect("the shapes are valid"))
     });
-    let [marked, in_address, named, unbroken, digits] = &*SHAPES;
+    let [marked, in_address, named, unbroken, digits, uuid] = &*SHAPES;
     let all = |shape: &'static Regex| shape.find_iter(text.as_bytes()).map(|found| found.range());
     let values = |shape: &'static Regex| {
         shape.captures_iter(text.as_bytes()).filter_map(|found| Some(found.get(1)?.range()))
@@ -71,9 +74,11 @@ fn find(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<_> = all(marked).chain(values(in_address)).collect();
     found.extend(values(named).filter(is_value));
     for run in all(unbroken) {
-        found.extend(random_parts(&text[run.clone()]).map(|part| shifted(part, run.start)));
+        found.extend(random_parts(&text[run.clone()], uuid).map(|part| shifted(part, run.start)));
     }
-    for run in all(digits) {
+    // The digits of about one id in a thousand would pass for a card's.
+    let without_ids = uuid.replace_all(text.as_bytes(), NoExpand(&[b'x'; UUID_BYTES]));
+    for run in digits.find_iter(&without_ids).map(|found| found.range()) {
         found.extend(cards(&text[run.clone()]).into_iter().map(|card| shifted(card, run.start)));
     }
     found
@@ -93,11 +98,13 @@ fn parts(text: &str, separators: &'static [char]) -> impl Iterator<Item = Range<
 }
 
 /// What was drawn at random in a run of base64's letters, which may also be a path or a name.
-fn random_parts(run: &str) -> impl Iterator<Item = Range<usize>> {
+fn random_parts(run: &str, uuid: &Regex) -> impl Iterator<Item = Range<usize>> {
     let is_hex = |part: &str| part.len() >= 32 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
     let hex = parts(run, &['/', '-', '_', '+', '=']).filter(move |part| is_hex(&run[part.clone()]));
     let mixed = parts(run, &['/']).filter(|part| is_mixed(&run[part.clone()], 24));
-    hex.chain(mixed).chain(is_mixed(run, 40).then_some(0..run.len()))
+    let is_id = |part: &&str| part.len() == UUID_BYTES && uuid.is_match(part.as_bytes());
+    let without_ids: Vec<_> = run.split('/').filter(|part| !is_id(part)).collect();
+    hex.chain(mixed).chain(is_mixed(&without_ids.join("/"), 40).then_some(0..run.len()))
 }
 
 /// Random text changes between upper case, lower case and digits at six letters in ten. Names in
@@ -196,6 +203,7 @@ mod tests {
             "+49 30 1234 5678 901",
             "2026-09-06 09:56:12.123456",
             "019b5c1e-7a42-7c3d-9f10-2b6a8e4d1c77",
+            "01a2cb66-3215-7313-9075-038c9e19064e",
             "/home/me/Projects/Deskside2/src/ComputerPageHeader.tsx",
             "risk-assessment-for-the-new-warehouse",
             "ctl00_MainContent_SupplierName2",
@@ -226,6 +234,20 @@ mod tests {
             let text: String = secret.chars().zip(disguises.iter().cycle()).map(disguise).collect();
             let hidden = clean(&text, &Known::default()).map(|text| text.replace('\u{200b}', ""));
             prop_assert_eq!(hidden.as_deref(), Some(HIDDEN));
+        }
+
+        #[test]
+        fn an_id_is_left_alone_and_shields_nothing(
+            id in "[0-9a]{8}(-[0-9a]{4}){3}-[0-9a]{12}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+            secret in proptest::sample::select(samples()),
+            gap in "[ /]",
+        ) {
+            let path = format!("/Users/Me/agents/{id}/files/letter.txt");
+            prop_assert!(!is_secret(&id) && !is_secret(&path));
+            let (named, beside) = (format!("token={id}"), format!("{id}{gap}{secret}{gap}{id}"));
+            prop_assert!(is_secret(&named));
+            let place = id.len() + 1..id.len() + 1 + secret.len();
+            prop_assert!(scan(&beside).iter().any(|it| it.start <= place.start && it.end >= place.end));
         }
 
         #[test]
