@@ -37,7 +37,7 @@ const NAMED: &str = r#"(?xi-u)
     ([^\s"'&;,<>]{6,})"#;
 const UNBROKEN: &str = r"(?-u)[\w+/-]{24,}={0,2}";
 const DIGITS: &str = r"(?-u)\d(?:[ .-]?\d){12,}";
-/// An id, such as the one in every workspace's path. It is a secret only if it is named as one.
+/// An id, such as the one in every workspace's path.
 const UUID: &str = r"(?i-u)\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b";
 
 pub fn is_secret(text: &str) -> bool {
@@ -169,6 +169,7 @@ mod tests {
             made("-----BEGIN RSA ", "PRIVATE KEY-----\nMIIB\nabc\n", 1) + "-----END RSA KEY-----",
             made("", "0f3a9c1d", 4),
             "q7Rw2Zk9XbT4mPa8Lc3VnY6d".into(),
+            ["q7Rw2Zk9XbT4m", "Pa8Lc3VnY6d1H", "s5Ej0GuK7fB2"].join("/"),
             "4242424242424242".into(),
             "3782 822463 10005".into(),
             "5555-5555-5555-4444".into(),
