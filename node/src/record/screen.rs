@@ -109,7 +109,6 @@ async fn look(
     // What the newest picture is known to be as new as.
     let mut shown = None;
     loop {
-        pause(kind, &browser.screen.touched_at).await;
         let began = Instant::now();
         let changed_at = *browser.screen.changed_at.borrow();
         // With no viewer receiving it, nothing tells of changes.
@@ -141,6 +140,8 @@ async fn look(
         // On a busy machine, at most half of the time goes on this.
         let apart = (FRAME * nodes / NODES_A_SECOND).max(began.elapsed() * 2);
         sleep_until(began + apart.clamp(FRAME, LONGEST_REST)).await;
+        // Last, so that the first picture shows the page as the person found it.
+        pause(kind, &browser.screen.touched_at).await;
     }
 }
 
