@@ -69,7 +69,7 @@ mod tests {
     use mp4_atom::{Any, Decode, TrunSamples};
 
     use super::*;
-    use crate::picture::testing::{jpeg, print};
+    use crate::picture::testing::{Player, jpeg, print};
 
     fn is_keyframe(mut piece: &[u8]) -> bool {
         loop {
@@ -79,6 +79,22 @@ mod tests {
                 };
                 return samples[0].flags == Some(0x0200_0000);
             }
+        }
+    }
+
+    #[test]
+    fn the_encoders_nudge_does_not_flicker_in_a_still_recording() {
+        let papers: [fn(usize, usize) -> u8; 4] = [print, |_, _| 255, |_, _| 0, |x, _| x as u8];
+        for paper in papers {
+            let page = jpeg((1280, 720), |x, y| [paper(x, y); 3]);
+            let mut film = Film::new(Library::built_in(), SMALLEST, "");
+            film.show(deskside_pixels::decode(&page).unwrap());
+            let mut player = Player::default();
+            let mut next =
+                || player.show(&film.encoder.encode(&film.frame, QP, false).unwrap().0.data);
+            // The first repeats may still refine the keyframe.
+            let [.., settled, second, third] = [(); 8].map(|()| next());
+            assert!(settled == second && second == third);
         }
     }
 
