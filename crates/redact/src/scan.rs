@@ -76,6 +76,9 @@ fn find(text: &str) -> Vec<Range<usize>> {
     for run in all(unbroken) {
         found.extend(random_parts(&text[run.clone()], uuid).map(|part| shifted(part, run.start)));
     }
+    if !digits.is_match(text.as_bytes()) {
+        return found;
+    }
     // The digits of about one id in a thousand would pass for a card's.
     let without_ids = uuid.replace_all(text.as_bytes(), NoExpand(&[b'x'; UUID_BYTES]));
     for run in digits.find_iter(&without_ids).map(|found| found.range()) {
