@@ -12,6 +12,7 @@ import {
   playwrightAgent,
   RED,
   SECOND,
+  sameColours,
   serveSite,
   signIn,
   until,
@@ -68,8 +69,7 @@ test("a desktop's picture", async (t) => {
     const pointAt = (x) =>
       until(`the page's pointer at ${x}`, async () => {
         xdotool("mousemove", x + (moves++ % 3), 400);
-        const [seen] = (await viewer.picture(at(x))).colours;
-        return seen.every((value, n) => Math.abs(value - RED[n]) <= 10);
+        return sameColours((await viewer.picture(at(x))).colours, [RED]);
       });
     await pointAt(320);
     await viewer.shows([BLUE], { points: at(960) });

@@ -5,6 +5,9 @@ import { PATIENCE_MS, until } from "./wait.mjs";
 /** Out of 255. Flat colours come through far closer; a wrong range or matrix does not. */
 const TOLERANCE = 10;
 
+export const sameColours = (seen, colours) =>
+  colours.flat().every((value, n) => Math.abs(value - seen.flat()[n]) <= TOLERANCE);
+
 /** Near the outer corner of each quarter, where cropping or padding would show first. */
 const CORNERS = [
   [0.03, 0.03],
@@ -40,7 +43,7 @@ export class Viewer {
         seen &&
         seen.width === (width ?? seen.width) &&
         seen.height === (height ?? seen.height) &&
-        colours.flat().every((value, n) => Math.abs(value - seen.colours.flat()[n]) <= TOLERANCE);
+        sameColours(seen.colours, colours);
       assert.ok(matches, JSON.stringify(seen));
       return seen;
     });

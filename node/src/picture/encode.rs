@@ -71,7 +71,7 @@ pub fn try_encoder(library: Library) -> Result<(), String> {
 #[cfg(test)]
 mod tests {
     use super::super::schedule::{MOTION_QP, STILL_QP};
-    use super::super::testing::{Player, jpeg, print};
+    use super::super::testing::{PAPERS, Player, jpeg};
     use super::*;
 
     fn noise(size: Size, seed: u64) -> Picture {
@@ -111,8 +111,7 @@ mod tests {
 
     #[test]
     fn a_nudge_shows_in_no_frame_of_a_still_page() {
-        let papers: [fn(usize, usize) -> u8; 4] = [print, |_, _| 255, |_, _| 0, |x, _| x as u8];
-        for paper in papers {
+        for paper in PAPERS {
             let page = deskside_pixels::decode(&jpeg((640, 360), |x, y| [paper(x, y); 3])).unwrap();
             let mut encoder = LayerEncoder::new(Library::built_in(), 8);
             let mut player = Player::default();

@@ -33,6 +33,9 @@ pub fn print(x: usize, y: usize) -> u8 {
     if y % 11 < 9 && random.usize(..100) < ink { random.u8(..100) } else { 245 }
 }
 
+/// Print, white, black and a ramp.
+pub const PAPERS: [fn(usize, usize) -> u8; 4] = [print, |_, _| 255, |_, _| 0, |x, _| x as u8];
+
 #[derive(Default)]
 pub struct Screen {
     capture: Mutex<Option<(Want, Sink)>>,

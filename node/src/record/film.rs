@@ -69,7 +69,7 @@ mod tests {
     use mp4_atom::{Any, Decode, TrunSamples};
 
     use super::*;
-    use crate::picture::testing::{Player, jpeg, print};
+    use crate::picture::testing::{PAPERS, Player, jpeg, print};
 
     fn is_keyframe(mut piece: &[u8]) -> bool {
         loop {
@@ -84,8 +84,7 @@ mod tests {
 
     #[test]
     fn the_encoders_nudge_does_not_flicker_in_a_still_recording() {
-        let papers: [fn(usize, usize) -> u8; 4] = [print, |_, _| 255, |_, _| 0, |x, _| x as u8];
-        for paper in papers {
+        for paper in PAPERS {
             let page = jpeg((1280, 720), |x, y| [paper(x, y); 3]);
             let mut film = Film::new(Library::built_in(), SMALLEST, "");
             film.show(deskside_pixels::decode(&page).unwrap());
