@@ -148,10 +148,11 @@ test("the terminal", async (t) => {
   });
 
   await t.test("a program's question gets one answer, and a joiner types none", async (t) => {
-    await terminal.run(
-      String.raw`clear; printf '\e]11;?\a\e[?2004$p\e[6n'; read -sd R at; printf 'at %q\n' "$at"`,
-    );
+    // Echo goes off before the question, since the answer can come before `read` starts.
+    const ask = String.raw`stty -echo; printf '\e]11;?\a\e[?2004$p\e[6n'; read -d R at; stty echo`;
+    await terminal.run(String.raw`clear; ${ask}; printf 'at %q\n' "$at"`);
     await terminal.shows(/^at \$'\\E\[1;1'$/m);
+    await terminal.waits();
     await terminal.giveBack();
     const late = await another(t, withoutWebRtc);
     await late.shows(/^at /m);
