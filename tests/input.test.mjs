@@ -30,6 +30,11 @@ const DESK = `<title>Desk</title><style>body > * { display: block; margin: 12px;
   onmouseup = ondragend = (event) => void down.delete("mouse");
 </script>`;
 
+/** Keeps a page busy at its next press, so that the input after it is there first. */
+const SLOW_PRESS = `addEventListener("mousedown", () => {
+  for (const end = Date.now() + 800; Date.now() < end; );
+}, { once: true })`;
+
 const GRID = `<body style="margin: 0"><script>
   onclick = ({ clientX, clientY }) => {
     const { width, height, offsetLeft, offsetTop } = visualViewport;
@@ -121,7 +126,19 @@ test("a person drives the agent's browser", async (t) => {
     };
     await drag([(await person.at(0.012, 0))[0], y], [x + 300, y]);
     await site.has("/", "String(getSelection())", "alpha bravo charlie");
+    await site.read("/", SLOW_PRESS);
     await drag(await on("item"), await on("bin"));
+    await site.has("/", "bin.title", "parcel");
+
+    // A flick, whose last move is its first over the target.
+    await site.read("/", "bin.title = ''; item.ondragenter = () => (item.title = 'lifted')");
+    const [left, top] = await on("item");
+    await mouse.move(left, top);
+    await mouse.down();
+    await mouse.move(left + 15, top);
+    await site.has("/", "item.title", "lifted");
+    await mouse.move(...(await on("bin")));
+    await mouse.up();
     await site.has("/", "bin.title", "parcel");
   });
 
@@ -246,6 +263,9 @@ test("a person drives the agent's browser", async (t) => {
 
   await t.test("a page that hangs holds up neither the other tabs nor the hand-back", async () => {
     await person.click(0.5, 0.5);
+    await mouse.down();
+    await mouse.move(...(await person.at(0.7, 0.7)));
+    await mouse.up();
     await keyboard.type("lost");
     await page.getByRole("tab", { name: "Next" }).click();
     await page.getByRole("tab", { name: "Next", selected: true }).waitFor();
@@ -282,7 +302,9 @@ test("a person drives the agent's browser", async (t) => {
     await mouse.click(...(await person.at(0.5, 0.75)));
     await site.has("/card-form", "document.activeElement.id", "code");
     await keyboard.type("otp-559911");
+    await site.read("/secrets", SLOW_PRESS);
     await paste("from-the-vault");
+    assert.equal(await site.read("/card-form", "code.value"), "otp-559911");
     await type(await on("word", "/secrets"), "correct-horse");
     await person.giveBack();
     const values = "[user, word, digits, plain].map((field) => field.value)";

@@ -1,8 +1,6 @@
 //! Carries out one checked input.
 
-use std::time::Duration;
-
-use deskside_protocol::input::{Answer, Button, Input};
+use deskside_protocol::input::{Answer, Input};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -15,8 +13,6 @@ const MAX_UNANSWERED_MOTION: usize = 256;
 const MAX_UNANSWERED: usize = 2048;
 /// Work beside the loop, past which the toolbar and answers are dropped too.
 const MAX_PENDING: usize = 4096;
-/// The browser learns that a drag has begun from the page, and would lose a drop that came first.
-const DRAG_BEGINS_WITHIN: Duration = Duration::from_millis(500);
 
 impl Drive {
     pub(super) async fn apply(&mut self, input: Input, id: Option<u32>) {
@@ -42,13 +38,6 @@ impl Drive {
                 self.keep_secret(text.trim()).await;
                 self.witness.notes.send(Note::Pasting(text.clone()));
                 self.secret = Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-                self.act(&input, id);
-            }
-            Input::Button { button: Button::Left, down: false, .. } if self.hands.is_dragging() => {
-                let is_idle = |drive: &Self| {
-                    drive.frames.page(&drive.tab).is_none_or(|page| page.unanswered() == 0)
-                };
-                self.work_until(DRAG_BEGINS_WITHIN, is_idle).await;
                 self.act(&input, id);
             }
             _ => self.act(&input, id),

@@ -121,6 +121,11 @@ impl Frames {
         self.targets.iter_mut().find(|target| target.session == session)
     }
 
+    /// Whether a frame of the tab has a process of its own.
+    pub fn is_split(&self, tab: &str) -> bool {
+        self.targets.iter().any(|target| target.tab == tab && target.parent != self.seat)
+    }
+
     pub fn has_script(&self, tab: &str) -> bool {
         self.page(tab).is_some_and(|page| !page.documents.is_empty())
     }

@@ -2,8 +2,8 @@
 //!
 //! Input is [`check`]ed, merged by [`pace`], and turned into commands by [`hands`]. A script in
 //! each of the [`frames`] reports the cursor, credentials and native popups, which become
-//! [`prompts`]. Commands go out without waiting for replies, so no page can hold up the loop.
-//! The [`witness`] tells the recorder what the person did.
+//! [`prompts`]. Commands go out without waiting for replies, except to keep their [`order`], so no
+//! page can hold up the loop for long. The [`witness`] tells the recorder what the person did.
 
 mod apply;
 pub mod check;
@@ -13,6 +13,7 @@ mod finish;
 mod frames;
 mod hands;
 pub mod keys;
+mod order;
 mod owners;
 mod pace;
 mod prompts;
@@ -35,6 +36,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use self::check::Refusal;
 use self::frames::Frames;
 use self::hands::Hands;
+use self::order::Order;
 use self::pace::Pace;
 use self::prompts::Prompts;
 use self::shown::Shown;
@@ -74,6 +76,7 @@ pub struct Drive {
     tab: String,
     frames: Frames,
     pace: Pace,
+    order: Order,
     hands: Hands,
     prompts: Prompts,
     shown: Shown,
@@ -114,6 +117,7 @@ impl Drive {
             tabs: browser.screen.tabs.subscribe(),
             tab: String::new(),
             pace: Pace::default(),
+            order: Order::default(),
             hands: Hands::new(cfg!(target_os = "macos")),
             shown: Shown::default(),
             witness: Witness::new(notes, browser.screen.tabs.subscribe()),
@@ -136,7 +140,7 @@ impl Drive {
             let due = self.pace.deadline().into_iter().chain(self.show()).min();
             tokio::select! {
                 admitted = inputs.recv() => match admitted {
-                    Some(admitted) => self.on_admitted(admitted).await,
+                    Some(admitted) => self.on_admitted(admitted, || inputs.is_closed()).await,
                     None => return self.flush_motion(),
                 },
                 event = self.seat.events.recv() => match event {
@@ -155,7 +159,8 @@ impl Drive {
         }
     }
 
-    async fn on_admitted(&mut self, Admitted { message, reply }: Admitted) {
+    async fn on_admitted(&mut self, admitted: Admitted, has_ended: impl Fn() -> bool) {
+        let Admitted { message, reply } = admitted;
         self.shown.reply_to(reply);
         let FromViewer::Input { input, id } = message else { return self.shown.forget() };
         if let Err(why) = check::check(&input) {
@@ -165,12 +170,16 @@ impl Drive {
         if self.tabs.has_changed().unwrap_or(false) {
             self.follow_tab();
         }
-        if id.is_none() && matches!(input, Input::Move { .. } | Input::Wheel { .. }) {
+        let merges = id.is_none() && matches!(input, Input::Move { .. } | Input::Wheel { .. });
+        if !merges {
+            self.flush_motion();
+        }
+        self.prepare_for(&input, has_ended).await;
+        if merges {
             for motion in self.pace.offer(input, Instant::now()) {
                 self.act(&motion, None);
             }
         } else {
-            self.flush_motion();
             self.apply(input, id).await;
         }
     }

@@ -1,0 +1,105 @@
+//! Holds back input that would overtake what the page has yet to handle.
+//!
+//! The browser learns from the page that a press is done, that a drag has begun and which frame has
+//! the focus. Before that, a move can cancel the drag, a drop is lost, and keys go to the frame that
+//! had the focus earlier.
+
+use std::time::Duration;
+
+use deskside_protocol::input::{Button, Input};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::Drive;
+
+const PATIENCE: Duration = Duration::from_secs(3);
+/// For all waits after the end of control, which must leave time to finish.
+const LAST_PATIENCE: Duration = Duration::from_millis(400);
+/// How often a wait looks for that end, and for a dialog.
+const TURN: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct Order {
+    /// A button has gone down since the last key.
+    has_clicked: bool,
+    /// The left button is down, and has not moved.
+    may_drag: bool,
+    /// The page was waited for in vain, and is not again until it has caught up.
+    is_behind: bool,
+    waits_end_at: Option<Instant>,
+}
+
+#[derive(PartialEq)]
+enum Until {
+    Answered,
+    /// The answer to an input can overtake the page's news of it. The answer to a script cannot.
+    Reported,
+}
+
+impl Drive {
+    pub(super) async fn prepare_for(&mut self, input: &Input, has_ended: impl Fn() -> bool) {
+        self.order.is_behind &= !self.has_caught_up();
+        match *input {
+            Input::Button { button, down: true, .. } => {
+                (self.order.has_clicked, self.order.may_drag) = (true, button == Button::Left);
+            }
+            Input::Move { .. } if self.order.may_drag => {
+                self.order.may_drag = false;
+                self.wait(Until::Answered, has_ended).await;
+            }
+            Input::Button { button: Button::Left, down: false, x, y, modifiers, .. } => {
+                self.order.may_drag = false;
+                if self.hands.is_dragging() {
+                    self.wait(Until::Reported, has_ended).await;
+                    // A target takes a drop only after a move into it, and then one over it.
+                    for _ in 0..2 {
+                        self.act(&Input::Move { x, y, modifiers }, None);
+                    }
+                }
+            }
+            Input::Key { down: true, .. } | Input::Text { .. } if self.order.has_clicked => {
+                self.order.has_clicked = false;
+                if self.frames.is_split(&self.tab) {
+                    self.wait(Until::Reported, has_ended).await;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    async fn wait(&mut self, mut until: Until, has_ended: impl Fn() -> bool) {
+        let mut latest = Instant::now() + PATIENCE;
+        while !self.order.is_behind {
+            if has_ended() {
+                let last = self.order.waits_end_at.get_or_insert(Instant::now() + LAST_PATIENCE);
+                latest = latest.min(*last);
+            }
+            let turn = TURN.min(latest.saturating_duration_since(Instant::now()));
+            self.work_until(turn, Self::has_caught_up).await;
+            if !self.has_caught_up() {
+                // A page that waits for an answer to its dialog answers nothing itself.
+                let has_dialog = self.screen.dialog.borrow().is_some();
+                self.order.is_behind = has_dialog || Instant::now() >= latest;
+            } else if until == Until::Reported {
+                self.run_empty_script();
+                until = Until::Answered;
+            } else {
+                break;
+            }
+        }
+    }
+
+    fn run_empty_script(&mut self) {
+        let Some(page) = self.frames.page(&self.tab) else { return };
+        let script = ("Runtime.evaluate", json!({ "expression": "" }));
+        let (reply, ticket) = (self.send(Some(&page.session), script), page.ticket());
+        self.track(None, async move {
+            let _ticket = ticket;
+            reply.await
+        });
+    }
+
+    fn has_caught_up(&self) -> bool {
+        self.frames.page(&self.tab).is_none_or(|page| page.unanswered() == 0)
+    }
+}
