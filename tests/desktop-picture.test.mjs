@@ -27,7 +27,8 @@ const SECRETS = `<body style="font:32px DejaVu Sans"><p>Quarterly invoices</p>
   <p>sk-falcon-${"x".repeat(20)}</p><p>Below the key</p>`;
 
 test("a desktop's picture", async (t) => {
-  const site = await serveSite(t, { "/secrets": SECRETS });
+  const held = [];
+  const site = await serveSite(t, { "/secrets": SECRETS, "/held": (_, reply) => held.push(reply) });
   const [desk, chromium] = await Promise.all([upDesktop(t), launchChromium(t)]);
   const { page, context } = await playwrightAgent(t, desk);
   const { pid: _, ...env } = await outside(t, desk);
@@ -105,7 +106,16 @@ test("a desktop's picture", async (t) => {
     await until("OCR to read it live", async () =>
       /falcon/.test(await ocr(await viewer.page.screenshot())),
     );
+    // A page that does not answer is covered whole, and shows again though nothing is repainted.
+    await page.evaluate(() => {
+      const request = new XMLHttpRequest();
+      request.open("GET", "/held", false);
+      setTimeout(() => request.send());
+    });
+    await until("the page to hang", () => held.length);
     await takeOver(viewer);
+    await until("a picture", () => total("node_recorded_pictures_total", { outcome: "masked" }));
+    held.pop().end();
     const [frame, text] = await until("the page in the recording", async () => {
       const { id } = (await desk.api("recordings")).items.find(({ bytes }) => bytes);
       const frame = (await framesOf(t, await download(t, desk, id))).at(-1);

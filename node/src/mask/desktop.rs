@@ -50,31 +50,38 @@ struct Bounds {
 #[derive(PartialEq)]
 struct Shown {
     window: Area,
-    masks: Vec<Area>,
+    /// `None` if its page was not read.
+    masks: Option<Vec<Area>>,
 }
 
-pub async fn picture(browser: &Browser) -> Result<Picture, Unmasked> {
+/// Also says whether a window was covered that another try might show.
+pub async fn picture(browser: &Browser) -> Result<(Picture, bool), Unmasked> {
     let display = browser.screen.display.borrow().clone().ok_or(Unmasked::Unreadable)?;
     let take = still(&display).map_err(|_| Unmasked::Unreadable);
     // On a machine's own screen the agent's browser has no window.
     if *browser.screen.kind.borrow() != ScreenKind::Desktop {
-        return take.await;
+        return Ok((take.await?, false));
     }
     let mut memory = browser.screen.masks.lock().await;
     let before = survey(browser, &mut memory).await?;
     sleep(PAINTED_AFTER).await;
     let mut picture = take.await?;
     let after = survey(browser, &mut memory).await?;
+    let mut is_in_doubt = false;
     for (these, those) in [(&before, &after), (&after, &before)] {
-        for tab in these.iter().filter(|tab| !tab.masks.is_empty()) {
-            let has_moved = !those.contains(tab);
-            cover(
-                &mut picture,
-                if has_moved { std::slice::from_ref(&tab.window) } else { &tab.masks },
-            );
+        for tab in these {
+            match &tab.masks {
+                Some(masks) if masks.is_empty() || those.contains(tab) => {
+                    cover(&mut picture, masks);
+                }
+                _ => {
+                    cover(&mut picture, &[tab.window]);
+                    is_in_doubt = true;
+                }
+            }
         }
     }
-    Ok(picture)
+    Ok((picture, is_in_doubt))
 }
 
 async fn survey(browser: &Browser, memory: &mut Memory) -> Result<Vec<Shown>, Unmasked> {
@@ -84,12 +91,12 @@ async fn survey(browser: &Browser, memory: &mut Memory) -> Result<Vec<Shown>, Un
     let (mut shown, mut nodes) = (Vec::new(), 0);
     for ((_, session), found) in tabs.iter().zip(found) {
         let Some((window, page)) = found? else { continue };
-        let mut masks = vec![window];
+        let mut masks = None;
         if let Some(page) = page.filter(|_| shown.len() < MAX_SURVEYED) {
             let (secrets, fields) = (&browser.secrets, Fields::Sensitive);
             let survey = Survey { cdp: &cdp, session, secrets, fields };
             if let Ok(Ok(found)) = timeout(SURVEY_WITHIN, survey.run(memory)).await {
-                masks = placed(&found.areas, page, window);
+                masks = Some(placed(&found.areas, page, window));
             }
             nodes += memory.nodes;
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use deskside_pixels::{Picture, Size};
 use deskside_protocol::agents::ScreenKind;
 use tokio::sync::{oneshot, watch};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Take;
 use super::film::Film;
@@ -19,6 +19,8 @@ use crate::metrics::Metrics;
 use crate::picture::Library;
 
 const FRAME: Duration = Duration::from_secs(1);
+/// The first frame waits this long for a picture, so that a video does not begin blank.
+const FIRST_PICTURE_WITHIN: Duration = Duration::from_secs(10);
 /// A page does nothing else while it is surveyed, so pictures of a large one are further apart.
 const NODES_A_SECOND: u32 = 4000;
 const LONGEST_REST: Duration = Duration::from_secs(10);
@@ -76,7 +78,7 @@ async fn write(
         let end = tokio::select! {
             biased;
             end = &mut over => Some(end),
-            () = sleep_until(take.began + reached + FRAME) => None,
+            () = frame_due(take.began, reached, newest) => None,
         };
         // A frame lasts longer when the last was late, and never less than a second.
         let until = Duration::from_secs(take.played().as_secs()).max(reached + FRAME);
@@ -95,6 +97,14 @@ async fn write(
             Some(end) => return end,
             None => reached = until,
         }
+    }
+}
+
+async fn frame_due<T>(began: Instant, reached: Duration, newest: &watch::Sender<Option<T>>) {
+    sleep_until(began + reached + FRAME).await;
+    if reached.is_zero() {
+        let mut newest = newest.subscribe();
+        let _ = timeout_at(began + FIRST_PICTURE_WITHIN, newest.wait_for(Option::is_some)).await;
     }
 }
 
@@ -123,7 +133,7 @@ async fn look(
             let picture = match kind {
                 #[cfg(target_os = "linux")]
                 ScreenKind::Desktop | ScreenKind::Machine => mask::desktop::picture(browser).await,
-                _ => mask::picture(browser, Fields::Sensitive).await,
+                _ => mask::picture(browser, Fields::Sensitive).await.map(|it| (it, false)),
             };
             let outcome = match picture {
                 Ok(_) => "masked",
@@ -131,8 +141,9 @@ async fn look(
                 Err(Unmasked::Unreadable) => "unreadable",
             };
             metrics.recorded_pictures.with_label_values(&[outcome]).inc();
-            shown = now.filter(|_| picture.is_ok());
-            if let Ok(picture) = picture {
+            // Or a window that was covered in doubt would stay so until the screen changes.
+            shown = now.filter(|_| matches!(picture, Ok((_, false))));
+            if let Ok((picture, _)) = picture {
                 newest.send_replace(Some(picture));
             }
         }
@@ -160,6 +171,23 @@ async fn pause(kind: ScreenKind, touched_at: &watch::Sender<Option<Instant>>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn only_the_first_frame_waits_for_a_picture_and_not_for_ever() {
+        for (reached, picture_at, due_at) in [(0, 0, 1), (0, 3, 3), (0, 99, 10), (1, 99, 2)] {
+            let (newest, began) = (watch::Sender::new(None), Instant::now());
+            let looking = async {
+                sleep_until(began + FRAME * picture_at).await;
+                newest.send_replace(Some(()));
+                std::future::pending().await
+            };
+            tokio::select! {
+                () = looking => {}
+                () = frame_due(began, FRAME * reached, &newest) => {}
+            }
+            assert_eq!(began.elapsed(), FRAME * due_at);
+        }
+    }
 
     #[tokio::test(start_paused = true)]
     async fn only_a_tabs_picture_waits_for_a_pause_in_the_input_and_not_for_ever() {
