@@ -121,7 +121,7 @@ test("the surface explains each computer that cannot be watched", async (t) => {
     await inspect(page, "picker");
 
     await page.keyboard.press("Escape");
-    await picker.waitFor({ state: "detached" });
+    assert.equal(await page.locator("dialog.picker").count(), 0, "it goes with the key, not later");
     await page.keyboard.press("n");
     await until("the arrows to reach studio", async () => {
       await page.keyboard.press("ArrowDown");

@@ -10,6 +10,7 @@ interface Props {
 
 interface Modal {
   ref: RefObject<HTMLDialogElement | null>;
+  onCancel(event: Event): void;
   onClose(event: { currentTarget: HTMLDialogElement }): void;
 }
 
@@ -21,8 +22,13 @@ export function useModal(onClose: () => void): Modal {
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
-  // A dialog that gives way to another is closed too, but not by the person.
-  return { ref, onClose: ({ currentTarget }) => currentTarget.isConnected && onClose() };
+  return {
+    ref,
+    // Escape. Its `close` comes a frame later, and would undo a key pressed meanwhile.
+    onCancel: ({ target, currentTarget }) => target === currentTarget && onClose(),
+    // A dialog that gives way to another is closed too, but not by the person.
+    onClose: ({ currentTarget }) => currentTarget.isConnected && onClose(),
+  };
 }
 
 export function Dialog({ title, onClose, children }: Props): VNode {
