@@ -98,8 +98,8 @@ testInNamespace(import.meta, "a team works with a node that accepts no connectio
     await page.close();
     await serve(t, { listen: `${THIS_HOST}:7420`, data: server.data });
     await until("both nodes", async () => (await near.read()).online && (await far.read()).online);
-    const again = await playwrightAgent(t, desk);
-    await until("the agent to act", async () => (await again.page.evaluate("1 + 1")) === 2);
+    const again = await until("the gate to open", () => playwrightAgent(t, desk));
+    assert.equal(await again.page.evaluate("1 + 1"), 2);
     assert.equal((await controlOf(desk)).paused, false);
     const [session] = (await server.api("sessions")).items;
     assert.equal(session.close_reason, "node-unavailable");

@@ -14,6 +14,11 @@ import { PATIENCE_MS } from "./support/wait.mjs";
 const FORM = `<!doctype html><title>Form</title><body style="margin: 0">
 <textarea style="width: 100vw; height: 95vh" aria-label="Note"
   onclick="fetch('/did?clicked')" oninput="fetch('/did?' + value)">old</textarea>`;
+/** Says whether a program holds X's primary selection. */
+const SELECTION = `import ctypes
+x = ctypes.CDLL("libX11.so.6")
+x.XOpenDisplay.restype = ctypes.c_void_p
+print("owned" if x.XGetSelectionOwner(ctypes.c_void_p(x.XOpenDisplay(None)), ctypes.c_ulong(1)) else "free")`;
 const TOOLS = ["see", "act", "apps"];
 
 /** The ref of the first field, which is in the front window. */
@@ -68,6 +73,9 @@ test("an agent sees and works its desktop", async (t) => {
     await refused("BAD_ARGUMENTS", "click", { x: 5000, y: 1 });
     await until("the click", () => did.includes("clicked"));
     await key("Control+a");
+    await until("the browser to announce its selection", async () =>
+      /owned/.test(await agent.call("exec_command", { cmd: `python3 -c '${SELECTION}'` })),
+    );
     await act("type", { text: "-walrus" });
     await until("the typing to add", () => did.includes("old-walrus"));
     assert.doesNotMatch(JSON.stringify(await desk.api(`${own}/journal`)), /walrus/);

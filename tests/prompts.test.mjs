@@ -33,7 +33,7 @@ const FORM = `<title>Form</title><style>body > * { display: block; margin: 10px;
 
 const FRAMED = `<iframe id="frame" style="position: fixed; left: 50%; top: 50%; border: 0"></iframe>
 <script>frame.src = location.href.replace("localhost", "127.0.0.1").replace("framed", "inner")</script>`;
-const INNER = `<body style="margin: 0"><select id="plan" style="width: 200px; height: 100px">
+const INNER = `<body style="margin: 0"><select id="plan" style="width: 200px; height: 100px; cursor: crosshair">
 <option>Free<option>Paid</select>`;
 
 function guarded(request, response) {
@@ -202,11 +202,12 @@ test("a person answers what the picture leaves out", async (t) => {
   });
 
   await t.test("a select in a cross-origin frame opens where it is", async () => {
-    await site.read(
-      "/inner",
-      "requestAnimationFrame(() => requestAnimationFrame(() => seen.push(1)))",
-    );
-    await site.has("/inner", "seen", [1]);
+    // The cursor shows that the browser has placed the frame, and that the node's script is in it.
+    let moves = 0;
+    await until("the pointer to reach the frame", async () => {
+      await page.mouse.move(...(await person.at(0.55 + (moves++ % 2) / 100, 0.55)));
+      return page.locator(".input-layer").evaluate(({ style }) => style.cursor === "crosshair");
+    });
     await person.click(0.55, 0.55);
     await pick("Paid");
     await site.has("/inner", "plan.value", "Paid");

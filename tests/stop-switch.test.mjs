@@ -67,7 +67,8 @@ test("the stop switch and a node's state end sessions and refuse agents", async 
     await node.change({ state: "active" });
   });
 
-  agent = await playwrightAgent(t, desk);
+  const reconnect = () => until("the gate to open", () => playwrightAgent(t, desk));
+  agent = await reconnect();
   await agent.page.goto("data:text/html,<title>Kept</title>");
   await t.test("a node that does not answer loses its agents' connections", async (t) => {
     await open();
@@ -79,12 +80,12 @@ test("the stop switch and a node's state end sessions and refuse agents", async 
 
   await server.process.stop();
   server = await serve(t, { data: server.data, listen: new URL(server.url).host });
-  await t.test("it outlasts a restart of the server", async (t) => {
+  await t.test("it outlasts a restart of the server", async () => {
     await until("the node", async () => (await node.read()).online);
     assert.equal((await desk.api("fleet")).stop.reason, REASON);
     await assert.rejects(open(), /fleet-stopped/);
     await resume();
-    assert.equal(await (await playwrightAgent(t, desk)).page.title(), "Kept");
+    assert.equal(await (await reconnect()).page.title(), "Kept");
   });
 
   await t.test("up takes over the folder of serve, and its own node stays", async (t) => {

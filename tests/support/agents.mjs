@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import WebSocket from "ws";
 import { defer, temporaryFolder } from "./scope.mjs";
-import { until } from "./wait.mjs";
+import { PATIENCE_MS, until } from "./wait.mjs";
 
 /** A bare CDP client. `received` holds every message, and `closed` the close frame. */
 export async function rawAgent(scope, desk) {
@@ -43,7 +43,7 @@ export async function playwrightMcp(scope, desk) {
   const cwd = await temporaryFolder(scope);
   const server = spawn(
     process.execPath,
-    [fileURLToPath(cli), "--cdp-endpoint", desk.agent.cdp_url],
+    [fileURLToPath(cli), "--cdp-endpoint", desk.agent.cdp_url, `--timeout-action=${PATIENCE_MS}`],
     {
       cwd,
       stdio: ["pipe", "pipe", "inherit"],

@@ -27,6 +27,7 @@ export function runUntil(page, words) {
   return until(`"${words}"`, async () => {
     if (await page.getByText(words).isVisible()) return true;
     await page.clock.runFor(2000);
+    assert.fail(await page.locator("body").innerText());
   });
 }
 
