@@ -317,10 +317,17 @@ test("a person drives the agent's browser", async (t) => {
     await paste("a-second-key");
     await type(await on("word", "/secrets"), "-battery");
     await site.has("/secrets", "word.value", "correct-horse-battery");
+
+    // Keys that wait for a busy page do not follow a tab that opens meanwhile.
+    const opens = `addEventListener("mousedown", () => open("/next", "", "noopener"), { once: true })`;
+    await site.read("/secrets", [SLOW_PRESS, opens, SLOW_PRESS].join(";"));
+    const keys = [..."?#"].flatMap((key) => stroke(key, "", { text: key }));
+    keys.unshift(...stroke("End", "End", { key_code: 35 }));
+    await viewer.apply(...click(...(await site.middle("/secrets", "user"))), ...keys);
     const { items } = await desk.api("sessions");
     await desk.api(`sessions/${items[0].id}`, { method: "DELETE" });
     assert.equal((await controlOf(desk, 60)).hand_back.reason, "session-ended");
-    await site.has("/secrets", values, ["ada-lovelace!", "", "80417233", ""]);
+    await site.has("/secrets", values, ["ada-lovelace!?#", "", "80417233", ""]);
     assert.doesNotMatch(desk.process.stderr, /correct-horse|ada-lovelace|from-the-vault/);
   });
 });

@@ -140,7 +140,7 @@ impl Drive {
             let due = self.pace.deadline().into_iter().chain(self.show()).min();
             tokio::select! {
                 admitted = inputs.recv() => match admitted {
-                    Some(admitted) => self.on_admitted(admitted, || inputs.is_closed()).await,
+                    Some(admitted) => self.on_admitted(admitted, inputs).await,
                     None => return self.flush_motion(),
                 },
                 event = self.seat.events.recv() => match event {
@@ -148,7 +148,7 @@ impl Drive {
                     None => return,
                 },
                 Some(outcome) = self.pending.next() => self.on_outcome(outcome),
-                Ok(()) = self.tabs.changed() => self.follow_tab(),
+                Ok(()) = self.tabs.changed(), if self.order.may_change_tab() => self.follow_tab(),
                 Ok(()) = self.witness.tabs.changed() => self.note_tabs().await,
                 Some(()) = OptionFuture::from(due.map(sleep_until)) => {
                     if self.pace.deadline().is_some_and(|at| at <= Instant::now()) {
@@ -159,22 +159,24 @@ impl Drive {
         }
     }
 
-    async fn on_admitted(&mut self, admitted: Admitted, has_ended: impl Fn() -> bool) {
+    async fn on_admitted(&mut self, admitted: Admitted, queue: &mpsc::Receiver<Admitted>) {
         let Admitted { message, reply } = admitted;
+        let may_change_tab = self.order.may_change_tab();
+        self.order.dequeue(&message);
         self.shown.reply_to(reply);
         let FromViewer::Input { input, id } = message else { return self.shown.forget() };
         if let Err(why) = check::check(&input) {
             return self.refuse(why);
         }
         self.screen.note_input(&input);
-        if self.tabs.has_changed().unwrap_or(false) {
+        if may_change_tab && self.tabs.has_changed().unwrap_or(false) {
             self.follow_tab();
         }
         let merges = id.is_none() && matches!(input, Input::Move { .. } | Input::Wheel { .. });
         if !merges {
             self.flush_motion();
         }
-        self.prepare_for(&input, has_ended).await;
+        self.prepare_for(&input, queue).await;
         if merges {
             for motion in self.pace.offer(input, Instant::now()) {
                 self.act(&motion, None);
