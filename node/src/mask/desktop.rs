@@ -50,7 +50,7 @@ struct Bounds {
 #[derive(PartialEq)]
 struct Shown {
     window: Area,
-    /// `None` if its page was not read.
+    /// `None` if its page did not answer.
     masks: Option<Vec<Area>>,
 }
 
@@ -91,7 +91,8 @@ async fn survey(browser: &Browser, memory: &mut Memory) -> Result<Vec<Shown>, Un
     let (mut shown, mut nodes) = (Vec::new(), 0);
     for ((_, session), found) in tabs.iter().zip(found) {
         let Some((window, page)) = found? else { continue };
-        let mut masks = None;
+        // One that takes too long to survey is not in doubt: another try would take as long.
+        let mut masks = page.map(|_| vec![window]);
         if let Some(page) = page.filter(|_| shown.len() < MAX_SURVEYED) {
             let (secrets, fields) = (&browser.secrets, Fields::Sensitive);
             let survey = Survey { cdp: &cdp, session, secrets, fields };
