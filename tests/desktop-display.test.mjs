@@ -44,7 +44,11 @@ test("an agent's desktop", async (t) => {
   const windowOf = (name) => run(`xdotool search --sync --onlyvisible --name ${name}`);
   const isOffered = async () => (await desk.api(`nodes/${desk.node.id}`)).capabilities.desktop;
   async function chooseFromMenu() {
-    await run("xdotool mousemove 30 705 click 1 sleep 0.1 mousemove 40 675 click 1");
+    await run("xdotool mousemove 30 705 click 1");
+    // The menu has no name, and is the only small window at the left edge.
+    const windows = "xdotool search --onlyvisible --maxdepth 1 --name '' getwindowgeometry %@";
+    await until("the menu", async () => /Position: 0,6.*\n.*: \d{2,3}x/.test(await run(windows)));
+    await run("xdotool mousemove 40 675 click 1");
     await windowOf("Mousepad");
   }
 

@@ -184,6 +184,12 @@ test("a node records what a person does", async (t) => {
         const [first] = (await viewer.heard("toolbar")).at(-1).toolbar.tabs;
         await apply({ type: "select-tab", id: first.id });
         await titled("Order");
+        // The wheel goes by what is drawn, and a tab in the background draws nothing.
+        await site.read(
+          "/",
+          "requestAnimationFrame(() => requestAnimationFrame(() => seen.push(1)))",
+        );
+        await site.has("/", "seen", [true, 1]);
         await apply({ type: "wheel", x: 0.9, y: 0.9, dx: 0, dy: 100, modifiers: 0 });
         await counted(19);
       });
