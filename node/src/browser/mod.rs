@@ -74,6 +74,11 @@ impl Browser {
         Ok(Self { _use: Some(Arc::new(self.room.admit(&self.demand)?)), ..self.clone() })
     }
 
+    /// Stops this handle from keeping the browser running.
+    pub fn let_sleep(&mut self) {
+        self._use = None;
+    }
+
     pub fn cdp(&self) -> Option<Cdp> {
         match &*self.state.borrow() {
             State::Running(cdp) => Some(cdp.clone()),

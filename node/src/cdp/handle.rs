@@ -94,7 +94,15 @@ impl Cdp {
         let _ = self.node.send(FromNode::PartialSecret(value)).await;
     }
 
-    /// There is one seat: taking it ends the last one's events.
+    /// Keeps the gate closed for the page or frame of a seat's session, until it is shown or gone.
+    pub async fn hide_page(&self, session: &str) {
+        let _ = self.node.send(FromNode::HidePage(session.to_owned())).await;
+    }
+
+    pub async fn show_page(&self, session: &str) {
+        let _ = self.node.send(FromNode::ShowPage(session.to_owned())).await;
+    }
+
     pub async fn take_seat(&self) -> Result<Seat, CallError> {
         let ((sender, events), (seated, session)) = (mpsc::channel(NODE_QUEUE), oneshot::channel());
         let _ = self.node.send(FromNode::TakeSeat(sender, seated)).await;

@@ -33,6 +33,8 @@ pub enum FromNode {
     Secret(String),
     PartialSecret(String),
     TakeSeat(mpsc::Sender<Event>, oneshot::Sender<String>),
+    HidePage(String),
+    ShowPage(String),
 }
 
 pub enum FromClient {
@@ -142,6 +144,8 @@ impl Hub {
             FromNode::Secret(value) => self.router.secrets.add(&value),
             FromNode::PartialSecret(value) => self.router.secrets.add_partial(&value),
             FromNode::TakeSeat(events, seated) => self.router.take_seat(events, seated),
+            FromNode::HidePage(session) => self.router.hide_page(session),
+            FromNode::ShowPage(session) => self.router.show_page(&session),
         }
     }
 

@@ -15,11 +15,14 @@ const SET_UP_WITHIN: Duration = Duration::from_secs(5);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ClientId(pub u64);
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SeatId(pub u64);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
     Node,
-    /// The person who has control.
-    Seat,
+    /// A person who has control, or had it.
+    Seat(SeatId),
     Client(ClientId),
 }
 
@@ -29,6 +32,8 @@ pub struct Session {
     parent: Option<String>,
     /// The tab that its target is, or is part of.
     pub tab: Option<String>,
+    /// The page or cross-origin frame that its target is, or is a worker of.
+    pub frame: Option<String>,
     /// When its target was made, if the owner saw that happen.
     born: Option<Instant>,
     pub memory: Memory,
@@ -74,9 +79,8 @@ impl Sessions {
         self.0.get_mut(id)
     }
 
-    pub fn in_tabs(&self, owned: impl Fn(Owner) -> bool) -> Vec<String> {
-        let all =
-            self.0.iter().filter(|(_, session)| session.tab.is_some() && owned(session.owner));
+    pub fn in_tabs(&self, which: impl Fn(&Session) -> bool) -> Vec<String> {
+        let all = self.0.iter().filter(|(_, session)| session.tab.is_some() && which(session));
         all.map(|(id, _)| id.clone()).collect()
     }
 
@@ -86,13 +90,13 @@ impl Sessions {
         own.filter_map(|session| session.tab.as_deref()).collect::<HashSet<_>>().len()
     }
 
-    /// Gathers what `ask` returns for each session of some owners, with that session's id.
+    /// Gathers what `ask` returns for each of some sessions, with that session's id.
     pub fn each_memory<T>(
         &mut self,
-        owned: impl Fn(Owner) -> bool,
+        which: impl Fn(&Session) -> bool,
         mut ask: impl FnMut(&mut Memory) -> Vec<T>,
     ) -> Vec<(String, T)> {
-        (self.0.iter_mut().filter(|(_, session)| owned(session.owner)))
+        (self.0.iter_mut().filter(|(_, session)| which(session)))
             .flat_map(|(id, session)| {
                 ask(&mut session.memory).into_iter().map(|item| (id.clone(), item))
             })
@@ -109,20 +113,24 @@ impl Sessions {
 
     /// Makes `id` the session that stands for the whole browser to its owner.
     pub fn give(&mut self, id: String, owner: Owner) {
-        let memory = Memory::default();
-        self.0.insert(id, Session { owner, parent: None, tab: None, born: None, memory });
+        let (parent, tab, frame, born, memory) = Default::default();
+        self.0.insert(id, Session { owner, parent, tab, frame, born, memory });
     }
 
     pub fn attach(&mut self, parent: Option<&str>, owner: Owner, attached: Attached) {
-        let tab = match attached.target_info {
-            Target { r#type, target_id } if r#type == "page" => Some(target_id),
-            _ => parent.and_then(|parent| self.get(parent)?.tab.clone()),
+        let Target { r#type, target_id } = attached.target_info;
+        let above = parent.and_then(|parent| self.get(parent));
+        let (tab, frame) = above.map(|it| (it.tab.clone(), it.frame.clone())).unwrap_or_default();
+        let (tab, frame) = match &*r#type {
+            "page" => (Some(target_id.clone()), Some(target_id)),
+            "iframe" => (tab, Some(target_id)),
+            _ => (tab, frame),
         };
         let parent = parent.map(str::to_owned);
         let mut memory = Memory::default();
         memory.waiting = attached.waiting_for_debugger;
         let born = memory.waiting.then(Instant::now);
-        self.0.insert(attached.session_id, Session { owner, parent, tab, born, memory });
+        self.0.insert(attached.session_id, Session { owner, parent, tab, frame, born, memory });
     }
 
     /// Forgets a session and all under it, which the browser drops without a word. Returns them.

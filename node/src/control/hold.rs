@@ -10,6 +10,7 @@ use deskside_protocol::tools::Part;
 use deskside_protocol::{AgentId, ReleaseReason, WhilePaused};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Admitted;
@@ -20,8 +21,9 @@ use crate::drive::Drive;
 use crate::metrics::{Counted, Metrics};
 use crate::sandbox::{Crews, Presence};
 
-/// A page that hangs must not keep the agent waiting.
-const FINISH_WITHIN: Duration = Duration::from_secs(3);
+/// Input that is still queued this long after the release is dropped, so as not to keep the agent
+/// waiting.
+const APPLY_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Hold {
     pub grant: Grant,
@@ -29,6 +31,7 @@ pub struct Hold {
     browser: Browser,
     crews: Crews,
     finish: oneshot::Sender<ReleaseReason>,
+    overdue: CancellationToken,
     driving: AbortOnDropHandle<()>,
     _counted: Counted,
 }
@@ -50,7 +53,8 @@ impl Hold {
         }
         crews.set_frozen(grant.agent, true).await;
         let inputs = noticed(inputs, config.sandbox.presence.clone(), grant.agent);
-        let (finish, finishing) = oneshot::channel();
+        let ((finish, reason), overdue) = (oneshot::channel(), CancellationToken::new());
+        let ending = Ending { reason, overdue: overdue.clone() };
         let recorder = Recorder::start(grant, browser.clone(), outlet);
         let notes = recorder.notes.clone();
         let kind = *browser.kind.borrow();
@@ -58,32 +62,24 @@ impl Hold {
             #[cfg(target_os = "linux")]
             _ if kind.is_display() => {
                 let frozen = crews.of(grant.agent).await.families();
-                tokio::spawn(super::desktop::drive(
-                    browser.clone(),
-                    frozen,
-                    inputs,
-                    metrics.clone(),
-                ))
+                let driving =
+                    super::desktop::drive(browser.clone(), frozen, inputs, metrics.clone());
+                tokio::spawn(async move {
+                    ending.overdue.run_until_cancelled(driving).await.unwrap_or(())
+                })
             }
-            _ => tokio::spawn(drive(
-                browser.clone(),
-                mode,
-                inputs,
-                finishing,
-                notes,
-                metrics.clone(),
-            )),
+            _ => tokio::spawn(drive(browser.clone(), mode, inputs, ending, notes, metrics.clone())),
         };
         let (driving, _counted) = (AbortOnDropHandle::new(driving), Counted::new(&metrics.paused));
-        Self { grant, recorder, browser, crews, finish, driving, _counted }
+        Self { grant, recorder, browser, crews, finish, overdue, driving, _counted }
     }
 
     /// Lifts what the person still holds down. With `resume`, then thaws and opens the gate.
     pub async fn end(self, reason: ReleaseReason, resume: bool) {
         let _ = self.finish.send(reason);
         let mut driving = self.driving;
-        if timeout(FINISH_WITHIN, &mut driving).await.is_err() {
-            driving.abort();
+        if timeout(APPLY_WITHIN, &mut driving).await.is_err() {
+            self.overdue.cancel();
             let _ = driving.await;
         }
         if resume {
@@ -116,31 +112,38 @@ fn noticed(
     noticed
 }
 
+struct Ending {
+    reason: oneshot::Receiver<ReleaseReason>,
+    overdue: CancellationToken,
+}
+
+/// Finishing is never cut short, since it is what hides a lagging page from the agent.
 async fn drive(
     mut browser: Browser,
     mode: WhilePaused,
     mut inputs: mpsc::Receiver<Admitted>,
-    mut finishing: oneshot::Receiver<ReleaseReason>,
+    Ending { mut reason, overdue }: Ending,
     notes: Notes,
     metrics: Metrics,
 ) {
     loop {
         let state = browser.state.borrow_and_update().clone();
         if let State::Running(cdp) = state {
-            cdp.close_gate(mode).await;
-            if let Ok(mut drive) = Drive::start(cdp, &browser, notes.clone(), metrics.clone()).await
-            {
-                drive.run(&mut inputs).await;
-                if inputs.is_closed() {
-                    let reason = finishing.await.unwrap_or(ReleaseReason::SessionEnded);
-                    return drive.finish(reason).await;
+            let starting = async {
+                cdp.close_gate(mode).await;
+                Drive::start(cdp, &browser, notes.clone(), metrics.clone()).await
+            };
+            if let Some(Ok(mut drive)) = overdue.run_until_cancelled(starting).await {
+                overdue.run_until_cancelled(drive.run(&mut inputs)).await;
+                if inputs.is_closed() || overdue.is_cancelled() {
+                    return drive.finish(reason.await.unwrap_or(ReleaseReason::SessionEnded)).await;
                 }
             }
         }
         tokio::select! {
             // What was aimed at a browser that has gone must not land in the next.
             Ok(()) = browser.state.changed() => while inputs.try_recv().is_ok() {},
-            _ = &mut finishing => return,
+            _ = &mut reason => return,
         }
     }
 }

@@ -4,8 +4,8 @@ use deskside_protocol::input::{Answer, Input};
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::Drive;
 use super::check::Refusal;
+use super::{Command, Drive};
 use crate::control::recorder::{Act, Note};
 
 /// Commands that a tab may leave unanswered before more of each kind are dropped.
@@ -51,9 +51,18 @@ impl Drive {
         {
             return self.refuse(why);
         }
-        self.has_typed |= matches!(input, Input::Key { .. } | Input::Text { .. });
+        if let (Input::Key { .. } | Input::Text { .. }, Some(page)) =
+            (input, self.frames.page_mut(&self.tab))
+        {
+            (self.has_typed, page.is_typed_in) = (true, true);
+        }
         self.note_input(input);
         let commands = self.hands.apply(input, *self.screen.viewport.borrow());
+        self.send_to_tab(commands, id);
+    }
+
+    /// The commands count as the tab's unanswered input until their replies come.
+    pub(super) fn send_to_tab(&mut self, commands: Vec<Command>, id: Option<u32>) {
         let mut replies = Vec::new();
         if let Some(page) = self.frames.page(&self.tab) {
             for command in commands {

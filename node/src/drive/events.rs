@@ -70,7 +70,7 @@ impl Drive {
         let tab = match self.frames.with_session(session) {
             Some(target) => target.tab.clone(),
             None if session == self.seat.session => String::new(),
-            // From an earlier seat, which waits for a page to take its script out.
+            // From a target that has been left.
             None => return,
         };
         // The page's console is of no interest, and may be large.
@@ -181,7 +181,12 @@ impl Drive {
                     field.is_credential() || self.secret.as_deref().is_some_and(is_pasted);
                 let target = self.frames.with_session(session).filter(|_| is_theirs);
                 if target.is_some_and(|target| target.judge(context, id, is_credential)) {
-                    self.witness.notes.send(Note::Secret(value.clone()));
+                    if self.is_finishing {
+                        // The recorder may have gone.
+                        self.browser.learn(|known| known.add_partial(&value));
+                    } else {
+                        self.witness.notes.send(Note::Secret(value.clone()));
+                    }
                     self.cdp.keep_partial_secret(value).await;
                 }
                 return;

@@ -14,12 +14,13 @@ use crate::control::recorder::Document;
 /// The isolated world, which pages cannot see into.
 pub const WORLD: &str = "deskside";
 const BINDING: &str = "desksideReport";
+/// A function of the seat's session.
 const ISOLATED: &str = concat!(
-    "(() => {",
+    "((SEAT) => {",
     include_str!("scripts/describe.js"),
     include_str!("scripts/steps.js"),
     include_str!("scripts/isolated.js"),
-    "})()",
+    "})",
 );
 /// Credential fields remembered for one document.
 const MAX_CREDENTIALS: usize = 256;
@@ -50,6 +51,11 @@ pub fn call_script(context: i64, method: &str, argument: &Value) -> Command {
     ("Runtime.evaluate", json!({ "expression": expression, "contextId": context, "silent": true }))
 }
 
+/// Is answered once the page has sent all that it had to say.
+pub fn empty_script() -> Command {
+    ("Runtime.evaluate", json!({ "expression": "" }))
+}
+
 /// A document that has the script.
 #[derive(Default)]
 pub struct Scripted {
@@ -59,6 +65,7 @@ pub struct Scripted {
     pub document: Document,
     /// Whether the frames around it have been looked for.
     pub is_located: bool,
+    pub is_stopped: bool,
 }
 
 /// A tab, or a frame in it that has a process of its own.
@@ -74,6 +81,10 @@ pub struct Target {
     pub reading_history: Option<bool>,
     /// It was asked to close, and has neither done so nor asked the person.
     pub is_closing: bool,
+    /// Set on a tab's own target once it has been sent a key or text.
+    pub is_typed_in: bool,
+    /// Its new documents no longer get the scripts.
+    pub is_stopped: bool,
     tickets: Arc<()>,
 }
 
@@ -126,19 +137,26 @@ impl Frames {
         self.targets.iter().any(|target| target.tab == tab && target.parent != self.seat)
     }
 
+    /// Whether keys may have gone to this target. Only the browser knows which frame got them.
+    pub fn is_typed_in(&self, session: &str) -> bool {
+        let target = self.targets.iter().find(|target| target.session == session);
+        target.and_then(|target| self.page(&target.tab)).is_some_and(|page| page.is_typed_in)
+    }
+
     pub fn has_script(&self, tab: &str) -> bool {
         self.page(tab).is_some_and(|page| !page.documents.is_empty())
     }
 
     pub fn attached(&mut self, parent: &str, session: &str, target_id: &str) {
         let tab = self.with_session(parent).map_or(target_id, |parent| &parent.tab).to_owned();
+        let isolated = format!("{ISOLATED}({})", json!(self.seat));
         for (method, params) in [
             ("Page.enable", json!({})),
             ("Runtime.enable", json!({})),
             ("Runtime.addBinding", json!({ "name": BINDING, "executionContextName": WORLD })),
             (
                 "Page.addScriptToEvaluateOnNewDocument",
-                json!({ "source": ISOLATED, "worldName": WORLD, "runImmediately": true }),
+                json!({ "source": isolated, "worldName": WORLD, "runImmediately": true }),
             ),
             (
                 "Page.addScriptToEvaluateOnNewDocument",
@@ -159,6 +177,8 @@ impl Frames {
             history: History::default(),
             reading_history: None,
             is_closing: false,
+            is_typed_in: false,
+            is_stopped: false,
             tickets: Arc::new(()),
         });
     }

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use deskside_protocol::channel::FromViewer;
 use deskside_protocol::input::{Button, Input};
-use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 use tokio::time::Instant;
 
 use super::Drive;
+use super::frames::empty_script;
 use crate::control::Admitted;
 
 /// For all waits until the queue of input has emptied.
@@ -109,22 +109,12 @@ impl Drive {
                 let has_dialog = self.screen.dialog.borrow().is_some();
                 self.order.is_behind = has_dialog || Instant::now() >= latest;
             } else if until == Until::Reported {
-                self.run_empty_script();
+                self.send_to_tab(vec![empty_script()], None);
                 until = Until::Answered;
             } else {
                 break;
             }
         }
-    }
-
-    fn run_empty_script(&mut self) {
-        let Some(page) = self.frames.page(&self.tab) else { return };
-        let script = ("Runtime.evaluate", json!({ "expression": "" }));
-        let (reply, ticket) = (self.send(Some(&page.session), script), page.ticket());
-        self.track(None, async move {
-            let _ticket = ticket;
-            reply.await
-        });
     }
 
     fn has_caught_up(&self) -> bool {

@@ -83,6 +83,11 @@ impl Backlog {
         self.charge(text.len()).map(|()| self.commands.push(text.to_owned()))
     }
 
+    pub fn take_commands(&mut self) -> Vec<String> {
+        self.bytes -= self.commands.iter().map(|text| text.len() + OVERHEAD).sum::<usize>();
+        std::mem::take(&mut self.commands)
+    }
+
     pub fn reply(&mut self, text: String) -> Result<(), Full> {
         let bytes = text.len();
         self.keep(Entry::Reply(text), bytes)

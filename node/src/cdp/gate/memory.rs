@@ -52,6 +52,7 @@ struct Context {
 pub struct Memory {
     contexts: Vec<Context>,
     switched_on: Vec<(&'static Switch, Value)>,
+    is_suspended: bool,
     /// The target does not run until its debugger, the client, says so.
     pub waiting: bool,
     at_breakpoint: bool,
@@ -119,6 +120,10 @@ impl Memory {
 
     pub fn suspend(&mut self) -> Vec<Order> {
         let mut orders = self.unblock();
+        // A page can lag from one take-over until the next.
+        if std::mem::replace(&mut self.is_suspended, true) {
+            return orders;
+        }
         for (switch, _) in &self.switched_on {
             let (method, params) = switch.suspend;
             orders.push((method, message::read(params).unwrap_or_default()));
@@ -129,12 +134,19 @@ impl Memory {
     }
 
     pub fn restore(&mut self) -> Vec<Order> {
+        if !std::mem::take(&mut self.is_suspended) {
+            return Vec::new();
+        }
         // The browser runs one trace at a time.
         self.trace_to_restart = self.trace_ending;
         let ready = self.switched_on.iter().filter(|(s, _)| s.on != TRACE || !self.trace_ending);
         let mut orders: Vec<_> = ready.map(|(s, params)| (s.on, params.clone())).collect();
-        orders.extend(self.answer.take().map(|answer| ("Page.handleJavaScriptDialog", answer)));
+        orders.extend(self.answer_dialog());
         orders
+    }
+
+    pub fn answer_dialog(&mut self) -> Vec<Order> {
+        Vec::from_iter(self.answer.take().map(|answer| ("Page.handleJavaScriptDialog", answer)))
     }
 
     /// Whether this event is part of a trace that the gate ended, and what to do now if so.

@@ -10,7 +10,7 @@ mod spans;
 mod tests;
 
 pub use backlog::{Backlog, Entry};
-pub use memory::Memory;
+pub use memory::{Memory, Order};
 use serde_json::json;
 pub use spans::Spans;
 
@@ -28,6 +28,8 @@ pub enum Kind {
     SetUp,
     /// Answers a dialog that the client was told of.
     DialogAnswer,
+    /// Frees a page that is stuck, or leaves it, and reads nothing from it.
+    Rescue,
     Other,
 }
 
@@ -35,6 +37,13 @@ impl Kind {
     pub fn of(method: &str) -> Self {
         match method {
             "Runtime.evaluate" | "Runtime.callFunctionOn" | "Runtime.awaitPromise" => Self::Script,
+            "Page.close"
+            | "Page.crash"
+            | "Page.handleJavaScriptDialog"
+            | "Page.navigate"
+            | "Page.reload"
+            | "Page.stopLoading"
+            | "Runtime.terminateExecution" => Self::Rescue,
             "Browser.getWindowForTarget"
             | "Browser.setWindowBounds"
             | "Network.setCacheDisabled"
@@ -53,6 +62,11 @@ impl Kind {
             _ if method.ends_with(".enable") || method.ends_with(".disable") => Self::SetUp,
             _ => Self::Other,
         }
+    }
+
+    /// Whether it waits for a page that has yet to catch up with the person.
+    pub fn waits_for_page(self) -> bool {
+        !matches!(self, Self::DialogAnswer | Self::Rescue)
     }
 
     /// The reply that tells a client that it is paused.

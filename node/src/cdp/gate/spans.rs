@@ -45,14 +45,16 @@ impl Spans {
         }
     }
 
-    /// Whether an event tells of a take-over, now or past.
-    pub fn hides_event(&mut self, method: &str, event: &Message) -> bool {
-        let Some(&(_, end)) = self.times.front() else { return false };
+    /// Whether an event tells of a take-over, now or past. `is_hidden` is whether its page is now.
+    pub fn hides_event(&mut self, method: &str, event: &Message, is_hidden: bool) -> bool {
+        if self.times.is_empty() {
+            return false;
+        }
         if method.starts_with("Network.") {
             let Some(Request { request_id }) = event.params() else { return false };
             let is_new =
                 method.starts_with("Network.requestWillBeSent") || method.ends_with("Created");
-            if is_new && end.is_infinite() {
+            if is_new && is_hidden {
                 if self.requests[0].len() >= MAX_REQUESTS / 2 {
                     self.requests[1] = std::mem::take(&mut self.requests[0]);
                 }

@@ -4,7 +4,10 @@ use deskside_protocol::WhilePaused::{self, Fail, Wait};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use tokio::sync::{mpsc, oneshot};
+
 use super::PAUSED;
+use crate::cdp::Event;
 use crate::cdp::tests::{Peer, Rig, seeded};
 
 /// One client with one page that has one context.
@@ -50,9 +53,36 @@ impl Scene {
         self.rig.sent()
     }
 
-    /// What the browser is sent, apart from clearing its console.
+    /// A seat's session with the page, and the seat's events.
+    fn take_seat(&mut self) -> (String, mpsc::Receiver<Event>) {
+        let ((sender, events), (seated, _kept)) = (mpsc::channel(8), oneshot::channel());
+        self.rig.router.take_seat(sender, seated);
+        let id = self.rig.sent().pop().unwrap()["id"].clone();
+        let seat = format!("seat{id}");
+        self.rig.browser(json!({ "id": id, "result": { "sessionId": seat } }));
+        (self.rig.attach(&seat, "page", "TAB"), events)
+    }
+
+    /// A take-over that the page has yet to catch up with. Returns the seat's session with it.
+    fn lag(&mut self) -> String {
+        self.take_over(Fail);
+        let (session, _) = self.take_seat();
+        self.rig.router.hide_page(session.clone());
+        session
+    }
+
+    fn catch_up(&mut self, session: &str) -> Vec<Value> {
+        self.rig.router.show_page(session);
+        self.sent()
+    }
+
     fn hand_back(&mut self) -> Vec<Value> {
         self.rig.router.open(at(20));
+        self.sent()
+    }
+
+    /// What the browser is sent, apart from clearing its console.
+    fn sent(&mut self) -> Vec<Value> {
         let mut sent = self.rig.sent();
         sent.retain(|m| {
             m["method"] != "Runtime.discardConsoleEntries" && m["method"] != "Log.clear"
@@ -213,6 +243,71 @@ fn a_dialog_is_answered_once_and_nobody_gets_an_error() {
     }
 }
 
+#[test]
+fn a_lagging_page_gets_its_commands_and_its_interception_once_it_has_caught_up() {
+    let mut scene = Scene::new();
+    scene.command("Fetch.enable", json!({}));
+    let seat = scene.lag();
+    assert_eq!(scene.hand_back().len(), 0);
+    for method in ["DOM.getDocument", "Page.reload"] {
+        scene.command(method, json!({}));
+    }
+    assert_eq!(methods(&scene.sent()), ["Page.reload"]);
+    assert_eq!(methods(&scene.catch_up(&seat)), ["Fetch.enable", "DOM.getDocument"]);
+}
+
+#[test]
+fn a_lagging_page_hides_its_workers_and_its_address_but_no_other_target() {
+    let mut scene = Scene::new();
+    let (root, page) = (scene.peer.session.clone(), scene.page.clone());
+    let others = [(&page, "worker"), (&page, "iframe"), (&root, "page")];
+    let others = others.map(|(parent, kind)| scene.rig.attach(parent, kind, kind));
+    let seat = scene.lag();
+    scene.hand_back();
+    scene.peer.received();
+    for session in &others {
+        let params = json!({ "requestId": session });
+        let method = "Network.requestWillBeSent";
+        scene.rig.browser(json!({ "method": method, "params": params, "sessionId": session }));
+    }
+    let params = json!({ "targetInfo": { "targetId": "TAB", "url": "https://a.test/" } });
+    let method = "Target.targetInfoChanged";
+    scene.rig.browser(json!({ "method": method, "params": params, "sessionId": root }));
+    let heard = scene.peer.received();
+    assert_eq!(Vec::from_iter(heard.iter().filter_map(|m| m["sessionId"].as_str())), others[1..]);
+    assert_eq!(heard.len(), 2);
+    scene.catch_up(&seat);
+    assert_eq!(methods(&scene.peer.received()), [method]);
+}
+
+#[test]
+fn a_command_that_waits_for_a_lagging_page_fails_at_the_next_grant() {
+    let mut scene = Scene::new();
+    let seat = scene.lag();
+    scene.hand_back();
+    scene.command("Input.dispatchMouseEvent", json!({}));
+    scene.take_over(Fail);
+    assert_eq!(scene.peer.received()[0]["error"]["message"], PAUSED);
+    assert_eq!(scene.catch_up(&seat).len() + scene.hand_back().len(), 0);
+}
+
+#[test]
+fn each_seat_hears_its_own_pages_until_it_is_one_too_many() {
+    let mut scene = Scene::new();
+    let (first, mut events) = scene.take_seat();
+    scene.rig.router.hide_page(first.clone());
+    scene.command("DOM.getDocument", json!({}));
+    let _later = [(); 7].map(|()| scene.take_seat());
+    scene.rig.browser(json!({ "method": "Runtime.bindingCalled", "sessionId": first }));
+    let heard = std::iter::from_fn(|| Some(events.try_recv().ok()?.method));
+    assert_eq!(Vec::from_iter(heard), ["Target.attachedToTarget", "Runtime.bindingCalled"]);
+    assert_eq!(scene.sent().len(), 0);
+
+    scene.take_seat();
+    assert_eq!(methods(&scene.sent()), ["Target.detachFromTarget", "DOM.getDocument"]);
+    assert!(events.is_closed());
+}
+
 const COMMANDS: &[&str] = &[
     "Runtime.evaluate",
     "Page.captureScreenshot",
@@ -272,6 +367,51 @@ proptest! {
             scene.rig.browser(json!({ "id": command["id"], "result": {} }));
         }
         received.extend(scene.peer.received());
+        let leaked = json!(received).to_string().contains("take-over");
+        prop_assert!(!leaked);
+        prop_assert_eq!(received.iter().filter(|message| message["id"] == 5).count(), asked);
+    }
+
+    #[test]
+    fn nothing_of_a_lagging_page_passes_and_no_command_is_lost(
+        steps in prop::collection::vec((0..7_u8, any::<prop::sample::Index>()), 0..60),
+    ) {
+        let mut scene = Scene::new();
+        let (mut closed, mut seats, mut asked, mut received) = (false, Vec::new(), 0, Vec::new());
+        let mut taken = 0;
+        // The last steps end every take-over.
+        let ends = [(5, None)].into_iter().chain([(6, None); 8]);
+        for (step, pick) in steps.into_iter().map(|(step, pick)| (step, Some(pick))).chain(ends) {
+            let pick = |among: usize| pick.map_or(0, |pick| pick.index(among));
+            let origin = if closed || !seats.is_empty() { "take-over" } else { "agent" };
+            match step {
+                0 | 1 => {
+                    scene.command(COMMANDS[pick(COMMANDS.len())], json!({}));
+                    asked += 1;
+                }
+                2 | 3 => scene.event(EVENTS[pick(EVENTS.len())], json!({ "origin": origin })),
+                4 if taken < 8 => {
+                    taken += 1;
+                    seats.push(scene.lag());
+                    closed = true;
+                }
+                5 => {
+                    scene.rig.router.open(at(20));
+                    closed = false;
+                }
+                6 if !seats.is_empty() => {
+                    let seat = seats.remove(pick(seats.len()));
+                    scene.rig.router.show_page(&seat);
+                }
+                _ => {}
+            }
+            for command in scene.sent() {
+                let is_hidden = closed || !seats.is_empty();
+                prop_assert!(!is_hidden || command["method"] == "Page.handleJavaScriptDialog");
+                scene.rig.browser(json!({ "id": command["id"], "result": {} }));
+            }
+            received.extend(scene.peer.received());
+        }
         let leaked = json!(received).to_string().contains("take-over");
         prop_assert!(!leaked);
         prop_assert_eq!(received.iter().filter(|message| message["id"] == 5).count(), asked);

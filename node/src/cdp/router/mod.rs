@@ -6,6 +6,7 @@
 mod admit;
 mod halt;
 mod pause;
+mod seats;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -14,13 +15,14 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use self::pause::Gate;
+use self::seats::Seat;
 use crate::cdp::CallError;
 use crate::cdp::FileRoot;
 use crate::cdp::downloads::Behaviour;
 use crate::cdp::gate::{Backlog, Kind, Spans};
 use crate::cdp::message::{self, Event, Message, SERVER_ERROR, raw};
 use crate::cdp::outbox::{Farewell, Outbox};
-use crate::cdp::sessions::{ClientId, Named, Owner, Sessions};
+use crate::cdp::sessions::{ClientId, Named, Owner, SeatId, Sessions};
 use crate::metrics::Metrics;
 use deskside_redact::Secrets;
 
@@ -55,7 +57,7 @@ struct Call {
 enum Caller {
     Node(Option<Reply>),
     Joining(Outbox, Joined),
-    Seating(oneshot::Sender<String>),
+    Seating(mpsc::Sender<Event>, oneshot::Sender<String>),
     Client { client: ClientId, id: i64, kind: Kind, resizes: bool },
 }
 
@@ -73,8 +75,9 @@ pub struct Router {
     spans: Spans,
     /// What people have typed into credential fields. No client is ever sent one.
     pub secrets: Secrets,
-    /// Takes the events of the sessions through which a person drives.
-    seat: Option<mpsc::Sender<Event>>,
+    seats: BTreeMap<SeatId, Seat>,
+    /// The pages and frames that stay hidden, by the seat's session with each.
+    lagging: HashMap<String, String>,
     metrics: Metrics,
     /// Messages for the pipe, each ended by a zero byte.
     pub to_browser: Vec<u8>,
@@ -96,7 +99,8 @@ impl Router {
             gate: Gate::Open,
             spans: Spans::default(),
             secrets: Secrets::default(),
-            seat: None,
+            seats: BTreeMap::new(),
+            lagging: HashMap::new(),
             metrics,
             to_browser: Vec::new(),
             notices: VecDeque::new(),
@@ -118,12 +122,6 @@ impl Router {
         } else {
             self.send(None, "Target.attachToBrowserTarget", None, Caller::Joining(outbox, joined));
         }
-    }
-
-    /// Attaches a browser-level session for a person to drive through, past the gate.
-    pub fn take_seat(&mut self, events: mpsc::Sender<Event>, seated: oneshot::Sender<String>) {
-        self.seat = Some(events);
-        self.send(None, "Target.attachToBrowserTarget", None, Caller::Seating(seated));
     }
 
     pub fn leave(&mut self, client: ClientId, why: Farewell) {
@@ -191,25 +189,24 @@ impl Router {
                 let _ = to.send(result.ok_or(CallError::Refused));
             }
             Caller::Joining(outbox, joined) => self.on_joined(reply, outbox, joined),
-            Caller::Seating(seated) => {
+            Caller::Seating(events, seated) => {
                 if let Some(session) = attached_session(&reply) {
-                    self.sessions.give(session.clone(), Owner::Seat);
-                    if let Err(session) = seated.send(session) {
-                        self.detach(&session);
-                    }
+                    self.on_seated(session, events, seated);
                 }
             }
             Caller::Client { client, id, kind, resizes } => {
                 let Some(to) = self.clients.get_mut(&client) else { return };
                 to.calls -= 1;
                 let session = session.as_deref().filter(|session| *session != to.session);
+                let lags =
+                    session.is_some_and(|session| kind.waits_for_page() && self.lags(session));
                 let mut reply = Message { id: Some(id), session, ..reply };
                 // A dialog that somebody else answered first is answered all the same.
                 let done = (kind == Kind::DialogAnswer).then(|| raw(&json!({})));
                 if done.is_some() {
                     (reply.result, reply.error) = (done.as_deref(), None);
                 }
-                self.pass_reply(client, reply.to_json());
+                self.pass_reply(client, reply.to_json(), lags);
                 self.notices.extend(resizes.then_some(Notice::Resized));
             }
         }
@@ -254,12 +251,7 @@ impl Router {
         };
         match owner {
             Owner::Node => self.notices.push_back(Notice::Event(own())),
-            Owner::Seat => {
-                let sent = self.seat.as_ref().map(|seat| seat.try_send(own()));
-                if let Some(Err(mpsc::error::TrySendError::Full(_))) = sent {
-                    tracing::warn!(method, "dropped an event: the controller's queue is full");
-                }
-            }
+            Owner::Seat(seat) => self.tell_seat(seat, own()),
             Owner::Client(client) => self.on_client_event(client, method, event, text),
         }
     }
@@ -295,6 +287,8 @@ impl Router {
                 client.calls -= 1;
             }
         }
+        self.seats.retain(|_, seat| seat.session != session);
+        gone.iter().for_each(|session| self.show_page(session));
     }
 
     /// The one way out to a client.

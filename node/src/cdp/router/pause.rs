@@ -6,10 +6,14 @@ use deskside_protocol::WhilePaused;
 use serde_json::{Value, json};
 
 use super::{Call, Caller, Router};
-use crate::cdp::gate::{Backlog, Entry, Kind};
+use crate::cdp::gate::{Backlog, Entry, Kind, Memory, Order};
 use crate::cdp::message::{self, Command, Message, SERVER_ERROR, raw};
 use crate::cdp::outbox::Farewell;
-use crate::cdp::sessions::{ClientId, Owner};
+use crate::cdp::sessions::{ClientId, Named, Owner, Session};
+
+/// Events of a lagging page that cannot wait for it, since it may be waiting for the client.
+const URGENT: &[&str] =
+    &["Inspector.targetCrashed", "Page.javascriptDialogClosed", "Page.javascriptDialogOpening"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gate {
@@ -26,6 +30,10 @@ impl Router {
         }
     }
 
+    pub(super) fn is_closed(&self) -> bool {
+        matches!(self.gate, Gate::Closed(_))
+    }
+
     pub fn has_commands_in_flight(&self) -> bool {
         self.clients.values().any(|client| client.calls > 0)
     }
@@ -37,9 +45,14 @@ impl Router {
         self.spans.begin(now);
         if mode == WhilePaused::Fail {
             self.fail_commands_in_flight();
+            // So do those that wait for a lagging page.
+            for client in Vec::from_iter(self.clients.keys().copied()) {
+                let waiting = self.clients.get_mut(&client).map(|it| it.backlog.take_commands());
+                waiting.iter().flatten().for_each(|command| self.on_client(client, command));
+            }
         }
-        self.for_each_session(|memory| memory.suspend());
-        for session in self.sessions.in_tabs(|owner| owner == Owner::Node) {
+        self.for_each_session(|_| true, Memory::suspend);
+        for session in self.sessions.in_tabs(|session| session.owner == Owner::Node) {
             self.let_popup_run(&session);
         }
     }
@@ -47,7 +60,7 @@ impl Router {
     /// A popup waits for a word on its page's session whenever anyone auto-attaches, even a client
     /// that has only its tab's session, or was not told that it waits.
     pub(super) fn let_popup_run(&mut self, session: &str) {
-        if let Gate::Closed(_) = self.gate {
+        if self.is_closed() {
             self.call(Some(session), "Runtime.runIfWaitingForDebugger", &json!({}), None);
         }
     }
@@ -57,7 +70,10 @@ impl Router {
         let mut failed = Vec::new();
         for Call { session, caller } in self.calls.values_mut() {
             if let Caller::Client {
-                client, id, kind: kind @ (Kind::Script | Kind::Other), ..
+                client,
+                id,
+                kind: kind @ (Kind::Script | Kind::Rescue | Kind::Other),
+                ..
             } = *caller
             {
                 failed.push((client, id, kind, session.clone().unwrap_or_default()));
@@ -71,14 +87,25 @@ impl Router {
     }
 
     pub fn open(&mut self, now: SystemTime) {
-        if let Gate::Closed(_) = std::mem::replace(&mut self.gate, Gate::Open) {
+        let was_closed = self.is_closed();
+        self.gate = Gate::Open;
+        if was_closed {
             self.spans.end(now);
-            for session in self.sessions.in_tabs(|_| true) {
-                self.call(Some(&session), "Runtime.discardConsoleEntries", &json!({}), None);
-                self.call(Some(&session), "Log.clear", &json!({}), None);
-            }
-            self.for_each_session(|memory| memory.restore());
         }
+        let lagging = Vec::from_iter(self.lagging.values().cloned());
+        let lags =
+            |session: &Session| session.frame.as_ref().is_some_and(|it| lagging.contains(it));
+        self.for_each_session(lags, Memory::answer_dialog);
+        self.resume(|session| was_closed && !lags(session));
+    }
+
+    /// Gives these sessions back to their clients.
+    pub(super) fn resume(&mut self, which: impl Fn(&Session) -> bool) {
+        for session in self.sessions.in_tabs(&which) {
+            self.call(Some(&session), "Runtime.discardConsoleEntries", &json!({}), None);
+            self.call(Some(&session), "Log.clear", &json!({}), None);
+        }
+        self.for_each_session(which, Memory::restore);
         for client in Vec::from_iter(self.clients.keys().copied()) {
             self.catch_up(client);
         }
@@ -102,7 +129,7 @@ impl Router {
         }
         let renewals = self
             .sessions
-            .each_memory(|owner| owner == Owner::Client(client), |memory| memory.renew_contexts());
+            .each_memory(|session| session.owner == Owner::Client(client), Memory::renew_contexts);
         for (session, (method, params)) in renewals {
             self.announce(client, &session, method, &params);
         }
@@ -120,9 +147,10 @@ impl Router {
 
     fn for_each_session(
         &mut self,
-        orders: impl FnMut(&mut crate::cdp::gate::Memory) -> Vec<(&'static str, Value)>,
+        which: impl Fn(&Session) -> bool,
+        orders: impl FnMut(&mut Memory) -> Vec<Order>,
     ) {
-        let of_client = |owner| matches!(owner, Owner::Client(_));
+        let of_client = |it: &Session| matches!(it.owner, Owner::Client(_)) && which(it);
         for (session, (method, params)) in self.sessions.each_memory(of_client, orders) {
             self.call(Some(&session), method, &params, None);
         }
@@ -155,6 +183,9 @@ impl Router {
                 let why = "That request was made while a person had control, and stays hidden";
                 self.deliver(client, command.failure(SERVER_ERROR, why));
             }
+            Gate::Open if kind.waits_for_page() && self.lags(session_id) => {
+                self.hold(client, |backlog| backlog.command(text).is_ok());
+            }
             Gate::Open => return Some(kind),
             Gate::Closing(mode) | Gate::Closed(mode)
                 if mode == WhilePaused::Wait || is_setting_up =>
@@ -174,35 +205,61 @@ impl Router {
         self.deliver(client, kind.paused(id, self.as_seen_by(client, session)));
     }
 
-    pub(super) fn pass_reply(&mut self, client: ClientId, text: String) {
-        match self.gate {
-            Gate::Closed(_) => self.hold(client, |backlog| backlog.reply(text).is_ok()),
-            _ => self.deliver(client, text),
+    pub(super) fn pass_reply(&mut self, client: ClientId, text: String, lags: bool) {
+        if lags || self.is_closed() {
+            self.hold(client, |backlog| backlog.reply(text).is_ok());
+        } else {
+            self.deliver(client, text);
         }
     }
 
     /// Says whether an event may go on to its client, and deals with it if not.
     pub(super) fn pass_event(&mut self, client: ClientId, method: &str, event: &Message) -> bool {
-        let is_closed = matches!(self.gate, Gate::Closed(_));
         let session_id = event.session.unwrap_or_default();
+        let is_hidden =
+            self.is_closed() || self.lags(session_id) || self.names_lagging(method, event);
         let Some(session) = self.sessions.get_mut(session_id) else { return false };
-        session.memory.heard(method, event, !is_closed);
+        session.memory.heard(method, event, !is_hidden);
         if let Some(orders) = session.memory.ended_trace(method) {
             for (method, params) in orders {
                 self.call(Some(session_id), method, &params, None);
             }
             return false;
         }
-        if self.spans.hides_event(method, event) {
+        if self.spans.hides_event(method, event, is_hidden) {
             return false;
         }
-        if is_closed {
-            if matches!(method, "Target.attachedToTarget" | "Debugger.paused") {
-                self.for_each_session(|memory| memory.unblock());
-            }
+        if is_hidden {
+            self.let_run(method, event);
             self.hold(client, |backlog| backlog.event(method, event).is_ok());
+            if !self.is_closed() && URGENT.contains(&method) {
+                self.catch_up(client);
+            }
         }
-        !is_closed
+        !is_hidden
+    }
+
+    /// Whether an event gives a lagging page's address and title.
+    fn names_lagging(&self, method: &str, event: &Message) -> bool {
+        method == "Target.targetInfoChanged"
+            && !self.lagging.is_empty()
+            && event.params::<Value>().is_some_and(|params| {
+                params["targetInfo"]["targetId"].as_str().is_some_and(|id| self.frame_lags(id))
+            })
+    }
+
+    /// Resumes a target that has stopped for a client which is not told of it.
+    fn let_run(&mut self, method: &str, event: &Message) {
+        let stopped = match method {
+            "Target.attachedToTarget" => event.params().map(|Named { session_id }| session_id),
+            "Debugger.paused" => event.session.map(str::to_owned),
+            _ => None,
+        };
+        let Some(stopped) = stopped else { return };
+        let orders = self.sessions.get_mut(&stopped).map(|session| session.memory.unblock());
+        for (method, params) in orders.into_iter().flatten() {
+            self.call(Some(&stopped), method, &params, None);
+        }
     }
 
     fn hold(&mut self, client: ClientId, fits: impl FnOnce(&mut Backlog) -> bool) {

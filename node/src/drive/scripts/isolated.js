@@ -8,7 +8,7 @@
   const PICKERS = ["color", "date", "datetime-local", "month", "time", "week"];
   const TEXTS = ["email", "number", "password", "search", "tel", "text", "textarea", "url"];
 
-  globalThis.deskside?.stop([]);
+  globalThis.deskside?.stop();
   const life = new AbortController();
   const on = (type, listener) => addEventListener(type, listener, { capture: true, signal: life.signal });
   const report = (type, fields) => globalThis.desksideReport?.(JSON.stringify({ ...fields, type }));
@@ -297,8 +297,9 @@
       open = undefined;
       if (answer !== null) accept?.(answer);
     },
-    /** Takes the scripts out, and empties the fields with these ids. */
-    stop(ids) {
+    /** Takes the scripts out, and empties the fields with these ids. An earlier seat's call may come late. */
+    stop({ seat = SEAT, ids = [] } = {}) {
+      if (seat !== SEAT) return;
       life.abort();
       delete globalThis.deskside;
       dispatchEvent(new Event("deskside-stop"));
