@@ -18,9 +18,9 @@ const FORM = `<input id="word" type="password" style="width: 100%; height: 45vh"
     const request = new XMLHttpRequest();
     request.open("GET", "/hold", false);
     request.send();
-    if (location.search === "?asks") confirm("Sure?");
   }, { once: true });
   word.oninput = () => {
+    if (location.search === "?asks" && word.value.length === ${PASSWORD.length}) confirm("Sure? " + word.value);
     console.log("typed " + word.value);
     fetch("/check", { method: "POST", body: "typed " + word.value });
   };
@@ -103,6 +103,7 @@ test("a page that lags stays hidden from the agent until it has caught up", asyn
     await person.giveBack();
     const opened = page.waitForEvent("dialog");
     wake();
+    assert.equal((await opened).message(), `Sure? ${HIDDEN}`);
     await (await opened).accept();
     assert.equal(await page.evaluate("word.value"), HIDDEN);
     assertUnseen();

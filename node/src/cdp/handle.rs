@@ -99,6 +99,11 @@ impl Cdp {
         let _ = self.node.send(FromNode::HidePage(session.to_owned())).await;
     }
 
+    /// Answers [`PAGE_WAITS`](super::PAGE_WAITS).
+    pub async fn let_page_ask(&self, session: &str) {
+        let _ = self.node.send(FromNode::LetPageAsk(session.to_owned())).await;
+    }
+
     pub async fn show_page(&self, session: &str) {
         let _ = self.node.send(FromNode::ShowPage(session.to_owned())).await;
     }

@@ -34,6 +34,7 @@ pub enum FromNode {
     PartialSecret(String),
     TakeSeat(mpsc::Sender<Event>, oneshot::Sender<String>),
     HidePage(String),
+    LetPageAsk(String),
     ShowPage(String),
 }
 
@@ -145,6 +146,7 @@ impl Hub {
             FromNode::PartialSecret(value) => self.router.secrets.add_partial(&value),
             FromNode::TakeSeat(events, seated) => self.router.take_seat(events, seated),
             FromNode::HidePage(session) => self.router.hide_page(session),
+            FromNode::LetPageAsk(session) => self.router.let_page_ask(&session),
             FromNode::ShowPage(session) => self.router.show_page(&session),
         }
     }

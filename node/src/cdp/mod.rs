@@ -26,4 +26,4 @@ pub use hub::Hub;
 pub use message::Event;
 pub use outbox::{Delivery, Farewell, Inbox};
 pub use partition::Uploads;
-pub use router::Notice;
+pub use router::{Notice, PAGE_WAITS};

@@ -10,7 +10,7 @@ use super::frames::{Scripted, WORLD};
 use super::prompts::{Asker, Open};
 use super::witness::Seen;
 use super::{Drive, Outcome, files, shown};
-use crate::cdp::Event;
+use crate::cdp::{Event, PAGE_WAITS};
 use crate::control::recorder::Note;
 
 const MAX_REALM_CHARS: usize = 256;
@@ -89,6 +89,7 @@ impl Drive {
                 let gone = self.frames.detached(text("/sessionId"));
                 self.prompts.cancel(|open| gone.contains(&open.session));
             }
+            PAGE_WAITS => self.cdp.let_page_ask(session).await,
             "Runtime.bindingCalled" => {
                 if let (Some(context), Ok(report)) =
                     (params["executionContextId"].as_i64(), serde_json::from_str(text("/payload")))

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::cdp::message::Message;
+use crate::cdp::message::{Command, Message};
 
 /// For events and held commands together.
 const MAX_BYTES: usize = 64 << 20;
@@ -47,13 +47,20 @@ pub enum Entry {
     Reply(String),
 }
 
+struct Kept {
+    entry: Entry,
+    /// What it was charged.
+    bytes: usize,
+    /// The lagging page or frame that it waits for.
+    frame: Option<String>,
+}
+
 #[derive(Debug)]
 pub struct Full;
 
 #[derive(Default)]
 pub struct Backlog {
-    /// Each with the bytes that it was charged.
-    entries: Vec<(Entry, usize)>,
+    entries: Vec<Kept>,
     /// Commands that wait for the hand-back.
     commands: Vec<String>,
     bytes: usize,
@@ -65,16 +72,17 @@ impl Backlog {
         if self.bytes > MAX_BYTES { Err(Full) } else { Ok(()) }
     }
 
-    fn keep(&mut self, entry: Entry, bytes: usize) -> Result<(), Full> {
-        self.charge(bytes).map(|()| self.entries.push((entry, bytes + OVERHEAD)))
+    fn keep(&mut self, entry: Entry, bytes: usize, frame: Option<String>) -> Result<(), Full> {
+        self.charge(bytes)
+            .map(|()| self.entries.push(Kept { entry, bytes: bytes + OVERHEAD, frame }))
     }
 
     /// Takes out these events and frees their room. Says whether there were any.
     fn discard(&mut self, which: impl Fn(&str, &str, &Value) -> bool) -> bool {
-        let gone = self.entries.extract_if(.., |(entry, _)| {
+        let gone = self.entries.extract_if(.., |Kept { entry, .. }| {
             matches!(entry, Entry::Event { session, method, params } if which(session, method, params))
         });
-        let freed: usize = gone.map(|(_, bytes)| bytes).sum();
+        let freed: usize = gone.map(|kept| kept.bytes).sum();
         self.bytes -= freed;
         freed > 0
     }
@@ -83,18 +91,25 @@ impl Backlog {
         self.charge(text.len()).map(|()| self.commands.push(text.to_owned()))
     }
 
-    pub fn take_commands(&mut self) -> Vec<String> {
-        self.bytes -= self.commands.iter().map(|text| text.len() + OVERHEAD).sum::<usize>();
-        std::mem::take(&mut self.commands)
+    pub fn take_commands(&mut self, which: impl Fn(&Command) -> bool) -> Vec<String> {
+        let is_taken = |text: &mut String| Command::parse(text).is_ok_and(|it| which(&it));
+        let taken = Vec::from_iter(self.commands.extract_if(.., is_taken));
+        self.bytes -= taken.iter().map(|text| text.len() + OVERHEAD).sum::<usize>();
+        taken
     }
 
-    pub fn reply(&mut self, text: String) -> Result<(), Full> {
+    pub fn reply(&mut self, text: String, frame: Option<String>) -> Result<(), Full> {
         let bytes = text.len();
-        self.keep(Entry::Reply(text), bytes)
+        self.keep(Entry::Reply(text), bytes, frame)
     }
 
     /// Keeps an event if the client cannot do without it.
-    pub fn event(&mut self, method: &str, event: &Message) -> Result<(), Full> {
+    pub fn event(
+        &mut self,
+        method: &str,
+        event: &Message,
+        frame: Option<String>,
+    ) -> Result<(), Full> {
         let is_download = method == "Browser.downloadProgress";
         let is_structural = STRUCTURAL.contains(&method)
             || STRUCTURAL_FAMILIES.iter().any(|family| method.starts_with(family));
@@ -112,7 +127,11 @@ impl Backlog {
             fields.entry("userInput").and_modify(|typed| *typed = "".into());
         }
         let bytes = event.params.map_or(0, |params| params.get().len());
-        self.keep(Entry::Event { session: session.into(), method: method.into(), params }, bytes)
+        self.keep(
+            Entry::Event { session: session.into(), method: method.into(), params },
+            bytes,
+            frame,
+        )
     }
 
     /// Takes out what an event makes pointless, and says whether the event is pointless too: the
@@ -147,9 +166,24 @@ impl Backlog {
         }
     }
 
-    /// The entries to deliver, and then the commands to run. A page that the person has left is
-    /// named only by its site, and one that is still open loses any credential in its address.
-    pub fn finish(mut self) -> (Vec<Entry>, Vec<String>) {
+    /// Ends the wait of what has been kept so far for a lagging page or frame.
+    pub fn release(&mut self, frame: &str) {
+        for kept in &mut self.entries {
+            kept.frame.take_if(|it| it == frame);
+        }
+    }
+
+    /// Takes out the entries to deliver, and the commands to run after them.
+    pub fn take(&mut self) -> (Vec<Entry>, Vec<String>) {
+        let mut due = std::mem::take(self);
+        self.entries.extend(due.entries.extract_if(.., |kept| kept.frame.is_some()));
+        self.bytes = self.entries.iter().map(|kept| kept.bytes).sum();
+        due.finish()
+    }
+
+    /// A page that the person has left is named only by its site, and one that is still open loses
+    /// any credential in its address.
+    fn finish(mut self) -> (Vec<Entry>, Vec<String>) {
         self.bring_targets_up_to_date();
         let mut last = HashMap::new();
         for params in self.events() {
@@ -176,7 +210,7 @@ impl Backlog {
                 };
             }
         }
-        (self.entries.into_iter().map(|(entry, _)| entry).collect(), self.commands)
+        (self.entries.into_iter().map(|kept| kept.entry).collect(), self.commands)
     }
 
     /// A client that is still taking in a new target would miss a change that comes right behind.
@@ -189,7 +223,7 @@ impl Backlog {
     }
 
     fn events(&mut self) -> impl DoubleEndedIterator<Item = &mut Value> {
-        self.entries.iter_mut().filter_map(|(entry, _)| match entry {
+        self.entries.iter_mut().filter_map(|kept| match &mut kept.entry {
             Entry::Event { params, .. } => Some(params),
             Entry::Reply(_) => None,
         })

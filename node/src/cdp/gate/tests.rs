@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::PAUSED;
-use crate::cdp::Event;
 use crate::cdp::tests::{Peer, Rig, seeded};
+use crate::cdp::{Event, PAGE_WAITS};
 
 /// One client with one page that has one context.
 struct Scene {
@@ -292,6 +292,49 @@ fn a_command_that_waits_for_a_lagging_page_fails_at_the_next_grant() {
 }
 
 #[test]
+fn setting_up_a_lagging_page_outlasts_the_next_grant() {
+    let mut scene = Scene::new();
+    let seat = scene.lag();
+    scene.hand_back();
+    scene.command("Page.enable", json!({}));
+    scene.take_over(Fail);
+    scene.catch_up(&seat);
+    assert_eq!(methods(&scene.hand_back()), ["Page.enable"]);
+}
+
+#[test]
+fn input_for_a_lagging_page_does_not_land_on_the_next() {
+    let mut scene = Scene::new();
+    let seat = scene.lag();
+    scene.hand_back();
+    for method in ["Input.dispatchKeyEvent", "DOM.getDocument", "Page.navigate"] {
+        scene.command(method, json!({}));
+    }
+    let refusal = scene.peer.received().pop().unwrap();
+    assert!(refusal["error"]["message"].as_str().unwrap().contains("Nothing was done"));
+    assert_eq!(methods(&scene.catch_up(&seat)), ["Page.navigate", "DOM.getDocument"]);
+}
+
+#[test]
+fn a_lagging_pages_dialog_waits_until_the_seat_has_learnt_its_secrets() {
+    let mut scene = Scene::new();
+    scene.take_over(Fail);
+    let (seat, mut events) = scene.take_seat();
+    scene.rig.router.hide_page(seat.clone());
+    scene.event("Page.javascriptDialogOpening", json!({ "message": "Is it hunter22?" }));
+    scene.hand_back();
+    assert_eq!(scene.peer.received().len(), 0);
+
+    let asked = std::iter::from_fn(|| events.try_recv().ok()).last().unwrap();
+    assert_eq!((&*asked.method, asked.session.as_ref()), (PAGE_WAITS, Some(&seat)));
+    scene.rig.router.secrets.add("hunter22");
+    scene.rig.router.let_page_ask(&seat);
+    assert_eq!(scene.peer.received()[0]["params"]["message"], "Is it hidden-by-deskside?");
+    scene.command("Page.handleJavaScriptDialog", json!({}));
+    assert_eq!(methods(&scene.sent()), ["Page.handleJavaScriptDialog"]);
+}
+
+#[test]
 fn each_seat_hears_its_own_pages_until_it_is_one_too_many() {
     let mut scene = Scene::new();
     let (first, mut events) = scene.take_seat();
@@ -378,7 +421,7 @@ proptest! {
     ) {
         let mut scene = Scene::new();
         let (mut closed, mut seats, mut asked, mut received) = (false, Vec::new(), 0, Vec::new());
-        let mut taken = 0;
+        let (mut taken, mut lag) = (0, 0);
         // The last steps end every take-over.
         let ends = [(5, None)].into_iter().chain([(6, None); 8]);
         for (step, pick) in steps.into_iter().map(|(step, pick)| (step, Some(pick))).chain(ends) {
@@ -389,7 +432,8 @@ proptest! {
                     scene.command(COMMANDS[pick(COMMANDS.len())], json!({}));
                     asked += 1;
                 }
-                2 | 3 => scene.event(EVENTS[pick(EVENTS.len())], json!({ "origin": origin })),
+                2 => scene.event(EVENTS[pick(EVENTS.len())], json!({ "origin": origin })),
+                3 if !seats.is_empty() => scene.event("Page.loadEventFired", json!({ "lag": lag })),
                 4 if taken < 8 => {
                     taken += 1;
                     seats.push(scene.lag());
@@ -402,6 +446,7 @@ proptest! {
                 6 if !seats.is_empty() => {
                     let seat = seats.remove(pick(seats.len()));
                     scene.rig.router.show_page(&seat);
+                    lag += usize::from(seats.is_empty());
                 }
                 _ => {}
             }
@@ -410,7 +455,9 @@ proptest! {
                 prop_assert!(!is_hidden || command["method"] == "Page.handleJavaScriptDialog");
                 scene.rig.browser(json!({ "id": command["id"], "result": {} }));
             }
-            received.extend(scene.peer.received());
+            let heard = scene.peer.received();
+            prop_assert!(heard.iter().all(|message| message["params"]["lag"] != lag));
+            received.extend(heard);
         }
         let leaked = json!(received).to_string().contains("take-over");
         prop_assert!(!leaked);

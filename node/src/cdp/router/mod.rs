@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use self::pause::Gate;
+pub use self::seats::PAGE_WAITS;
 use self::seats::Seat;
 use crate::cdp::CallError;
 use crate::cdp::FileRoot;
@@ -198,15 +199,15 @@ impl Router {
                 let Some(to) = self.clients.get_mut(&client) else { return };
                 to.calls -= 1;
                 let session = session.as_deref().filter(|session| *session != to.session);
-                let lags =
-                    session.is_some_and(|session| kind.waits_for_page() && self.lags(session));
+                let frame = session.filter(|_| kind.waits_for_page());
+                let frame = frame.and_then(|session| self.lagging_frame(session));
                 let mut reply = Message { id: Some(id), session, ..reply };
                 // A dialog that somebody else answered first is answered all the same.
                 let done = (kind == Kind::DialogAnswer).then(|| raw(&json!({})));
                 if done.is_some() {
                     (reply.result, reply.error) = (done.as_deref(), None);
                 }
-                self.pass_reply(client, reply.to_json(), lags);
+                self.pass_reply(client, reply.to_json(), frame);
                 self.notices.extend(resizes.then_some(Notice::Resized));
             }
         }

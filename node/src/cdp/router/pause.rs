@@ -11,10 +11,6 @@ use crate::cdp::message::{self, Command, Message, SERVER_ERROR, raw};
 use crate::cdp::outbox::Farewell;
 use crate::cdp::sessions::{ClientId, Named, Owner, Session};
 
-/// Events of a lagging page that cannot wait for it, since it may be waiting for the client.
-const URGENT: &[&str] =
-    &["Inspector.targetCrashed", "Page.javascriptDialogClosed", "Page.javascriptDialogOpening"];
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gate {
     Open,
@@ -46,8 +42,10 @@ impl Router {
         if mode == WhilePaused::Fail {
             self.fail_commands_in_flight();
             // So do those that wait for a lagging page.
+            let may_fail = |command: &Command| Kind::of(&command.method) != Kind::SetUp;
             for client in Vec::from_iter(self.clients.keys().copied()) {
-                let waiting = self.clients.get_mut(&client).map(|it| it.backlog.take_commands());
+                let waiting =
+                    self.clients.get_mut(&client).map(|it| it.backlog.take_commands(may_fail));
                 waiting.iter().flatten().for_each(|command| self.on_client(client, command));
             }
         }
@@ -113,7 +111,7 @@ impl Router {
 
     pub(super) fn catch_up(&mut self, client: ClientId) {
         let Some(paused) = self.clients.get_mut(&client) else { return };
-        let (entries, commands) = std::mem::take(&mut paused.backlog).finish();
+        let (entries, commands) = paused.backlog.take();
         for entry in entries {
             match entry {
                 Entry::Reply(text) => self.deliver(client, text),
@@ -183,10 +181,16 @@ impl Router {
                 let why = "That request was made while a person had control, and stays hidden";
                 self.deliver(client, command.failure(SERVER_ERROR, why));
             }
-            Gate::Open if kind.waits_for_page() && self.lags(session_id) => {
-                self.hold(client, |backlog| backlog.command(text).is_ok());
-            }
-            Gate::Open => return Some(kind),
+            Gate::Open => match self.lagging_frame(session_id) {
+                Some(_) if kind.waits_for_page() => {
+                    self.hold(client, |backlog| backlog.command(text).is_ok());
+                }
+                Some(frame) if matches!(&*command.method, "Page.navigate" | "Page.reload") => {
+                    self.drop_input_for(client, &frame);
+                    return Some(kind);
+                }
+                _ => return Some(kind),
+            },
             Gate::Closing(mode) | Gate::Closed(mode)
                 if mode == WhilePaused::Wait || is_setting_up =>
             {
@@ -205,9 +209,10 @@ impl Router {
         self.deliver(client, kind.paused(id, self.as_seen_by(client, session)));
     }
 
-    pub(super) fn pass_reply(&mut self, client: ClientId, text: String, lags: bool) {
-        if lags || self.is_closed() {
-            self.hold(client, |backlog| backlog.reply(text).is_ok());
+    /// `frame` is the lagging one that it must wait for, if any.
+    pub(super) fn pass_reply(&mut self, client: ClientId, text: String, frame: Option<String>) {
+        if frame.is_some() || self.is_closed() {
+            self.hold(client, |backlog| backlog.reply(text, frame).is_ok());
         } else {
             self.deliver(client, text);
         }
@@ -216,8 +221,8 @@ impl Router {
     /// Says whether an event may go on to its client, and deals with it if not.
     pub(super) fn pass_event(&mut self, client: ClientId, method: &str, event: &Message) -> bool {
         let session_id = event.session.unwrap_or_default();
-        let is_hidden =
-            self.is_closed() || self.lags(session_id) || self.names_lagging(method, event);
+        let frame = self.lagging_subject(method, event);
+        let is_hidden = self.is_closed() || frame.is_some();
         let Some(session) = self.sessions.get_mut(session_id) else { return false };
         session.memory.heard(method, event, !is_hidden);
         if let Some(orders) = session.memory.ended_trace(method) {
@@ -231,21 +236,14 @@ impl Router {
         }
         if is_hidden {
             self.let_run(method, event);
-            self.hold(client, |backlog| backlog.event(method, event).is_ok());
-            if !self.is_closed() && URGENT.contains(&method) {
-                self.catch_up(client);
+            self.hold(client, |backlog| backlog.event(method, event, frame.clone()).is_ok());
+            if let (Some(frame), "Inspector.targetCrashed" | "Page.javascriptDialogOpening") =
+                (frame, method)
+            {
+                self.ask_seat(&frame);
             }
         }
         !is_hidden
-    }
-
-    /// Whether an event gives a lagging page's address and title.
-    fn names_lagging(&self, method: &str, event: &Message) -> bool {
-        method == "Target.targetInfoChanged"
-            && !self.lagging.is_empty()
-            && event.params::<Value>().is_some_and(|params| {
-                params["targetInfo"]["targetId"].as_str().is_some_and(|id| self.frame_lags(id))
-            })
     }
 
     /// Resumes a target that has stopped for a client which is not told of it.
