@@ -2,7 +2,17 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { controlOf, PAUSED, takeOver } from "./support/control.mjs";
-import { PATIENCE_MS, playwrightAgent, scene, signIn, until, up, watch } from "./support/index.mjs";
+import { addAgent, asAgent, enrolNode, serve } from "./support/fleet.mjs";
+import {
+  launchChromium,
+  PATIENCE_MS,
+  playwrightAgent,
+  scene,
+  signIn,
+  until,
+  up,
+  watch,
+} from "./support/index.mjs";
 import { button } from "./support/page.mjs";
 
 /** The audit trail, oldest first, less its rows about people and opened sessions. */
@@ -68,6 +78,24 @@ describe("control", { concurrency: 3 }, () => {
     assert.equal(await page.evaluate("6 * 7"), 42);
     await takeOver(await watch(await signIn(t, chromium, next), next));
     await assert.rejects(page.evaluate("6 * 7"), PAUSED);
+  });
+
+  test("a node that is killed alone comes back with the span closed and the agent free", async (t) => {
+    const server = await serve(t);
+    const node = await enrolNode(t, server);
+    const desk = asAgent(server, await addAgent(server, { name: "Ops", node_id: node.id }));
+    const viewer = await watch(await signIn(t, await launchChromium(t), desk), desk);
+    await takeOver(viewer);
+    await node.process.stop("SIGKILL");
+    await until("the node to be offline", async () => !(await node.read()).online);
+
+    await node.start();
+    assert.equal((await controlOf(desk, 60)).hand_back.reason, "session-ended");
+    const { page } = await playwrightAgent(t, desk);
+    assert.equal(await page.evaluate("6 * 7"), 42);
+    const ofControl = (await trail(desk)).filter((row) => row.startsWith("control."));
+    assert.deepEqual(ofControl, ["control.granted", "control.released session-ended"]);
+    await button(viewer.page, "Give back control").waitFor({ state: "hidden" });
   });
 
   test("a second person asks for control, is turned down, and is then handed it", async (t) => {
