@@ -93,6 +93,9 @@ test("a person drives the agent's browser", async (t) => {
       ...stroke("€", "Digit2", { text: "€", modifiers: ALT, mac: true }),
       ...stroke("Dead", "BracketLeft"),
     );
+    // Since the last click, the field that takes the keys has had a selection in place of a caret.
+    const selected = (sink) => sink.selectionEnd - sink.selectionStart;
+    assert.equal(await page.locator(".sink").evaluate(selected), 1);
     const input = await page.context().newCDPSession(page);
     await input.send("Input.imeSetComposition", {
       text: "にほ",

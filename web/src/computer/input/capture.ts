@@ -9,6 +9,8 @@ export const isMac = /Mac|iPad|iPhone/.test(navigator.platform);
 /** Where keys belong to this page's own controls. */
 const OWN_KEYS = "input, textarea, dialog, .prompt, [role=menu]";
 
+const NO_WIDTH = "\u200b";
+
 export interface Capture {
   /** Covers the picture. */
   layer: HTMLElement;
@@ -31,6 +33,7 @@ export function capture(options: Capture): () => void {
   const buttons = new Map<number, { button: Button; clicks: number }>();
   const isSecondEscape = doubleEscape();
   let copied = false;
+  let pressedAt = { x: 0.5, y: 0.5 };
 
   const send = (input: Input) => pacer.send(input);
   const on = <K extends keyof HTMLElementEventMap>(
@@ -67,9 +70,9 @@ export function capture(options: Capture): () => void {
     const place = at(event);
     buttons.set(event.button, press);
     send({ type: "button", down: true, ...press, ...place });
-    // An input method opens its candidates beside the field that it types in.
-    layer.style.setProperty("--x", `${place.x}`);
-    layer.style.setProperty("--y", `${place.y}`);
+    pressedAt = place;
+    // Within the event, Linux would take this for the person's own selection, and replace theirs.
+    setTimeout(() => hideCaret(sink));
   });
   on(window, "mouseup", (event) => {
     const press = buttons.get(event.button);
@@ -114,7 +117,12 @@ export function capture(options: Capture): () => void {
   on(window, "blur", letGo);
 
   const type = (text: string | null) => text && send({ type: "text", text, secret: false });
-  on(sink, "compositionstart", () => sink.classList.add("composing"));
+  on(sink, "compositionstart", () => {
+    sink.classList.add("composing");
+    // An input method opens its candidates beside the field that it types in.
+    layer.style.setProperty("--x", `${pressedAt.x}`);
+    layer.style.setProperty("--y", `${pressedAt.y}`);
+  });
   on(sink, "compositionend", ({ data }) => {
     sink.classList.remove("composing");
     sink.value = "";
@@ -126,8 +134,21 @@ export function capture(options: Capture): () => void {
     if (event.inputType === "insertText") type(event.data);
   });
   on(sink, "paste", refuse);
+  on(sink, "blur", () => {
+    if (sink.value === NO_WIDTH) sink.value = "";
+  });
 
   return () => listening.abort();
+}
+
+/**
+ * While a field has a caret, Chromium runs frames after each press and release, and the picture that
+ * answers the click has to wait for one. A selection has no caret, and composed text replaces it.
+ */
+function hideCaret(sink: HTMLTextAreaElement): void {
+  if (sink.value || document.activeElement !== sink) return;
+  sink.value = NO_WIDTH;
+  sink.setSelectionRange(0, 1);
 }
 
 /** A key meant for the computer, pressed while the focus was nowhere, or left on a button. */
