@@ -32,7 +32,7 @@ async function stage(t) {
     "/form": FORM,
     "/framed": `<title>Framed</title><body style="margin: 0">
       <iframe id="frame" style="width: 100vw; height: 100vh; border: 0"></iframe>
-      <script>frame.src = location.origin.replace("127.0.0.1", "localhost") + "/form"</script>`,
+      <script>frame.src = location.origin.replace("127.0.0.1", "localhost") + "/form" + location.search</script>`,
     "/other": "<title>Other</title>",
     "/check": (_, response) => response.end(),
     "/hold": (_, response) => held.push(response),
@@ -98,14 +98,16 @@ test("a page that lags stays hidden from the agent until it has caught up", asyn
     assertUnseen();
   });
 
-  await t.test("a dialog that it opens meanwhile reaches the agent", async () => {
-    const { person, wake } = await typeWhileHeld("/form?asks");
-    await person.giveBack();
-    const opened = page.waitForEvent("dialog");
-    wake();
-    assert.equal((await opened).message(), `Sure? ${HIDDEN}`);
-    await (await opened).accept();
-    assert.equal(await page.evaluate("word.value"), HIDDEN);
+  await t.test("a dialog that it or its frame opens meanwhile reaches the agent", async () => {
+    for (const path of ["/form?asks", "/framed?asks"]) {
+      const { person, wake } = await typeWhileHeld(path);
+      await person.giveBack();
+      const opened = page.waitForEvent("dialog");
+      wake();
+      assert.equal((await opened).message(), `Sure? ${HIDDEN}`);
+      await (await opened).accept();
+      assert.equal(await page.frames().at(-1).evaluate("word.value"), HIDDEN);
+    }
     assertUnseen();
   });
 

@@ -175,30 +175,31 @@ impl Backlog {
 
     /// Takes out the entries to deliver, and the commands to run after them.
     pub fn take(&mut self) -> (Vec<Entry>, Vec<String>) {
+        let open = self.open_pages();
         let mut due = std::mem::take(self);
         self.entries.extend(due.entries.extract_if(.., |kept| kept.frame.is_some()));
         self.bytes = self.entries.iter().map(|kept| kept.bytes).sum();
-        due.finish()
+        due.finish(&open)
+    }
+
+    /// Where each frame and target was last.
+    fn open_pages(&mut self) -> HashSet<String> {
+        let mut last = HashMap::new();
+        for params in self.events() {
+            if let Some((url, id)) = address(params) {
+                last.insert(params.pointer(id).map(Value::to_string), page_at(params, url));
+            }
+        }
+        last.into_values().collect()
     }
 
     /// A page that the person has left is named only by its site, and one that is still open loses
     /// any credential in its address.
-    fn finish(mut self) -> (Vec<Entry>, Vec<String>) {
+    fn finish(mut self, open: &HashSet<String>) -> (Vec<Entry>, Vec<String>) {
         self.bring_targets_up_to_date();
-        let mut last = HashMap::new();
-        for params in self.events() {
-            if let Some((url, id)) = address(params) {
-                let url = params.pointer(url).cloned().unwrap_or_default();
-                last.insert(params.pointer(id).map(Value::to_string), url.to_string());
-            }
-        }
-        // A frame's address comes without its fragment, and its tab's with it.
-        let page = |url: &str| url.trim_end_matches('"').split('#').next().map(str::to_owned);
-        let open: HashSet<_> = last.values().map(|url| page(url)).collect();
         for params in self.events() {
             let Some((url, _)) = address(params) else { continue };
-            let is_open =
-                params.pointer(url).is_some_and(|url| open.contains(&page(&url.to_string())));
+            let is_open = open.contains(&page_at(params, url));
             for field in [url, "/frame/unreachableUrl", "/frame/urlFragment", "/targetInfo/title"] {
                 let Some(Value::String(text)) = params.pointer_mut(field) else { continue };
                 *text = match is_open {
@@ -228,6 +229,12 @@ impl Backlog {
             Entry::Reply(_) => None,
         })
     }
+}
+
+/// A frame's address comes without its fragment, and its tab's with it.
+fn page_at(params: &Value, field: &str) -> String {
+    let url = params.pointer(field).and_then(Value::as_str).unwrap_or_default();
+    url.split('#').next().unwrap_or_default().to_owned()
 }
 
 fn address(params: &Value) -> Option<(&'static str, &'static str)> {

@@ -335,6 +335,44 @@ fn a_lagging_pages_dialog_waits_until_the_seat_has_learnt_its_secrets() {
 }
 
 #[test]
+fn a_lagging_frames_dialog_waits_for_each_of_its_seats() {
+    let mut scene = Scene::new();
+    let seats = [(); 2].map(|()| {
+        let (page, events) = scene.take_seat();
+        let frame = scene.rig.attach(&page, "iframe", "FRAME");
+        scene.rig.router.hide_page(frame.clone());
+        (frame, events)
+    });
+    scene.event("Page.javascriptDialogOpening", json!({}));
+    scene.rig.router.let_page_ask(&seats[0].0);
+    assert_eq!(scene.peer.received().len(), 0);
+    scene.rig.router.show_page(&seats[1].0);
+    assert_eq!(methods(&scene.peer.received()), ["Page.javascriptDialogOpening"]);
+}
+
+#[test]
+fn a_dialog_is_not_lost_with_a_seat_that_cannot_be_asked() {
+    let mut scene = Scene::new();
+    scene.lag();
+    scene.hand_back();
+    scene.event("Page.javascriptDialogOpening", json!({}));
+    assert_eq!(methods(&scene.peer.received()), ["Page.javascriptDialogOpening"]);
+}
+
+#[test]
+fn an_address_that_a_lagging_page_has_left_is_only_its_site() {
+    let mut scene = Scene::new();
+    let arrival = |url| json!({ "frame": { "id": "TAB", "url": url } });
+    scene.take_over(Fail);
+    scene.event("Page.frameNavigated", arrival("https://a.test/reset/abc"));
+    scene.lag();
+    scene.event("Page.frameNavigated", arrival("https://a.test/home"));
+    scene.hand_back();
+    let heard = Vec::from_iter(scene.peer.received().into_iter().map(|m| m["params"].clone()));
+    assert_eq!(heard, [arrival("https://a.test/")]);
+}
+
+#[test]
 fn each_seat_hears_its_own_pages_until_it_is_one_too_many() {
     let mut scene = Scene::new();
     let (first, mut events) = scene.take_seat();

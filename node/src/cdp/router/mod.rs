@@ -5,6 +5,7 @@
 
 mod admit;
 mod halt;
+mod lag;
 mod pause;
 mod seats;
 
@@ -14,8 +15,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
+use self::lag::Lag;
+pub use self::lag::PAGE_WAITS;
 use self::pause::Gate;
-pub use self::seats::PAGE_WAITS;
 use self::seats::Seat;
 use crate::cdp::CallError;
 use crate::cdp::FileRoot;
@@ -77,8 +79,7 @@ pub struct Router {
     /// What people have typed into credential fields. No client is ever sent one.
     pub secrets: Secrets,
     seats: BTreeMap<SeatId, Seat>,
-    /// The pages and frames that stay hidden, by the seat's session with each.
-    lagging: HashMap<String, String>,
+    lagging: Vec<Lag>,
     metrics: Metrics,
     /// Messages for the pipe, each ended by a zero byte.
     pub to_browser: Vec<u8>,
@@ -101,7 +102,7 @@ impl Router {
             spans: Spans::default(),
             secrets: Secrets::default(),
             seats: BTreeMap::new(),
-            lagging: HashMap::new(),
+            lagging: Vec::new(),
             metrics,
             to_browser: Vec::new(),
             notices: VecDeque::new(),
@@ -252,7 +253,7 @@ impl Router {
         };
         match owner {
             Owner::Node => self.notices.push_back(Notice::Event(own())),
-            Owner::Seat(seat) => self.tell_seat(seat, own()),
+            Owner::Seat(seat) => drop(self.tell_seat(seat, own())),
             Owner::Client(client) => self.on_client_event(client, method, event, text),
         }
     }

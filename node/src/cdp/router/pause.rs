@@ -90,7 +90,7 @@ impl Router {
         if was_closed {
             self.spans.end(now);
         }
-        let lagging = Vec::from_iter(self.lagging.values().cloned());
+        let lagging = Vec::from_iter(self.lagging.iter().map(|lag| lag.frame.clone()));
         let lags =
             |session: &Session| session.frame.as_ref().is_some_and(|it| lagging.contains(it));
         self.for_each_session(lags, Memory::answer_dialog);
@@ -186,7 +186,7 @@ impl Router {
                     self.hold(client, |backlog| backlog.command(text).is_ok());
                 }
                 Some(frame) if matches!(&*command.method, "Page.navigate" | "Page.reload") => {
-                    self.drop_input_for(client, &frame);
+                    self.drop_input_for(&frame);
                     return Some(kind);
                 }
                 _ => return Some(kind),
@@ -240,7 +240,7 @@ impl Router {
             if let (Some(frame), "Inspector.targetCrashed" | "Page.javascriptDialogOpening") =
                 (frame, method)
             {
-                self.ask_seat(&frame);
+                self.ask_seats(&frame);
             }
         }
         !is_hidden

@@ -117,16 +117,21 @@ export function capture(options: Capture): () => void {
   on(window, "blur", letGo);
 
   const type = (text: string | null) => text && send({ type: "text", text, secret: false });
-  on(sink, "compositionstart", () => {
-    sink.classList.add("composing");
-    // An input method opens its candidates beside the field that it types in.
+  // Input methods and emoji pickers open beside the field that they type in.
+  const moveSink = () => {
     layer.style.setProperty("--x", `${pressedAt.x}`);
     layer.style.setProperty("--y", `${pressedAt.y}`);
+  };
+  on(sink, "keydown", moveSink);
+  on(sink, "compositionstart", () => {
+    sink.classList.add("composing");
+    moveSink();
   });
   on(sink, "compositionend", ({ data }) => {
     sink.classList.remove("composing");
     sink.value = "";
-    type(data);
+    // An input method can start from the selection.
+    type(data.startsWith(NO_WIDTH) ? data.slice(1) : data);
   });
   on(sink, "beforeinput", (event) => {
     if (event.isComposing || event.inputType.includes("Composition")) return;
