@@ -260,6 +260,11 @@ test("a person drives the agent's browser", async (t) => {
 
     await button(page, "New tab").click();
     await page.getByRole("tab", { name: "Blank page", selected: true }).waitFor();
+    // A tab that is out of view keeps its title up to date.
+    for (const name of ["Renamed", "Next"]) {
+      await site.read("/next", `document.title = "${name}"`);
+      await page.getByRole("tab", { name, selected: false }).waitFor();
+    }
     await visit(`${site.other}/hang`);
     await page.getByRole("tab", { name: "Hang", selected: true }).waitFor();
   });

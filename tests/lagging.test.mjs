@@ -142,7 +142,13 @@ test("a page that lags stays hidden from the agent until it has caught up", asyn
 test("a page that catches up during the next take-over is hidden, and can be driven", async (t) => {
   const { site, viewer, page, typeWhileHeld, assertUnseen } = await stage(t);
   const { person, wake } = await typeWhileHeld();
+  // The button shows that the hand-back is under way.
+  await viewer.page.locator(".handover [type=submit]").evaluate((button) => {
+    const note = () => (window.wasBusy ||= button.ariaBusy === "true");
+    new MutationObserver(note).observe(button, { attributes: true });
+  });
   await person.giveBack();
+  assert.equal(await viewer.page.evaluate("window.wasBusy"), true);
   const next = await viewer.takeOver();
   wake();
   await site.has("/form", "word.value", PASSWORD);

@@ -165,6 +165,7 @@ test("an agent's tools on the page", async (t) => {
     await terminal.shows(/Colour\?/);
     await inspect(page, "pty");
     await terminal.takeOver();
+    assert.equal(await page.getByText(`${name} is acting`).count(), 0);
     await terminal.run("teal");
     await terminal.shows(/chose-teal/);
     await sees(page, "The command ended with code 0.");

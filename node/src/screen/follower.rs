@@ -20,7 +20,7 @@ use crate::cdp::{CallError, Cdp, Event, FileRoot, Notice};
 use crate::overload::Allowance;
 use crate::picture::source::{Sink, Want};
 
-/// No event tells of a new title, so the tab in view is asked. The answer is the browser's pulse.
+/// No event tells of a new title, so the tabs are listed. The answer is the browser's pulse.
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const HUNG_AFTER: Duration = Duration::from_secs(60);
 /// A page that keeps crashing is left for a blank one after this many.
@@ -42,6 +42,12 @@ struct About {
     target_info: Option<TargetInfo>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    target_infos: Vec<TargetInfo>,
+}
+
 pub struct Follower {
     screen: Arc<Screen>,
     cdp: Cdp,
@@ -52,7 +58,7 @@ pub struct Follower {
     allowance: Arc<Allowance>,
     tabs: Tabs,
     capture: Option<Capture>,
-    question: Option<BoxFuture<'static, Result<About, CallError>>>,
+    question: Option<BoxFuture<'static, Result<Listed, CallError>>>,
     answered: Instant,
 }
 
@@ -135,8 +141,8 @@ impl Follower {
                 Some(()) = OptionFuture::from(self.capture.as_mut().map(Capture::started)) => {}
                 Some(answer) = OptionFuture::from(self.question.as_mut()) => {
                     (self.question, self.answered, unanswered) = (None, Instant::now(), 0);
-                    if let Ok(About { target_info: Some(info), .. }) = answer {
-                        self.tabs.update(&info);
+                    for info in answer.iter().flat_map(|listed| &listed.target_infos) {
+                        self.tabs.update(info);
                     }
                 }
                 // Counting ticks, not time, spares a browser on a machine that has slept.
@@ -199,8 +205,8 @@ impl Follower {
     }
 
     fn ask(&mut self) {
-        let about = self.tabs.current().map_or(json!({}), |tab| json!({ "targetId": tab.target }));
-        self.question = Some(self.cdp.call(None, "Target.getTargetInfo", about).boxed());
+        let pages = json!({ "filter": [{ "type": "page" }] });
+        self.question = Some(self.cdp.call(None, "Target.getTargets", pages).boxed());
     }
 
     fn restart_capture(&mut self) {

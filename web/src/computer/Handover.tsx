@@ -58,6 +58,7 @@ function GiveBack({ state, dispatch, agent }: Surface): VNode {
       rescueFocus();
     };
   }, []);
+  const isLeaving = ["draining", "leaving"].includes(state.control.intent.type);
   const submit = (event: Event) => {
     event.preventDefault();
     dispatch({ type: "give-back" });
@@ -77,8 +78,10 @@ function GiveBack({ state, dispatch, agent }: Surface): VNode {
       <button
         type="submit"
         class="button amber"
+        aria-busy={isLeaving}
         onClick={(event) => isRepeat(event) && event.preventDefault()}
       >
+        {isLeaving && <Icon name="spinner" />}
         {text.control.giveBack}
       </button>
     </form>

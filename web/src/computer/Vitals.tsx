@@ -5,6 +5,7 @@ import { text } from "../messages.ts";
 import type { TerminalId } from "../protocol.ts";
 import { isDisplay } from "../screens.ts";
 import { useRead } from "../ui/useRead.ts";
+import { yours } from "./readings.ts";
 import type { Surface } from "./surface.ts";
 
 const POLL_MS = 2_000;
@@ -36,10 +37,12 @@ const share = (used: number, total: number): string =>
   format.percent(Math.round((100 * used) / Math.max(total, 1)) / 100);
 
 /** Who is acting now, and how hard the computer works. */
-export function VitalsLine({ vitals, agent, screen }: Surface): VNode | null {
+export function VitalsLine({ vitals, agent, screen, state }: Surface): VNode | null {
   if (!vitals) return null;
   const { load } = vitals;
-  const acting = (["agent", "person"] as const).flatMap((who) => {
+  // What the agent did just before a take-over would look as if the pause had failed.
+  const actors = yours(state) ? (["person"] as const) : (["agent", "person"] as const);
+  const acting = actors.flatMap((who) => {
     const parts = vitals.acting
       .filter((act) => act.who === who && act.seconds_ago < ACTING_SECONDS)
       .map(({ part }) =>
