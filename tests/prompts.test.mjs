@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
-import { serveOpenSite, watchWithChannel } from "./support/driving.mjs";
+import { click as clickAt, serveOpenSite, watchWithChannel } from "./support/driving.mjs";
 import { launchChromium, playwrightAgent, until, up } from "./support/index.mjs";
 import { button } from "./support/page.mjs";
 
@@ -93,6 +93,17 @@ test("a person answers what the picture leaves out", async (t) => {
       await site.has("/", "seen.splice(0)", [result]);
       await dialog.waitFor({ state: "hidden" });
     }
+  });
+
+  await t.test("a click that comes right behind an answer reaches the page", async () => {
+    const next = clickAt(...(await site.middle("/", "custom")));
+    await site.read("/", "question = 'confirm(1)'");
+    await click("ask");
+    const { id } = await until("the dialog", () => page.evaluate("window.view.dialog"));
+    await viewer.apply({ type: "answer", id, answer: { type: "accept" } }, ...next);
+    await site.has("/", "seen", [true, "custom"]);
+    await site.read("/", "seen.length = 0");
+    await dialog.waitFor({ state: "hidden" });
   });
 
   await t.test(

@@ -85,10 +85,16 @@ impl Drive {
             _ => MAX_UNANSWERED,
         };
         match self.frames.page(&self.tab) {
-            _ if self.screen.dialog.borrow().is_some() => Err(Refusal::Dialog),
+            _ if self.awaits_answer() => Err(Refusal::Dialog),
             Some(page) if page.unanswered() < limit => Ok(()),
             _ => Err(Refusal::Busy),
         }
+    }
+
+    /// Whether the tab has a dialog open. One that was answered has closed, for what is sent next.
+    pub(super) fn awaits_answer(&self) -> bool {
+        let open = self.screen.dialog.borrow();
+        open.as_ref().is_some_and(|open| self.answered_dialog != Some(open.dialog.id))
     }
 
     async fn answer(&mut self, question: u32, mut answer: Answer, id: Option<u32>) {

@@ -33,7 +33,7 @@ struct Leaving {
 impl Drive {
     /// Lifts every key and button, and takes the scripts out. The gate may open when this returns.
     pub async fn finish(mut self, reason: ReleaseReason) {
-        let step = if self.screen.dialog.borrow().is_some() { STEP_WITH_DIALOG } else { STEP };
+        let step = if self.awaits_answer() { STEP_WITH_DIALOG } else { STEP };
         self.act(&Input::LetGo, None);
         let is_idle = |drive: &Self| drive.frames.targets.iter().all(|page| page.unanswered() == 0);
         self.work_until(step, is_idle).await;

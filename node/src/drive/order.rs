@@ -106,8 +106,7 @@ impl Drive {
                 break;
             } else if !self.has_caught_up() {
                 // A page that waits for an answer to its dialog answers nothing itself.
-                let has_dialog = self.screen.dialog.borrow().is_some();
-                self.order.is_behind = has_dialog || Instant::now() >= latest;
+                self.order.is_behind = self.awaits_answer() || Instant::now() >= latest;
             } else if until == Until::Reported {
                 self.send_to_tab(vec![empty_script()], None);
                 until = Until::Answered;
