@@ -9,6 +9,7 @@ import { PASSWORD } from "./support/sign-in-site.mjs";
 import { holds, tapCdp } from "./support/tap.mjs";
 
 const HIDDEN = "hidden-by-deskside";
+const ECHO = "The field now holds: ";
 
 /** Its first key blocks it until the site answers. It then tells the site and its console of each. */
 const FORM = `<input id="word" type="password" style="width: 100%; height: 45vh">
@@ -21,8 +22,9 @@ const FORM = `<input id="word" type="password" style="width: 100%; height: 45vh"
   }, { once: true });
   word.oninput = () => {
     if (location.search === "?asks" && word.value.length === ${PASSWORD.length}) confirm("Sure? " + word.value);
-    console.log("typed " + word.value);
-    fetch("/check", { method: "POST", body: "typed " + word.value });
+    if (!word.value) return;
+    console.log("${ECHO}" + word.value);
+    fetch("/check", { method: "POST", body: "${ECHO}" + word.value });
   };
 </script>`;
 
@@ -59,7 +61,7 @@ async function stage(t) {
   }
   /** Not even the start of the password, which is too short to be hidden. */
   const assertUnseen = () => {
-    for (const text of [PASSWORD, "typed p"]) assert.ok(!holds(desk.received(), text), text);
+    for (const text of [PASSWORD, ECHO]) assert.ok(!holds(desk.received(), text), text);
   };
   return { site, desk, viewer, typeWhileHeld, assertUnseen, ...agent };
 }

@@ -134,8 +134,9 @@ test("a person answers what the picture leaves out", async (t) => {
   await t.test("a datalist follows the typing", async () => {
     await click("fruit");
     await page.getByRole("option", { name: "Plum" }).waitFor();
-    await keyboard.type("ap");
-    await page.getByRole("option", { name: "Plum" }).waitFor({ state: "hidden" });
+    // Each key brings a new list, and an answer to an earlier one is ignored.
+    await keyboard.type("apr");
+    await until("the last list", async () => (await page.getByRole("option").count()) === 1);
     await pick("Apricot");
     await site.has("/", "fruit.value", "Apricot");
   });

@@ -62,10 +62,10 @@ const shows = (t, desk, id, pattern) =>
     return true;
   });
 
-/** What a browser's own player makes of a file: its length, and the page's grey at two times. */
-async function play(page, url) {
+/** What a browser's own player makes of a file: its length, and its grey at the end and at `earlier`. */
+async function play(page, url, earlier) {
   await page.goto(url);
-  return page.evaluate(async () => {
+  return page.evaluate(async (earlier) => {
     const video = Object.assign(document.createElement("video"), { src: "/file", preload: "auto" });
     const next = (type) =>
       new Promise((resolve, reject) => {
@@ -74,7 +74,7 @@ async function play(page, url) {
       });
     await next("canplaythrough");
     const greys = [];
-    for (const time of [video.duration - 0.5, video.duration / 2]) {
+    for (const time of [video.duration - 0.5, earlier]) {
       video.currentTime = time;
       await next("seeked");
       const context = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
@@ -82,7 +82,7 @@ async function play(page, url) {
       greys.push(context.getImageData(2, 2, 1, 1).data[0] > 128 ? "light" : "dark");
     }
     return { seconds: video.duration, greys };
-  });
+  }, earlier);
 }
 
 test("a screen's recording shows the page and the watermark, and masks every secret", async (t) => {
@@ -112,9 +112,12 @@ test("a screen's recording shows the page and the watermark, and masks every sec
   await shows(t, desk, id, /Southwind/);
   await site.read("/", "c.value = 'Finished'");
   await site.read("/far", "d.focus()");
+  // The page hears of it from the browser, which sends text to the frame that it knows to have the focus.
+  await site.has("/", "document.activeElement.localName", "iframe");
   await viewer.apply({ type: "text", text: "flamingo", secret: false });
   await site.has("/far", "d.value", "flamingo");
   await shows(t, desk, id, /Finished/);
+  const finishedAt = (await probe(await download(t, desk, id))).seconds - 0.5;
   await person.giveBack();
 
   // A phone's page is zoomed out, and has another size.
@@ -169,7 +172,7 @@ test("a screen's recording shows the page and the watermark, and masks every sec
   const firefox = await launch({ browser: "firefox", executablePath, timeout: 90_000 });
   defer(t, () => firefox.close());
   for (const browser of [chromium, firefox]) {
-    const played = await play(await browser.newPage(), player.url);
+    const played = await play(await browser.newPage(), player.url, finishedAt);
     assert.deepEqual(played, { seconds, greys: ["dark", "light"] });
   }
 });
