@@ -76,6 +76,7 @@ test("a person answers what the picture leaves out", async (t) => {
       await (await opened).dismiss();
       await button(dialog, "OK").click();
       await site.has("/", "seen.splice(0)", [true]);
+      await dialog.waitFor({ state: "hidden" });
     },
   );
 
